@@ -1,0 +1,59 @@
+import { ConfigError } from "../vocabulary/errors.ts";
+
+export interface Liveness {
+  readonly heartbeatPeriodMs: number;
+  readonly streamTimeoutMs: number;
+  readonly maxCommandRetries: number;
+  readonly maxReconnectCycles: number;
+  readonly cycleWindowMs: number;
+  readonly reconnectBackoffMs: number;
+}
+
+export const LIVENESS_DEFAULTS = {
+  heartbeatPeriodMs: 5000,
+  maxCommandRetries: 30,
+  maxReconnectCycles: 5,
+  cycleWindowMs: 3_600_000,
+  reconnectBackoffMs: 250,
+} as const;
+
+const TIMEOUT_IN_HEARTBEATS = 4;
+const MAX_BACKOFF_FACTOR = 40;
+
+/** Applies the defaults, and only then compares: the one place where liveness settings are judged. */
+export function resolveLiveness(given: Partial<Liveness>): Liveness {
+  const {
+    heartbeatPeriodMs = LIVENESS_DEFAULTS.heartbeatPeriodMs,
+    streamTimeoutMs = TIMEOUT_IN_HEARTBEATS * heartbeatPeriodMs,
+    maxCommandRetries = LIVENESS_DEFAULTS.maxCommandRetries,
+    maxReconnectCycles = LIVENESS_DEFAULTS.maxReconnectCycles,
+    cycleWindowMs = LIVENESS_DEFAULTS.cycleWindowMs,
+    reconnectBackoffMs = LIVENESS_DEFAULTS.reconnectBackoffMs,
+  } = given;
+  if (!(heartbeatPeriodMs > 0 && streamTimeoutMs > heartbeatPeriodMs)) {
+    throw new ConfigError(
+      "invalid_liveness_config",
+      `--stream-timeout-ms (${streamTimeoutMs}) must exceed --heartbeat-period-ms (${heartbeatPeriodMs}), which must be above 0, or an idle stream would look stalled.`,
+    );
+  }
+  const fastestStalls = maxReconnectCycles * (streamTimeoutMs + backoffMs(reconnectBackoffMs, 0, 0));
+  if (!(cycleWindowMs > fastestStalls)) {
+    throw new ConfigError(
+      "invalid_liveness_config",
+      `--cycle-window-ms (${cycleWindowMs}) must exceed ${fastestStalls}, the least time that ${maxReconnectCycles} stalls take, or a stream that always stalls would reconnect for ever.`,
+    );
+  }
+  return {
+    heartbeatPeriodMs,
+    streamTimeoutMs,
+    maxCommandRetries,
+    maxReconnectCycles,
+    cycleWindowMs,
+    reconnectBackoffMs,
+  };
+}
+
+/** Doubles with each failure up to a cap. `jitter`, from 0 to 1, picks a point in the upper half of that. */
+export function backoffMs(baseMs: number, failures: number, jitter: number): number {
+  return (baseMs * Math.min(2 ** failures, MAX_BACKOFF_FACTOR) * (1 + jitter)) / 2;
+}

@@ -1,0 +1,116 @@
+import { z } from "zod";
+
+const checkpoint = z.string().describe("Opaque. Pass it as `from` to get everything after this message.");
+const row = z.record(z.string(), z.unknown());
+const rowChange = {
+  schema: z.string(),
+  table: z.string(),
+  key: row.nullable().describe("The primary key, or null for a table without one."),
+};
+/** A name is null where the token's scope hides it. */
+const tableName = { schema: z.string().nullable(), table: z.string().nullable() };
+const foreignKeyRule = z.enum(["cascade", "set_null", "none"]);
+
+export const ROW_OPS = ["insert", "update", "delete"] as const;
+export type RowOp = (typeof ROW_OPS)[number];
+
+const rowChangeSchema = z.discriminatedUnion("op", [
+  z.object({ op: z.literal("insert"), ...rowChange, after: row }),
+  z.object({ op: z.literal("update"), ...rowChange, before: row, after: row }),
+  z.object({ op: z.literal("delete"), ...rowChange, before: row }),
+]);
+
+const noticeSchema = z.discriminatedUnion("op", [
+  z.object({
+    op: z.enum(["create", "alter", "truncate", "drop"]),
+    schema: z.string(),
+    table: z.string().nullable().describe("Null for a dropped schema."),
+  }),
+  z.object({ op: z.literal("rename"), ...tableName, to: z.object(tableName) }),
+  z.object({
+    op: z.literal("cascade"),
+    ...tableName,
+    foreignKey: z
+      .object({
+        schema: z.string(),
+        table: z.string(),
+        columns: z.array(z.string()),
+        parentColumns: z.array(z.string()),
+        onDelete: foreignKeyRule,
+        onUpdate: foreignKeyRule,
+      })
+      .optional()
+      .describe("The parent and the rule. Absent where the gateway's account or the token cannot see them."),
+  }),
+]);
+
+const changeSchema = z.discriminatedUnion("op", [rowChangeSchema, noticeSchema]).meta({ id: "Change" });
+
+export const stateSchema = z.enum(["starting", "streaming", "reconnecting", "halted"]);
+
+const transactionSchema = z.object({
+  type: z.literal("transaction"),
+  checkpoint,
+  gtid: z.string(),
+  committedAt: z.string(),
+  changes: z.array(changeSchema),
+  more: z.literal(true).optional().describe("Set on every part of a large transaction but the last."),
+});
+
+const snapshotSchema = z.object({
+  type: z.literal("snapshot"),
+  checkpoint,
+  changes: z.array(changeSchema),
+  progress: z
+    .object({ tablesDone: z.number(), tables: z.number(), rows: z.number(), estimatedRows: z.number() })
+    .optional(),
+});
+
+const checkpointSchema = z.object({
+  type: z.literal("checkpoint"),
+  checkpoint,
+  upToDate: z.boolean(),
+  state: stateSchema,
+});
+
+const haltedSchema = z.object({
+  type: z.literal("halted"),
+  checkpoint: checkpoint.nullable().describe("Null if the feed has never streamed."),
+  reason: z.string(),
+});
+
+export const errorSchema = z
+  .object({
+    type: z.literal("error"),
+    code: z.string(),
+    message: z.string(),
+    retryable: z.boolean(),
+    resumeFrom: checkpoint.optional().describe("With `data_gap`: a checkpoint past the gap."),
+  })
+  .meta({ id: "Error" });
+
+export const messageSchema = z
+  .discriminatedUnion("type", [transactionSchema, snapshotSchema, checkpointSchema, haltedSchema, errorSchema])
+  .meta({ id: "Message" });
+
+export const pageSchema = z
+  .object({
+    messages: z.array(messageSchema),
+    checkpoint: checkpoint.nullable().describe("Where the next page starts. Null if the feed has never streamed."),
+    upToDate: z.boolean(),
+    lease: z.string().optional().describe("For a named consumer: acknowledge the page with it."),
+  })
+  .meta({ id: "Page" });
+
+export type RowChange = z.infer<typeof rowChangeSchema>;
+/** A change that is not a row. */
+export type Notice = z.infer<typeof noticeSchema>;
+export type Change = z.infer<typeof changeSchema>;
+export type State = z.infer<typeof stateSchema>;
+export type TransactionMessage = z.infer<typeof transactionSchema>;
+export type SnapshotMessage = z.infer<typeof snapshotSchema>;
+export type CheckpointMessage = z.infer<typeof checkpointSchema>;
+export type HaltedMessage = z.infer<typeof haltedSchema>;
+export type ErrorMessage = z.infer<typeof errorSchema>;
+export type Message = z.infer<typeof messageSchema>;
+export type Page = z.infer<typeof pageSchema>;

@@ -1,0 +1,57 @@
+import { z } from "zod";
+import { stateSchema } from "./messages.ts";
+
+export const haltRecordSchema = z.object({
+  reason: z.string(),
+  message: z.string(),
+  at: z.string(),
+  checkpoint: z.string().nullable(),
+  gtidSet: z.string().nullable(),
+  details: z.record(z.string(), z.union([z.string(), z.number(), z.array(z.string()).readonly()])),
+});
+
+const budget = z.object({ used: z.number(), max: z.number() });
+
+export const consumerStatusSchema = z.object({
+  name: z.string(),
+  checkpoint: z.string(),
+  lagBytes: z.number().describe("How much of the log lies past its position."),
+  lagMs: z.number().describe("The age of the oldest change that it has yet to acknowledge."),
+  headroomBytes: z.number().describe("How much more the log may grow before retention by size overtakes it."),
+  leased: z.boolean(),
+  webhook: z.string().nullable().describe("The endpoint's origin."),
+  lastError: z.object({ at: z.string(), message: z.string() }).nullable(),
+});
+
+export const statusSchema = z.object({
+  state: stateSchema,
+  reason: z.string().optional().describe("Why it is halted."),
+  checkpoint: z.string().nullable(),
+  gtidSet: z.string().nullable().describe("All that is durable in the log."),
+  upToDate: z.boolean(),
+  lagMs: z.number().nullable().describe("How long the source has had something that the log lacks."),
+  budgets: z.object({ commandRetries: budget, reconnectCycles: budget }),
+  log: z.object({
+    bytes: z.number(),
+    maxBytes: z.number(),
+    segments: z.number(),
+    ageMs: z.number().describe("The age of the oldest segment."),
+  }),
+  totals: z
+    .object({ transactions: z.number(), changes: z.number(), bytes: z.number() })
+    .describe("Written to the log since the process started."),
+  subscribers: z.object({
+    total: z.number(),
+    ws: z.number(),
+    sse: z.number(),
+    poll: z.number(),
+    slowest: z
+      .array(z.object({ transport: z.string(), since: z.string(), lagBytes: z.number() }))
+      .describe("The twenty that are furthest behind."),
+  }),
+  consumers: z.array(consumerStatusSchema),
+});
+
+export type HaltRecord = z.infer<typeof haltRecordSchema>;
+export type ConsumerStatus = z.infer<typeof consumerStatusSchema>;
+export type Status = z.infer<typeof statusSchema>;
