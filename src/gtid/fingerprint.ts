@@ -1,0 +1,42 @@
+import { createHash } from "node:crypto";
+import type { Gtid, GtidSet } from "./gtid-set.ts";
+
+/**
+ * A GTID set in 16 bytes: its size, which only grows and so can be sought, and a digest. The digest sums
+ * `mix(origin, end) - mix(origin, start - 1)` over the intervals, so one more GTID costs constant time and the order of
+ * arrival does not matter. Checkpoints hold both, so neither may ever be computed differently.
+ */
+export class Fingerprint {
+  count = 0n;
+  digest = 0n;
+  readonly #seeds = new Map<string, bigint>();
+
+  constructor(set: GtidSet) {
+    for (const [origin, intervals] of set.entries()) {
+      for (const { start, end } of intervals) this.#addInterval(origin, start, end);
+    }
+  }
+
+  /** The GTID must be new to the set. */
+  add({ origin, number }: Gtid): void {
+    this.#addInterval(origin, number, number);
+  }
+
+  #addInterval(origin: string, start: bigint, end: bigint): void {
+    let seed = this.#seeds.get(origin);
+    if (seed === undefined) {
+      seed = createHash("sha256").update(origin).digest().readBigUInt64LE();
+      this.#seeds.set(origin, seed);
+    }
+    this.count = BigInt.asUintN(64, this.count + end - start + 1n);
+    this.digest = BigInt.asUintN(64, this.digest + mix(seed, end) - mix(seed, start - 1n));
+  }
+}
+
+/** The SplitMix64 finalizer. */
+function mix(seed: bigint, number: bigint): bigint {
+  let x = BigInt.asUintN(64, seed + number);
+  x = BigInt.asUintN(64, (x ^ (x >> 30n)) * 0xbf58476d1ce4e5b9n);
+  x = BigInt.asUintN(64, (x ^ (x >> 27n)) * 0x94d049bb133111ebn);
+  return x ^ (x >> 31n);
+}

@@ -1,0 +1,108 @@
+import { GtidSet } from "../gtid/gtid-set.ts";
+import { Refusal } from "../vocabulary/errors.ts";
+import { decodeCheckpoint, isBefore } from "./checkpoint.ts";
+import type { Position } from "./checkpoint.ts";
+import type { Log } from "./log.ts";
+import type { Segment } from "./segment.ts";
+
+/** Where a checkpoint lies in this log: so many messages, and then changes, past an address. */
+export interface Place {
+  readonly address: number;
+  readonly messages: number;
+  readonly changes: number;
+}
+
+export const placeAt = (address: number): Place => ({ address, messages: 0, changes: 0 });
+
+/**
+ * Finds a checkpoint, or says why it is not here. Candidates are found by count, and then everything else must agree.
+ * @throws Refusal
+ */
+export async function seek(log: Log, checkpoint: string): Promise<Place> {
+  const wanted = decodeCheckpoint(checkpoint);
+  const { tip } = log;
+  if (tip === undefined) throw new Refusal("checkpoint_ahead", "This gateway has yet to start streaming.");
+  if (checkpoint === tip.checkpoint) return placeAt(tip.address);
+
+  // Where the log has held two histories, an unknown commit time could belong to either, so it must agree too.
+  const lenient = !tip.segment.opening.historyChanged;
+  const isSameTransaction = ({ count, digest, capture, committedAt }: Position): boolean =>
+    count === wanted.count &&
+    digest === wanted.digest &&
+    capture === wanted.capture &&
+    (committedAt === wanted.committedAt || (lenient && (committedAt === 0 || wanted.committedAt === 0)));
+  const isWanted = (position: Position): boolean => isSameTransaction(position) && position.change === wanted.change;
+
+  const segments = [...log.segments];
+  const head = decodeCheckpoint(tip.checkpoint);
+  const ends = segments.map(({ opening }) => opening.previous && decodeCheckpoint(opening.previous.checkpoint));
+  for (const [i, segment] of [...segments.entries()].toReversed()) {
+    const [before, end = head] = [ends[i], ends[i + 1]];
+    if (isBefore(segment.start, wanted) && !isBefore(end, wanted) && end.capture === wanted.capture) {
+      const place = await seekWithin(log, segment, wanted, isSameTransaction);
+      if (place !== undefined) return place;
+    }
+    if (isWanted(segment.start)) return placeAt(segment.first);
+    if (before !== undefined && isWanted(before)) return placeAt(segment.base);
+  }
+
+  if (wanted.count > head.count && wanted.capture === head.capture) throw new Refusal("checkpoint_ahead");
+  if (isBefore(wanted, segments[0]!.start)) {
+    throw new Refusal("checkpoint_expired", "The log does not reach back to that checkpoint. Take a new snapshot.");
+  }
+  throw new Refusal(
+    "checkpoint_unknown",
+    "The checkpoint is not in this log: it comes from another source, history or capture. Take a new snapshot.",
+  );
+}
+
+async function seekWithin(
+  log: Log,
+  segment: Segment,
+  wanted: Position,
+  isSameTransaction: (position: Position) => boolean,
+): Promise<Place | undefined> {
+  let { address, position: behind } = segment.marks.findLast((mark) => isBefore(mark.position, wanted))!;
+  while (address < segment.end) {
+    const span = await log.read(address);
+    segment.mark(span);
+    const positionAt = (index: number): Position => decodeCheckpoint(span.checkpoint(span.entries[index]!));
+    let [low, high] = [0, span.entries.length];
+    while (low < high) {
+      // The last message is tried first, since most spans lie wholly before the checkpoint.
+      const middle = high === span.entries.length ? high - 1 : (low + high) >>> 1;
+      const position = positionAt(middle);
+      if (isBefore(position, wanted)) [low, behind] = [middle + 1, position];
+      else high = middle;
+    }
+    const entry = span.entries[low];
+    if (entry !== undefined) {
+      const found = positionAt(low);
+      if (!isSameTransaction(found)) return undefined;
+      if (found.change === wanted.change) return { address, messages: low + 1, changes: 0 };
+      // Another release may cut its parts elsewhere.
+      const changes = wanted.change - behind.change;
+      return changes < entry.endChange - entry.firstChange ? { address, messages: low, changes } : undefined;
+    }
+    address = span.end;
+  }
+  return undefined;
+}
+
+/** The transactions that lie wholly before a checkpoint. */
+export async function gtidSetAt(log: Log, checkpoint: string): Promise<GtidSet> {
+  if (checkpoint === log.tip?.checkpoint) return log.tip.gtidSet.clone();
+  const place = await seek(log, checkpoint);
+  const segment = log.segmentAt(place.address === log.segmentAt(place.address).base ? place.address - 1 : place.address);
+  const set = GtidSet.parse(segment.opening.gtidSet);
+  const wanted = decodeCheckpoint(checkpoint);
+  for (let address = segment.first; address < segment.end; ) {
+    const span = await log.read(address);
+    const isPast = (index: number): boolean => isBefore(wanted, decodeCheckpoint(span.checkpoint(span.entries.at(index)!)));
+    const past = span.entries.length > 0 && isPast(-1) ? span.entries.findIndex((_, index) => isPast(index)) : undefined;
+    span.addGtidsTo(set, past);
+    if (past !== undefined) break;
+    address = span.end;
+  }
+  return set;
+}

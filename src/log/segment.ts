@@ -1,0 +1,121 @@
+import { open, rm } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { z } from "zod";
+import { writeDurably } from "../storage/durable-file.ts";
+import { Halt } from "../vocabulary/halts.ts";
+import { BLOCK_HEADER, BlockKind, blockLength, isIntactBlock, newBlock, stampBlock } from "./block.ts";
+import { decodeCheckpoint } from "./checkpoint.ts";
+import type { Position } from "./checkpoint.ts";
+import { Span } from "./span.ts";
+
+/** Reads end on multiples of this, so that readers who start apart fall into step and share spans. */
+const WINDOW = 512 << 10;
+const MARK_EVERY = 256 << 10;
+
+const captureSchema = z.object({ include: z.array(z.string()).readonly(), exclude: z.array(z.string()).readonly() });
+
+export const openingSchema = z.object({
+  createdAt: z.number(),
+  /** Where the segment starts, as a checkpoint and in full. */
+  checkpoint: z.string(),
+  gtidSet: z.string(),
+  /** A transaction of that set by which the source can be recognised. */
+  anchor: z.object({ gtid: z.string(), committedAt: z.number() }).optional(),
+  capture: captureSchema,
+  /** Where the segment before ended. It differs from the start across a gap or a change of capture. */
+  previous: z.object({ checkpoint: z.string(), capture: captureSchema }).optional(),
+  /** The reason of the halt that was stepped over. */
+  gap: z.string().optional(),
+  /** Whether the log has ever moved to another history, in which GTIDs may recur. */
+  historyChanged: z.boolean(),
+});
+
+export type Opening = z.infer<typeof openingSchema>;
+
+/** A place from which to seek. */
+interface Mark {
+  readonly address: number;
+  readonly position: Position;
+}
+
+const segmentPath = (directory: string, base: number): string => join(directory, `${String(base).padStart(16, "0")}.log`);
+
+export const isSegmentName = (name: string): boolean => /^\d{16}\.log$/.test(name);
+
+export const damaged = (path: string, offset: number): Halt =>
+  new Halt("log_corrupt", `Segment ${basename(path)} is damaged at byte ${offset}.`, { segment: basename(path), offset });
+
+export async function readRange(path: string, offset: number, length: number): Promise<Buffer> {
+  const file = await open(path, "r");
+  const bytes = Buffer.allocUnsafeSlow(length);
+  const { bytesRead } = await file.read(bytes, 0, length, offset).finally(() => file.close());
+  return bytes.subarray(0, bytesRead);
+}
+
+/** Reads the intact blocks that start at `offset` and lie in about `window` bytes: at least one, unless that is damaged. */
+async function readBlocks(path: string, base: number, offset: number, window: number, size: number): Promise<Buffer> {
+  let bytes = await readRange(path, offset, Math.min(window, size - offset));
+  const first = bytes.length < BLOCK_HEADER ? 0 : blockLength(bytes);
+  if (first > bytes.length && offset + first <= size) bytes = await readRange(path, offset, first);
+  let intact = 0;
+  while (isIntactBlock(bytes, intact, base + offset + intact)) intact += blockLength(bytes, intact);
+  if (intact === 0) throw damaged(path, offset);
+  return bytes.subarray(0, intact);
+}
+
+/** One file of the log. An address counts bytes from the start of the first segment ever; a file is named for its own. */
+export class Segment {
+  readonly path: string;
+  readonly base: number;
+  /** The address of the first block after the opening. */
+  readonly first: number;
+  /** The address after the last block that may be read. */
+  end: number;
+  readonly opening: Opening;
+  /** Grows as the segment is written or sought through. */
+  readonly marks: [Mark, ...Mark[]];
+
+  private constructor(path: string, base: number, openingBlock: Buffer, size: number) {
+    const length = blockLength(openingBlock);
+    this.path = path;
+    this.base = base;
+    this.first = base + length;
+    this.end = base + size;
+    this.opening = openingSchema.parse(JSON.parse(openingBlock.toString("utf8", BLOCK_HEADER, length)));
+    this.marks = [{ address: this.first, position: decodeCheckpoint(this.opening.checkpoint) }];
+  }
+
+  static async create(directory: string, base: number, opening: Opening): Promise<Segment> {
+    const path = segmentPath(directory, base);
+    const block = newBlock(BlockKind.OPENING, Buffer.from(JSON.stringify(opening)));
+    stampBlock(block, base, base);
+    await writeDurably(path, block);
+    return new Segment(path, base, block, block.length);
+  }
+
+  static async load(path: string, size: number): Promise<Segment> {
+    const base = Number.parseInt(basename(path), 10);
+    return new Segment(path, base, await readBlocks(path, base, 0, 1024, size), size);
+  }
+
+  static remove(directory: string, base: number): Promise<void> {
+    return rm(segmentPath(directory, base), { force: true });
+  }
+
+  get start(): Position {
+    return this.marks[0].position;
+  }
+
+  async read(address: number): Promise<Span> {
+    const window = Math.ceil(address / WINDOW + 0.5) * WINDOW - address;
+    const { path, base, end } = this;
+    return new Span(address, await readBlocks(path, base, address - base, window, end - base));
+  }
+
+  /** Remembers the position at the end of a span, unless a mark lies shortly before it. */
+  mark(span: Span): void {
+    const last = span.entries.at(-1);
+    if (last === undefined || span.end < this.marks.at(-1)!.address + MARK_EVERY) return;
+    this.marks.push({ address: span.end, position: decodeCheckpoint(span.checkpoint(last)) });
+  }
+}

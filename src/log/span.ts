@@ -1,0 +1,83 @@
+import { parseGtid } from "../gtid/gtid-set.ts";
+import type { Gtid, GtidSet } from "../gtid/gtid-set.ts";
+import { Halt } from "../vocabulary/halts.ts";
+import { BLOCK_HEADER, blockLength } from "./block.ts";
+import { CHECKPOINT_LENGTH } from "./checkpoint.ts";
+import { CHECKPOINT_OFFSET, GTID_OFFSET, LAST_CLOSING, MORE_CLOSING } from "./message-layout.ts";
+
+const QUOTE = 0x22;
+
+/** One message of a span. Offsets are into the span's bytes. */
+export interface Entry {
+  readonly start: number;
+  readonly end: number;
+  /** Its changes are those of the span from `firstChange` up to, and without, `endChange`. */
+  readonly firstChange: number;
+  readonly endChange: number;
+  readonly more: boolean;
+}
+
+/** Consecutive verified blocks, indexed by message and by change. It never changes, so all readers share it. */
+export class Span {
+  readonly address: number;
+  readonly bytes: Buffer;
+  readonly entries: Entry[] = [];
+  /** Where each change starts. */
+  readonly changeStarts: number[] = [];
+
+  constructor(address: number, bytes: Buffer) {
+    this.address = address;
+    this.bytes = bytes;
+    const words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    for (let at = 0; at < bytes.length; at += blockLength(bytes, at)) {
+      this.#readIndex(words, at + BLOCK_HEADER, at + blockLength(bytes, at) - 4);
+    }
+  }
+
+  /** The address of whatever follows. */
+  get end(): number {
+    return this.address + this.bytes.length;
+  }
+
+  /** Where a change of the given message ends. */
+  changeEnd(entry: Entry, change: number): number {
+    if (change + 1 < entry.endChange) return this.changeStarts[change + 1]! - 1;
+    return entry.end - (entry.more ? MORE_CLOSING : LAST_CLOSING).length;
+  }
+
+  checkpoint({ start }: Entry): string {
+    return this.bytes.toString("latin1", start + CHECKPOINT_OFFSET, start + CHECKPOINT_OFFSET + CHECKPOINT_LENGTH);
+  }
+
+  gtid({ start }: Entry): Gtid {
+    let end = start + GTID_OFFSET;
+    while (end < this.bytes.length && this.bytes[end] !== QUOTE) end++;
+    return parseGtid(this.bytes.toString("latin1", start + GTID_OFFSET, end));
+  }
+
+  /** Adds the transactions that end among the first `count` messages. */
+  addGtidsTo(set: GtidSet, count = this.entries.length): void {
+    for (const entry of this.entries.slice(0, count)) if (!entry.more) set.add(this.gtid(entry));
+  }
+
+  #readIndex(words: DataView, body: number, indexEnd: number): void {
+    const textEnd = body + words.getUint32(indexEnd, true);
+    if (textEnd > indexEnd) throw this.#malformed();
+    for (let at = textEnd, start = body; at < indexEnd; ) {
+      if (at + 8 > indexEnd) throw this.#malformed();
+      const end = body + words.getUint32(at, true);
+      const changesAndMore = words.getUint32(at + 4, true);
+      const next = at + 8 + (changesAndMore >>> 1) * 4;
+      if (next > indexEnd || end < start + GTID_OFFSET || end >= textEnd) throw this.#malformed();
+      const firstChange = this.changeStarts.length;
+      for (at += 8; at < next; at += 4) this.changeStarts.push(body + words.getUint32(at, true));
+      const more = (changesAndMore & 1) === 1;
+      this.entries.push({ start, end, firstChange, endChange: this.changeStarts.length, more });
+      start = end + 1;
+    }
+  }
+
+  #malformed(): Halt {
+    return new Halt("log_corrupt", "A block's index does not fit its messages.", { address: this.address });
+  }
+}

@@ -1,0 +1,45 @@
+import { GtidSet, formatGtid } from "../gtid/gtid-set.ts";
+import { decodeCheckpoint } from "./checkpoint.ts";
+import type { Opening, Segment } from "./segment.ts";
+import type { Span } from "./span.ts";
+
+/** Where the log ends. It is derived from the blocks themselves, so data and position cannot disagree. */
+export class Tip {
+  readonly segment: Segment;
+  readonly gtidSet: GtidSet;
+  checkpoint: string;
+  #lastGtid: string | undefined;
+
+  constructor(segment: Segment) {
+    this.segment = segment;
+    this.gtidSet = GtidSet.parse(segment.opening.gtidSet);
+    this.checkpoint = segment.opening.checkpoint;
+  }
+
+  get address(): number {
+    return this.segment.end;
+  }
+
+  /** The last transaction, by which the source is recognised. */
+  get anchor(): Opening["anchor"] {
+    if (this.#lastGtid === undefined) return this.segment.opening.anchor;
+    return { gtid: this.#lastGtid, committedAt: decodeCheckpoint(this.checkpoint).committedAt };
+  }
+
+  /** Takes in the transactions that end in the span. */
+  absorb(span: Span): void {
+    this.segment.mark(span);
+    const last = span.entries.findLast((entry) => !entry.more);
+    if (last === undefined) return;
+    span.addGtidsTo(this.gtidSet);
+    this.checkpoint = span.checkpoint(last);
+    this.#lastGtid = formatGtid(span.gtid(last));
+  }
+
+  /** Forgets an unfinished transaction that lay past the address. */
+  endAt(address: number): void {
+    const { marks } = this.segment;
+    this.segment.end = address;
+    marks.length = marks.findLastIndex((mark) => mark.address <= address) + 1;
+  }
+}
