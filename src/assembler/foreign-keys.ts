@@ -1,0 +1,143 @@
+import { escapeId } from "mysql2";
+import { z } from "zod";
+import { tableKey } from "../binlog/sql-names.ts";
+import type { TableName } from "../binlog/sql-names.ts";
+import { Fingerprint } from "../gtid/fingerprint.ts";
+import { GtidSet } from "../gtid/gtid-set.ts";
+import type { Capture } from "../vocabulary/capture.ts";
+import { isExact, parseTablePattern } from "../vocabulary/table-patterns.ts";
+import type { SourceQuery } from "./source-query.ts";
+
+type Rule = "cascade" | "set_null" | "none";
+
+export interface ForeignKey {
+  readonly child: TableName;
+  readonly parent: TableName;
+  readonly columns: string[];
+  readonly parentColumns: string[];
+  readonly onDelete: Rule;
+  readonly onUpdate: Rule;
+}
+
+const KEY_COLUMNS = `
+  SELECT k.TABLE_SCHEMA AS \`schema\`, k.TABLE_NAME AS \`table\`, k.CONSTRAINT_NAME AS name, k.COLUMN_NAME AS \`column\`,
+    k.REFERENCED_TABLE_SCHEMA AS parentSchema, k.REFERENCED_TABLE_NAME AS parentTable,
+    k.REFERENCED_COLUMN_NAME AS parentColumn
+  FROM information_schema.KEY_COLUMN_USAGE k WHERE k.REFERENCED_TABLE_NAME IS NOT NULL ORDER BY 1, 2, 3, k.ORDINAL_POSITION`;
+const KEY_RULES = `
+  SELECT CONSTRAINT_SCHEMA AS \`schema\`, CONSTRAINT_NAME AS name, DELETE_RULE AS onDelete, UPDATE_RULE AS onUpdate
+  FROM information_schema.REFERENTIAL_CONSTRAINTS`;
+
+const text = z.coerce.string();
+const rule = text.transform((name): Rule =>
+  name === "CASCADE" ? "cascade" : name === "SET NULL" ? "set_null" : "none",
+);
+const rulesRow = z.object({ schema: text, name: text, onDelete: rule, onUpdate: rule });
+const columnRow = z.object({
+  schema: text,
+  table: text,
+  name: text,
+  column: text,
+  parentSchema: text,
+  parentTable: text,
+  parentColumn: text,
+});
+
+/** Asked for a table that is not there, the server admits so only to an account that could have read it. */
+const ABSENT_TABLE = "tailrace: is this schema readable?";
+const ABSENT_ERRORS = new Set(["ER_NO_SUCH_TABLE", "ER_BAD_DB_ERROR"]);
+const DENIED_ERRORS = new Set([
+  "ER_TABLEACCESS_DENIED_ERROR",
+  "ER_DBACCESS_DENIED_ERROR",
+  "ER_COLUMNACCESS_DENIED_ERROR",
+]);
+
+/** The source's foreign keys, as the gateway's account saw them at one moment. */
+export class ForeignKeys {
+  /** The keys reflect at least this many of the source's transactions. */
+  readonly earliest: bigint;
+  /** And at most this many. */
+  readonly latest: bigint;
+  /** By a parent's schema, once checked: whether the account can see the captured children. */
+  readonly coverage = new Map<string, boolean>();
+  readonly #query: SourceQuery;
+  readonly #byParent: Map<string, ForeignKey[]>;
+  readonly #readable = new Map<string, boolean>();
+
+  private constructor(query: SourceQuery, earliest: bigint, byParent: Map<string, ForeignKey[]>, latest: bigint) {
+    this.#query = query;
+    this.earliest = earliest;
+    this.#byParent = byParent;
+    this.latest = latest;
+  }
+
+  static async read(query: SourceQuery): Promise<ForeignKeys> {
+    return new ForeignKeys(query, await countExecuted(query), await readKeys(query), await countExecuted(query));
+  }
+
+  referringTo(parent: TableName): readonly ForeignKey[] {
+    return this.#byParent.get(tableKey(parent)) ?? [];
+  }
+
+  /** Where the capture names no schema outright, reading the parent's own must do. */
+  async checkCoverage(capture: Capture, parentSchema: string): Promise<void> {
+    let isCovered = true;
+    for (const pattern of capture.spec.include.map(parseTablePattern)) {
+      const schema = pattern.schema.length === 1 ? pattern.schema.join() : parentSchema;
+      isCovered &&= await this.#canRead({ schema, table: isExact(pattern) ? pattern.table.join() : ABSENT_TABLE });
+    }
+    this.coverage.set(parentSchema, isCovered);
+  }
+
+  async #canRead(name: TableName): Promise<boolean> {
+    const known = this.#readable.get(tableKey(name));
+    if (known !== undefined) return known;
+    const probe = `SELECT * FROM ${escapeId(name.schema, true)}.${escapeId(name.table, true)} LIMIT 0`;
+    const isReadable = await this.#query(probe).then(
+      () => true,
+      (error: unknown) => {
+        const code = error instanceof Error && "code" in error ? String(error.code) : "";
+        if (!ABSENT_ERRORS.has(code) && !DENIED_ERRORS.has(code)) throw error;
+        return ABSENT_ERRORS.has(code);
+      },
+    );
+    this.#readable.set(tableKey(name), isReadable);
+    return isReadable;
+  }
+}
+
+async function countExecuted(query: SourceQuery): Promise<bigint> {
+  const [row] = await query("SELECT @@global.gtid_executed AS executed");
+  return new Fingerprint(GtidSet.parse(text.parse(row?.executed))).count;
+}
+
+/** The two views are joined here, since the server would compare their names without regard to case. */
+async function readKeys(query: SourceQuery): Promise<Map<string, ForeignKey[]>> {
+  const idOf = ({ schema, name }: { schema: string; name: string }): string => tableKey({ schema, table: name });
+  const columnRows = columnRow.array().parse(await query(KEY_COLUMNS));
+  const rules = new Map(
+    rulesRow
+      .array()
+      .parse(await query(KEY_RULES))
+      .map((row) => [idOf(row), row]),
+  );
+  const keys = new Map<string, ForeignKey>();
+  const byParent = new Map<string, ForeignKey[]>();
+  for (const row of columnRows) {
+    let key = keys.get(idOf(row));
+    if (key === undefined) {
+      // A key that was dropped between the two queries is taken at its worst.
+      const { onDelete = "cascade", onUpdate = "cascade" } = rules.get(idOf(row)) ?? {};
+      const [child, parent] = [
+        { schema: row.schema, table: row.table },
+        { schema: row.parentSchema, table: row.parentTable },
+      ];
+      key = { child, parent, columns: [], parentColumns: [], onDelete, onUpdate };
+      keys.set(idOf(row), key);
+      if (byParent.get(tableKey(parent))?.push(key) === undefined) byParent.set(tableKey(parent), [key]);
+    }
+    key.columns.push(row.column);
+    key.parentColumns.push(row.parentColumn);
+  }
+  return byParent;
+}

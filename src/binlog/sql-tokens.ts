@@ -1,0 +1,142 @@
+export interface Token {
+  /** A `word` may be a keyword. A `name` cannot: it is quoted, or joined to another by a dot. */
+  readonly kind: "word" | "name" | "string" | "symbol" | "end";
+  /** Unquoted. Empty for a string, whose content is a value. */
+  readonly text: string;
+  /** What to compare with: a word in capitals, or a symbol. Empty for the other kinds. */
+  readonly key: string;
+}
+
+/** What decides how a statement splits into tokens. */
+export interface Dialect {
+  readonly ansiQuotes: boolean;
+  readonly backslashEscapes: boolean;
+  readonly serverVersion: number;
+}
+
+const END: Token = { kind: "end", text: "", key: "" };
+const STRING: Token = { kind: "string", text: "", key: "" };
+const WORD = /[\w$\u0080-\uffff]+/y;
+const SPACE = /[ \t-\r]+/y;
+// oxlint-disable-next-line no-control-regex -- MySQL takes any control character after the dashes for a space.
+const LINE_COMMENT = /(?:#|--(?=[\0- \x7f]|$))[^\n]*/y;
+const VERSIONED_COMMENT = /\/\*!(?:\d{6}(?=\s)|\d{5})?/y;
+const ASCII_LOWER_CASE = /[a-z]+/g;
+
+/** Reads a statement as MySQL's lexer does, one token at a time, so that the values of a long INSERT are never read. */
+export class SqlTokens {
+  readonly #sql: string;
+  readonly #dialect: Dialect;
+  #at = 0;
+  #inVersionedComment = false;
+  #next: Token;
+
+  constructor(sql: string, dialect: Dialect) {
+    this.#sql = sql;
+    this.#dialect = dialect;
+    this.#next = this.#scan();
+  }
+
+  get done(): boolean {
+    return this.#next === END;
+  }
+
+  peek(): Token {
+    return this.#next;
+  }
+
+  take(): Token {
+    const token = this.#next;
+    this.#next = this.#scan();
+    return token;
+  }
+
+  /** Whether the next token is one of these keywords or symbols. */
+  sees(...keys: string[]): boolean {
+    return keys.includes(this.#next.key);
+  }
+
+  /** Takes the next token if it is one of these. */
+  accept(...keys: string[]): boolean {
+    const seen = this.sees(...keys);
+    if (seen) this.take();
+    return seen;
+  }
+
+  skipAll(...keys: string[]): void {
+    while (this.sees(...keys)) this.take();
+  }
+
+  /** Takes one token, or all from an opening parenthesis to its match. */
+  skip(): void {
+    let depth = 0;
+    do {
+      const { key } = this.take();
+      if (key === "(") depth++;
+      else if (key === ")") depth--;
+    } while (depth > 0 && !this.done);
+  }
+
+  /** Stops before the first of these that is outside parentheses, or at the end. */
+  skipTo(...keys: string[]): void {
+    while (!this.done && !this.sees(...keys)) this.skip();
+  }
+
+  #scan(): Token {
+    this.#skipBlanks();
+    const start = this.#at;
+    const first = this.#sql[start];
+    if (first === undefined) return END;
+    if (first === "`" || (first === '"' && this.#dialect.ansiQuotes)) {
+      this.#skipQuoted(first, false);
+      return { kind: "name", text: this.#sql.slice(start + 1, this.#at - 1).replaceAll(first + first, first), key: "" };
+    }
+    if (first === "'" || first === '"') {
+      this.#skipQuoted(first, this.#dialect.backslashEscapes);
+      return STRING;
+    }
+    if (!this.#match(WORD)) {
+      this.#at++;
+      return { kind: "symbol", text: first, key: first };
+    }
+    const text = this.#sql.slice(start, this.#at);
+    const before = this.#sql[start - 1];
+    if (before === "." || before === "@" || this.#sql[this.#at] === ".") return { kind: "name", text, key: "" };
+    return { kind: "word", text, key: text.replace(ASCII_LOWER_CASE, (letters) => letters.toUpperCase()) };
+  }
+
+  #skipBlanks(): void {
+    for (;;) {
+      const start = this.#at;
+      if (this.#match(SPACE) || this.#match(LINE_COMMENT)) continue;
+      if (this.#inVersionedComment && this.#sql.startsWith("*/", start)) {
+        this.#inVersionedComment = false;
+        this.#at += "*/".length;
+      } else if (
+        this.#match(VERSIONED_COMMENT) &&
+        Number(this.#sql.slice(start + "/*!".length, this.#at)) <= this.#dialect.serverVersion
+      ) {
+        this.#inVersionedComment = true;
+      } else if (this.#sql.startsWith("/*", start)) {
+        const close = this.#sql.indexOf("*/", start + "/*".length);
+        this.#at = close < 0 ? this.#sql.length : close + "*/".length;
+      } else return;
+    }
+  }
+
+  #skipQuoted(quote: string, backslashEscapes: boolean): void {
+    const sql = this.#sql;
+    let at = this.#at + 1;
+    while (at < sql.length && (sql[at] !== quote || sql[at + 1] === quote)) {
+      at += sql[at] === quote || (backslashEscapes && sql[at] === "\\") ? 2 : 1;
+    }
+    this.#at = at + 1;
+  }
+
+  #match(pattern: RegExp): boolean {
+    pattern.lastIndex = this.#at;
+    const matched = pattern.test(this.#sql);
+    if (matched) this.#at = pattern.lastIndex;
+    return matched;
+  }
+}
