@@ -1,0 +1,111 @@
+import { isUtf8 } from "node:buffer";
+import { viewOf } from "../../bytes/byte-view.ts";
+import type { ByteWriter } from "../../bytes/byte-writer.ts";
+import { BACKSLASH, QUOTE } from "./value-writer.ts";
+import type { ValueWriter } from "./value-writer.ts";
+
+/** Long text is written in pieces of this many bytes, so that room for the worst case is never much. */
+export const PIECE = 16_384;
+/** `\u0000` */
+export const LONGEST_ESCAPE = 6;
+/** The top bit of each byte in a word. */
+export const NOT_ASCII = 0x80808080 | 0;
+/** From here on, a call into native code beats a loop. */
+const LONG_VALIDATION = 192;
+
+/** What follows the backslash in each byte's escape, or 0 if it needs none. */
+const ESCAPES = Uint8Array.from({ length: 256 }, (_, byte) => {
+  const json = JSON.stringify(String.fromCharCode(byte));
+  return json.length > 3 ? json.charCodeAt(2) : 0;
+});
+const LETTER_U = 0x75;
+const HEX_DIGITS = Buffer.from("0123456789abcdef");
+
+/** Whether any of the four bytes is a control character, a quote or a backslash. */
+export function needsEscape(word: number): boolean {
+  // Flipping bit 1 puts the quote right after the control characters. A subtraction borrows from a byte that is less.
+  const belowOrQuote = ((word ^ 0x02020202) - 0x21212121) | 0;
+  const backslash = ((word ^ 0x5c5c5c5c) - 0x01010101) | 0;
+  return ((belowOrQuote | backslash) & ~word & NOT_ASCII) !== 0;
+}
+
+/** One byte of a string, escaped as `JSON.stringify` would. Gives the position after it. */
+export function putEscaped(target: Buffer, at: number, byte: number): number {
+  const escape = ESCAPES[byte]!;
+  if (escape === 0) {
+    target[at] = byte;
+    return at + 1;
+  }
+  target[at] = BACKSLASH;
+  target[at + 1] = escape;
+  if (escape !== LETTER_U) return at + 2;
+  target[at + 2] = target[at + 3] = HEX_DIGITS[0]!;
+  target[at + 4] = HEX_DIGITS[byte >> 4]!;
+  target[at + 5] = HEX_DIGITS[byte & 15]!;
+  return at + LONGEST_ESCAPE;
+}
+
+/** Gives whether it was all ASCII. */
+function writePiece(out: ByteWriter, bytes: Buffer, start: number, end: number): boolean {
+  out.reserve((end - start) * LONGEST_ESCAPE);
+  const source = viewOf(bytes);
+  const { bytes: target, view } = out;
+  let to = out.length;
+  let seen = 0;
+  for (let from = start; from < end;) {
+    for (; from + 4 <= end; from += 4, to += 4) {
+      const word = source.getInt32(from, true);
+      if (needsEscape(word)) break;
+      view.setInt32(to, word, true);
+      seen |= word;
+    }
+    for (const stop = Math.min(from + 4, end); from < stop; from++) {
+      seen |= bytes[from]!;
+      to = putEscaped(target, to, bytes[from]!);
+    }
+  }
+  out.length = to;
+  return (seen & NOT_ASCII) === 0;
+}
+
+/** A JSON string from UTF-8. What is not UTF-8 becomes U+FFFD, as it does in any client that selects it. */
+export const writeUtf8: ValueWriter = (out, bytes, start, end) => {
+  const before = out.length;
+  let isAscii = true;
+  out.byte(QUOTE);
+  for (let at = start; at < end; at += PIECE) {
+    if (!writePiece(out, bytes, at, Math.min(at + PIECE, end))) isAscii = false;
+  }
+  out.byte(QUOTE);
+  if (isAscii || isValid(bytes, start, end)) return;
+  out.length = before;
+  writeMended(out, bytes.subarray(start, end));
+};
+
+function writeMended(out: ByteWriter, text: Buffer): void {
+  const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+  out.byte(QUOTE);
+  for (let at = 0; at < text.length; at += PIECE) {
+    const piece = decoder.decode(text.subarray(at, at + PIECE), { stream: at + PIECE < text.length });
+    out.text(JSON.stringify(piece).slice(1, -1));
+  }
+  out.byte(QUOTE);
+}
+
+const isContinuation = (byte: number): boolean => (byte & 0xc0) === 0x80;
+
+/** Checks short text of everyday characters here, and leaves all else to native code. */
+function isValid(bytes: Buffer, start: number, end: number): boolean {
+  if (end - start >= LONG_VALIDATION) return isUtf8(bytes.subarray(start, end));
+  const source = viewOf(bytes);
+  let at = start;
+  while (at < end) {
+    const lead = bytes[at]!;
+    if (lead < 0x80) at += at + 4 <= end && (source.getInt32(at, true) & NOT_ASCII) === 0 ? 4 : 1;
+    else if (at + 1 === end || !isContinuation(bytes[at + 1]!)) return false;
+    else if (lead >= 0xc2 && lead <= 0xdf) at += 2;
+    else if (lead >= 0xe1 && lead <= 0xef && lead !== 0xed && at + 2 < end && isContinuation(bytes[at + 2]!)) at += 3;
+    else return isUtf8(bytes.subarray(at, end));
+  }
+  return true;
+}

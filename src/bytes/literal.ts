@@ -1,0 +1,16 @@
+/**
+ * Constant text, ready to be written eight bytes at a time. A double carries any eight bytes unchanged unless they
+ * spell a NaN, which takes a byte of 0xF0 or more before a 0x7F or 0xFF: valid UTF-8 never has that.
+ */
+export interface Literal {
+  readonly words: readonly number[];
+  /** In bytes. The last word is padded past it. */
+  readonly length: number;
+}
+
+export function literal(text: string): Literal {
+  const padded = Buffer.from(text + " ".repeat(7));
+  const words: number[] = [];
+  for (let at = 0; at + 8 <= padded.length; at += 8) words.push(padded.readDoubleLE(at));
+  return { words, length: padded.length - 7 };
+}
