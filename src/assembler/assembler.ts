@@ -6,6 +6,7 @@ import type { Query } from "../binlog/query-event.ts";
 import { parseStatement } from "../binlog/sql-statement.ts";
 import type { Statement } from "../binlog/sql-statement.ts";
 import { statementText } from "../binlog/statement-text.ts";
+import { Undecodable } from "../bytes/byte-reader.ts";
 import type { Capture } from "../vocabulary/capture.ts";
 import { Halt } from "../vocabulary/halts.ts";
 import { Changes } from "./changes.ts";
@@ -71,8 +72,13 @@ export class Assembler {
 
   /** Gives a promise only when it must ask the source something. Await it before the next event. */
   accept(event: BinlogEvent): Promise<void> | undefined {
-    if (event.type !== EventType.TRANSACTION_PAYLOAD) this.#take(event);
-    else for (const inner of payloadEvents(event)) this.#take(inner);
+    try {
+      if (event.type !== EventType.TRANSACTION_PAYLOAD) this.#take(event);
+      else for (const inner of payloadEvents(event)) this.#take(inner);
+    } catch (error) {
+      if (!(error instanceof Undecodable)) throw error;
+      throw new Halt("unsupported_event", `An event cannot be read: ${error.message}.`, { eventType: event.type });
+    }
     if (this.#phase !== "ended") return undefined;
 
     const finishing = this.#changes.finish();

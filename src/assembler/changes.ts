@@ -92,13 +92,12 @@ export class Changes {
     this.#loggedWrites.forgetDefinitions();
   }
 
-  addLoggedWrite(tables: readonly TableName[], text: string, query: Query): void {
-    const lasting = tables.filter((table) => !this.#temporaryTables.has(query, table));
-    if (lasting.length === 0 && tables.length > 0) return;
+  addLoggedWrite(tables: readonly TableName[] | undefined, text: string, query: Query): void {
+    const lasting = tables?.filter((table) => !this.#temporaryTables.has(query, table));
     this.#loggedWrites.check(lasting, text, query);
     // The server lists no schemas for a statement that uses a foreign key's parent.
     if (query.foreignKeyChecks && query.openedSchemas.length === 0) {
-      for (const table of lasting) this.#cascades.noteUnknownRows(table);
+      for (const table of lasting ?? []) this.#cascades.noteUnknownRows(table);
     }
   }
 

@@ -43,7 +43,7 @@ const columnRow = z.object({
   parentColumn: text,
 });
 
-/** Asked for a table that is not there, the server admits so only to an account that could have read it. */
+/** Asked for a table that is not there, the server admits so only to an account that could have seen it. */
 const ABSENT_TABLE = "tailrace: is this schema readable?";
 const ABSENT_ERRORS = new Set(["ER_NO_SUCH_TABLE", "ER_BAD_DB_ERROR"]);
 const DENIED_ERRORS = new Set([
@@ -92,7 +92,7 @@ export class ForeignKeys {
   async #canRead(name: TableName): Promise<boolean> {
     const known = this.#readable.get(tableKey(name));
     if (known !== undefined) return known;
-    const probe = `SELECT * FROM ${escapeId(name.schema, true)}.${escapeId(name.table, true)} LIMIT 0`;
+    const probe = `SHOW CREATE TABLE ${escapeId(name.schema, true)}.${escapeId(name.table, true)}`;
     const isReadable = await this.#query(probe).then(
       () => true,
       (error: unknown) => {

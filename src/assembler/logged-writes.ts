@@ -40,14 +40,14 @@ export class LoggedWrites {
     this.#query = query;
   }
 
-  /** @param tables Empty for the call of a stored function, which is logged only if it wrote something. */
-  check(tables: readonly TableName[], text: string, { schema: defaultSchema, openedSchemas }: Query): void {
-    const captured = tables.find(({ schema, table }) => this.#capture.has(schema, table));
+  /** @param tables Undefined if the statement does not name what it writes. */
+  check(tables: readonly TableName[] | undefined, text: string, { schema: defaultSchema, openedSchemas }: Query): void {
+    const captured = tables?.find(({ schema, table }) => this.#capture.has(schema, table));
     if (captured !== undefined) throw logged("to a captured table", captured);
 
     const capturedSchemas = openedSchemas.filter((schema) => this.#capture.has(schema, null));
     if (openedSchemas.length > 0 && capturedSchemas.length === 0) return;
-    if (tables.length === 0) throw logged("by a stored function");
+    if (tables === undefined) throw logged("by a stored function");
     const lowerCaseText = text.toLowerCase();
     const isNamed = (schema: string): boolean =>
       schema === defaultSchema || lowerCaseText.includes(schema.toLowerCase().replaceAll("`", "``"));
@@ -64,7 +64,7 @@ export class LoggedWrites {
 
   /** Before the commit: looks for views, triggers and functions behind the writes that passed. */
   finish(): Promise<void> | undefined {
-    return this.#targets.size === 0 ? undefined : this.#checkIndirections();
+    return this.#targets.size + this.#calls.size === 0 ? undefined : this.#checkIndirections();
   }
 
   async #checkIndirections(): Promise<void> {

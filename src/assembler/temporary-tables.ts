@@ -20,17 +20,13 @@ export class TemporaryTables {
   }
 
   /** Keeps track, and says whether the statement was about a temporary table. */
-  follow(query: Query, { notices, isTemporary = false }: Definition): boolean {
-    let isAbout = isTemporary;
-    for (const notice of notices) {
-      const name = { schema: notice.schema, table: notice.table ?? "" };
-      if (notice.op === "alter") isAbout ||= this.has(query, name);
-      // These have no expressions, so nothing but a temporary table ties them to a session.
-      if (notice.op === "truncate" || notice.op === "rename") isAbout ||= query.isThreadSpecific;
-      if (!isAbout) continue;
-      if (notice.op === "drop" || notice.op === "rename") this.#names.delete(keyOf(query, name));
-      if (notice.op !== "drop") this.#names.set(keyOf(query, notice.op === "rename" ? notice.to : name), true);
+  follow(query: Query, { notices, isTemporary }: Definition): boolean {
+    const subjects = notices.map((notice) => ({ ...notice, table: notice.table ?? "" }));
+    if (!(isTemporary ?? subjects.some((subject) => this.has(query, subject)))) return false;
+    for (const subject of subjects) {
+      if (subject.op === "drop" || subject.op === "rename") this.#names.delete(keyOf(query, subject));
+      if (subject.op !== "drop") this.#names.set(keyOf(query, subject.op === "rename" ? subject.to : subject), true);
     }
-    return isAbout;
+    return true;
   }
 }

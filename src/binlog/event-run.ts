@@ -1,8 +1,6 @@
-import { Halt } from "../vocabulary/halts.ts";
+import { Undecodable } from "../bytes/byte-reader.ts";
 import { HEADER, MAX_EVENT_BYTES } from "./event.ts";
 import type { BinlogEvent } from "./event.ts";
-
-const malformed = (): Halt => new Halt("unsupported_event", "A compressed or held transaction is malformed.");
 
 /** Splits a run of events that have no checksums, however it is cut into chunks. Only one that spans chunks is copied. */
 export function* splitEvents(chunks: Iterable<Buffer>): Generator<BinlogEvent> {
@@ -33,11 +31,12 @@ export function* splitEvents(chunks: Iterable<Buffer>): Generator<BinlogEvent> {
       }
     }
   }
-  if (filled > 0) throw malformed();
+  if (filled > 0) throw new Undecodable("it ends too soon");
 }
 
 function sizeAt(bytes: Buffer, start: number): number {
   const size = bytes.readUInt32LE(start + HEADER.SIZE);
-  if (size < HEADER.LENGTH || size > MAX_EVENT_BYTES) throw malformed();
+  if (size < HEADER.LENGTH || size > MAX_EVENT_BYTES)
+    throw new Undecodable("an event inside it has an impossible size");
   return size;
 }

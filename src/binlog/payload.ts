@@ -1,4 +1,5 @@
 import { ZSTDDecoder } from "zstddec/stream";
+import { ByteReader, Undecodable } from "../bytes/byte-reader.ts";
 import { Halt } from "../vocabulary/halts.ts";
 import { splitEvents } from "./event-run.ts";
 import { HEADER } from "./event.ts";
@@ -7,20 +8,13 @@ import type { BinlogEvent } from "./event.ts";
 /** The body is (field, length, value) triples of packed integers, a zero, and then the events. */
 const Field = { END: 0, COMPRESSION: 2, UNCOMPRESSED_SIZE: 3 } as const;
 const Compression = { ZSTD: 0, NONE: 255 } as const;
-/** A packed integer is its first byte, unless that says how many bytes follow. */
-const PACKED_WIDTHS = new Map([
-  [252, 2],
-  [253, 3],
-  [254, 8],
-]);
-const MAX_FIELDS_BYTES = 256;
 /** The decoder copies its input into memory that never shrinks, so a large payload is fed in pieces of this size. */
 const PIECE_BYTES = 2 ** 20;
 
 const zstd = new ZSTDDecoder();
 await zstd.init();
 
-const damaged = (): Halt => new Halt("unsupported_event", "A compressed transaction does not decompress as declared.");
+const damaged = (): Undecodable => new Undecodable("it does not decompress as declared");
 
 /** The events of a compressed transaction. It is known to be whole only once they have all been taken. */
 export function payloadEvents(event: BinlogEvent): Iterable<BinlogEvent> {
@@ -30,11 +24,12 @@ export function payloadEvents(event: BinlogEvent): Iterable<BinlogEvent> {
 function* decompress(body: Iterable<Buffer>): Generator<Buffer> {
   const pieces = inPieces(body);
   const { value: first = Buffer.alloc(0) } = pieces.next();
-  const { fields, length } = readFields(first.subarray(0, MAX_FIELDS_BYTES));
+  const header = new ByteReader(first);
+  const fields = readFields(header);
   const compression = fields.get(Field.COMPRESSION);
   let isFed = false;
   const input = (function* () {
-    for (let piece: Buffer | undefined = first.subarray(length); piece !== undefined; piece = pieces.next().value) {
+    for (let piece: Buffer | undefined = first.subarray(header.at); piece !== undefined; piece = pieces.next().value) {
       isFed = true;
       yield piece;
     }
@@ -69,21 +64,12 @@ function* inPieces(chunks: Iterable<Buffer>): Generator<Buffer, undefined> {
   }
 }
 
-function readFields(bytes: Buffer): { fields: Map<number, number>; length: number } {
+function readFields(reader: ByteReader): Map<number, number> {
   const fields = new Map<number, number>();
-  let at = 0;
-  const packed = (): number => {
-    const first = bytes[at++];
-    const width = PACKED_WIDTHS.get(first ?? 0) ?? 0;
-    if (first === undefined || at + width > bytes.length) throw damaged();
-    at += width;
-    return width === 0 ? first : bytes.readUIntLE(at - width, Math.min(width, 6));
-  };
-  for (let field = packed(); field !== Field.END; field = packed()) {
-    const length = packed();
-    const end = at + length;
-    fields.set(field, packed());
-    at = end;
+  for (let field = reader.packed(); field !== Field.END; field = reader.packed()) {
+    const value = reader.sized();
+    if (field === Field.COMPRESSION || field === Field.UNCOMPRESSED_SIZE)
+      fields.set(field, new ByteReader(value).packed());
   }
-  return { fields, length: at };
+  return fields;
 }

@@ -1,3 +1,4 @@
+import { ByteReader, Undecodable } from "../bytes/byte-reader.ts";
 import { Halt } from "../vocabulary/halts.ts";
 import { EventType, HEADER } from "./event.ts";
 import type { BinlogEvent } from "./event.ts";
@@ -7,14 +8,15 @@ const BODY = { SCHEMA_LENGTH: 8, STATUS_LENGTH: 11, LENGTH: 13 } as const;
 /** LOAD DATA adds a file id, two offsets and a mode. */
 const LOAD_FIELDS_LENGTH = 13;
 const THREAD_SPECIFIC_FLAG = 0x4;
-const MAX_STATEMENT_BYTES = 2 ** 28;
+/** The server's default `max_allowed_packet`, and a margin for what it adds. */
+const MAX_STATEMENT_BYTES = 80 * 2 ** 20;
 
 /** Status variables carry no length, so each that the server writes before the last one we need is listed. */
 const Status = {
   OPTIONS: 0,
   SQL_MODE: 1,
   AUTO_INCREMENT: 3,
-  CHARSET: 4,
+  CHARSETS: 4,
   TIME_ZONE: 5,
   CATALOG: 6,
   LOCALE: 7,
@@ -64,14 +66,12 @@ export interface Query extends Session {
   readonly sql: Buffer;
 }
 
-const malformed = (): Halt => new Halt("unsupported_event", "A query event is malformed.");
-
 function statusStart({ type, start }: BinlogEvent): number {
   return start + HEADER.LENGTH + BODY.LENGTH + (type === EventType.EXECUTE_LOAD_QUERY ? LOAD_FIELDS_LENGTH : 0);
 }
 
 function statusEnd(event: BinlogEvent): number {
-  if (statusStart(event) > event.end) throw malformed();
+  if (statusStart(event) > event.end) throw new Undecodable("it ends too soon");
   return statusStart(event) + event.bytes.readUInt16LE(event.start + HEADER.LENGTH + BODY.STATUS_LENGTH);
 }
 
@@ -90,12 +90,12 @@ export function isBegin(event: BinlogEvent): boolean {
 export function readQuery(event: BinlogEvent): Query {
   const { bytes, start, end } = event;
   const text = sqlStart(event);
-  if (text > end) throw malformed();
+  if (text > end) throw new Undecodable("it ends too soon");
   if (end - text > MAX_STATEMENT_BYTES) {
     throw new Halt("limit_exceeded", "A logged statement is over the limit.", { limit: MAX_STATEMENT_BYTES });
   }
   return {
-    ...readSession(bytes.subarray(statusStart(event), statusEnd(event))),
+    ...readSession(new ByteReader(bytes, statusStart(event), statusEnd(event))),
     threadId: bytes.readUInt32LE(start + HEADER.LENGTH),
     isThreadSpecific: (bytes.readUInt16LE(start + HEADER.FLAGS) & THREAD_SPECIFIC_FLAG) !== 0,
     schema: bytes.toString("utf8", statusEnd(event), text - 1),
@@ -103,7 +103,7 @@ export function readQuery(event: BinlogEvent): Query {
   };
 }
 
-function readSession(status: Buffer): Session {
+function readSession(status: ByteReader): Session {
   const session: Session = {
     ansiQuotes: false,
     backslashEscapes: true,
@@ -112,38 +112,49 @@ function readSession(status: Buffer): Session {
     openedSchemas: [],
     isAtomicDdl: false,
   };
-  let at = 0;
-  const take = (length: number): Buffer => {
-    if (at + length > status.length) throw malformed();
-    return status.subarray(at, (at += length));
-  };
-  const byte = (): number => take(1).readUInt8();
-  const untilNul = (): string =>
-    take(Math.max(status.indexOf(0, at) - at, 0) + 1)
-      .toString()
-      .slice(0, -1);
-
-  while (at < status.length) {
-    const code = byte();
-    const skipped = SKIPPED_LENGTHS.get(code);
-    if (skipped !== undefined) take(skipped);
-    else if (code === Status.OPTIONS) session.foreignKeyChecks = (take(4).readUInt32LE() & NO_FOREIGN_KEY_CHECKS) === 0;
-    else if (code === Status.SQL_MODE) {
-      const mode = take(8).readUInt32LE();
-      session.ansiQuotes = (mode & ANSI_QUOTES) !== 0;
-      session.backslashEscapes = (mode & NO_BACKSLASH_ESCAPES) === 0;
-    } else if (code === Status.CHARSET) session.clientCollation = take(6).readUInt16LE();
-    else if (code === Status.TIME_ZONE || code === Status.CATALOG) take(byte());
-    else if (code === Status.INVOKER) {
-      take(byte());
-      take(byte());
-    } else if (code === Status.SCHEMAS) {
-      const count = byte();
-      if (count !== SCHEMAS_UNLISTED) session.openedSchemas = Array.from({ length: count }, untilNul);
-    } else {
-      session.isAtomicDdl = code === Status.DDL_XID;
-      break;
+  while (!status.done) {
+    const code = status.uint(1);
+    switch (code) {
+      case Status.OPTIONS:
+        session.foreignKeyChecks = (status.uint(4) & NO_FOREIGN_KEY_CHECKS) === 0;
+        break;
+      case Status.SQL_MODE: {
+        const mode = status.uint(4);
+        session.ansiQuotes = (mode & ANSI_QUOTES) !== 0;
+        session.backslashEscapes = (mode & NO_BACKSLASH_ESCAPES) === 0;
+        status.skip(4);
+        break;
+      }
+      case Status.CHARSETS:
+        session.clientCollation = status.uint(2);
+        status.skip(4);
+        break;
+      case Status.TIME_ZONE:
+      case Status.CATALOG:
+        status.skip(status.uint(1));
+        break;
+      case Status.INVOKER:
+        status.skip(status.uint(1));
+        status.skip(status.uint(1));
+        break;
+      case Status.SCHEMAS:
+        session.openedSchemas = readSchemas(status);
+        break;
+      default: {
+        const length = SKIPPED_LENGTHS.get(code);
+        if (length === undefined) return { ...session, isAtomicDdl: code === Status.DDL_XID };
+        status.skip(length);
+      }
     }
   }
   return session;
+}
+
+/** A count u8, and that many names, each with a NUL after it. */
+function readSchemas(status: ByteReader): string[] {
+  const count = status.uint(1);
+  return Array.from({ length: count === SCHEMAS_UNLISTED ? 0 : count }, () => {
+    const start = status.skip(status.bytes.indexOf(0, status.at) + 1 - status.at);
+    return status.bytes.toString("utf8", start, status.at - 1);
+  });
 }

@@ -10,6 +10,7 @@ export type TableNotice =
 export interface Definition {
   readonly kind: "definition";
   readonly notices: readonly TableNotice[];
+  /** Absent where the text does not say. */
   readonly isTemporary?: boolean;
   /** A table that the statement filled by a query, with no rows logged. */
   readonly filled?: TableName;
@@ -22,8 +23,8 @@ export type Statement =
   | { readonly kind: "savepoint" | "rollback_to"; readonly name: string }
   | { readonly kind: "xa_start" | "xa_commit" | "xa_rollback"; readonly xid: string }
   | Definition
-  /** Data changed by text. A stored function's call names no tables. */
-  | { readonly kind: "write"; readonly tables: readonly TableName[] }
+  /** Data changed by text. `tables` is absent for a stored function, whose call is logged only if it wrote. */
+  | { readonly kind: "write"; readonly tables?: readonly TableName[] }
   /** Changes no table's rows or shape. */
   | { readonly kind: "inert" };
 
@@ -66,7 +67,7 @@ export function parseStatement(text: string, context: SqlContext): Statement {
       return readXa(sql, text);
     case "SELECT":
     case "DO":
-      return { kind: "write", tables: [] };
+      return { kind: "write" };
     case "CREATE":
       return readCreate(sql, context);
     case "ALTER":
@@ -132,7 +133,7 @@ function readCreate(sql: SqlNames, { isAtomicDdl }: SqlContext): Statement {
     if (key === "SELECT" || key === "TABLE" || (key === "VALUES" && sql.sees("ROW")))
       return { ...created, filled: name };
     if (key === "ENGINE") sql.accept("=");
-    if (key === "ENGINE" && sql.sees(...NON_ATOMIC_ENGINES)) isCertain = true;
+    if (key === "ENGINE" && NON_ATOMIC_ENGINES.includes(sql.peek().text.toUpperCase())) isCertain = true;
     if (key === "START" && sql.sees("TRANSACTION")) isCertain = true;
   }
   // The server logs IF NOT EXISTS even when the table does exist. Only for InnoDB does it show the difference.
@@ -157,7 +158,7 @@ function readRename(sql: SqlNames): Statement {
     if (!sql.accept("TO")) throw unreadableStatement();
     return { op: "rename", ...from, to: sql.table() };
   });
-  return { kind: "definition", notices };
+  return { kind: "definition", notices, isTemporary: false };
 }
 
 /** A rename comes first, so that an `alter` names a table that exists. */

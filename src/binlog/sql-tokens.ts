@@ -1,7 +1,7 @@
 export interface Token {
   /** A `word` may be a keyword. A `name` cannot: it is quoted, or joined to another by a dot. */
   readonly kind: "word" | "name" | "string" | "symbol" | "end";
-  /** Unquoted. Empty for a string, whose content is a value. */
+  /** Without its quotes. A string keeps its escapes. */
   readonly text: string;
   /** What to compare with: a word in capitals, or a symbol. Empty for the other kinds. */
   readonly key: string;
@@ -15,7 +15,6 @@ export interface Dialect {
 }
 
 const END: Token = { kind: "end", text: "", key: "" };
-const STRING: Token = { kind: "string", text: "", key: "" };
 const WORD = /[\w$\u0080-\uffff]+/y;
 const SPACE = /[ \t-\r]+/y;
 // oxlint-disable-next-line no-control-regex -- MySQL takes any control character after the dashes for a space.
@@ -93,7 +92,7 @@ export class SqlTokens {
     }
     if (first === "'" || first === '"') {
       this.#skipQuoted(first, this.#dialect.backslashEscapes);
-      return STRING;
+      return { kind: "string", text: this.#sql.slice(start + 1, this.#at - 1), key: "" };
     }
     if (!this.#match(WORD)) {
       this.#at++;
