@@ -3,11 +3,18 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import { isDeepStrictEqual } from "node:util";
 import { fourByteIndex } from "../src/binlog/charsets/code-page.ts";
 import { startMysql } from "../test/support/mysql.ts";
 
 const DIRECTORY = fileURLToPath(new URL("../src/binlog/charsets/generated/", import.meta.url));
 const NEEDS_NO_TABLE = /^(binary|ucs2|utf)/;
+
+interface Collation {
+  readonly id: number;
+  readonly name: string;
+  readonly charset: string;
+}
 
 const mysql = await startMysql();
 await mysql.newDatabase();
@@ -16,9 +23,12 @@ await mysql.sql("SET sql_mode = ''; CREATE TABLE byte (n INT PRIMARY KEY); INSER
 ]);
 
 /** Of the byte sequences within the bounds, in order, those that convert to exactly one character. */
-async function convert(charset: string, bounds: [number, number][]): Promise<{ bytes: Buffer; text: string }[]> {
+async function convert(
+  { charset, name }: Collation,
+  bounds: [number, number][],
+): Promise<{ bytes: Buffer; text: string }[]> {
   const bytes = `CHAR(${bounds.map((_, i) => `b${i}.n`).join()})`;
-  const text = `CONVERT(CONVERT(${bytes} USING ${charset}) USING utf8mb4)`;
+  const text = `CONVERT(CONVERT(${bytes} USING ${charset}) COLLATE ${name} USING utf8mb4)`;
   return mysql.sql(`
     SELECT ${bytes} AS bytes, ${text} AS text FROM ${bounds.map((_, i) => `byte b${i}`).join()}
     WHERE ${bounds.map(([low, high], i) => `b${i}.n BETWEEN ${low} AND ${high}`).join(" AND ")}
@@ -27,13 +37,13 @@ async function convert(charset: string, bounds: [number, number][]): Promise<{ b
     ORDER BY bytes`);
 }
 
-async function readRuns(charset: string, longest: number) {
+async function readRuns(collation: Collation, longest: number) {
   const any: [number, number] = [0, 0xff];
   const characters = [
-    ...(await convert(charset, [any])),
-    ...(longest > 1 ? await convert(charset, [[0x80, 0xff], any]) : []),
+    ...(await convert(collation, [any])),
+    ...(longest > 1 ? await convert(collation, [[0x80, 0xff], any]) : []),
     // The EUC forms of Japanese are the only ones with three bytes, and 0x8F begins them all.
-    ...(longest === 3 ? await convert(charset, [[0x8f, 0x8f], any, any]) : []),
+    ...(longest === 3 ? await convert(collation, [[0x8f, 0x8f], any, any]) : []),
   ];
   const runs: Record<string, string> = {};
   let run = "";
@@ -47,11 +57,11 @@ async function readRuns(charset: string, longest: number) {
   return runs;
 }
 
-async function readRanges(charset: string) {
+async function readRanges(collation: Collation) {
   const letter: [number, number] = [0x81, 0xfe];
   const digit: [number, number] = [0x30, 0x39];
   const codePoints = new Int32Array(126 * 10 * 126 * 10).fill(-1);
-  for (const { bytes, text } of await convert(charset, [letter, digit, letter, digit])) {
+  for (const { bytes, text } of await convert(collation, [letter, digit, letter, digit])) {
     codePoints[fourByteIndex(bytes, 0)] = text === "?" ? 0 : text.codePointAt(0)!;
   }
   const ranges: number[][] = [];
@@ -71,11 +81,21 @@ function save(name: string, value: object) {
 
 const collationIds: Record<string, number[]> = {};
 const codePages: Record<string, object> = {};
-for (const { Charset: name, Maxlen: longest } of await mysql.sql("SHOW CHARACTER SET")) {
-  const collations: { Id: number }[] = await mysql.sql("SHOW COLLATION WHERE Charset = ?", [name]);
-  collationIds[name] = collations.map(({ Id }) => Id).toSorted((a, b) => a - b);
-  if (NEEDS_NO_TABLE.test(name)) continue;
-  codePages[name] = { runs: await readRuns(name, longest), ranges: longest === 4 ? await readRanges(name) : undefined };
+for (const { Charset: charset, Maxlen: longest } of await mysql.sql("SHOW CHARACTER SET")) {
+  const collations: Collation[] = await mysql.sql(
+    `SELECT ID AS id, COLLATION_NAME AS name, CHARACTER_SET_NAME AS charset FROM information_schema.COLLATIONS
+     WHERE CHARACTER_SET_NAME = ? ORDER BY IS_DEFAULT DESC, ID`,
+    [charset],
+  );
+  for (const collation of collations) {
+    const page = NEEDS_NO_TABLE.test(charset)
+      ? undefined
+      : { runs: await readRuns(collation, longest), ranges: longest === 4 ? await readRanges(collation) : undefined };
+    // A few collations convert otherwise than the rest of their character set, and get a page under their own name.
+    const name = charset in codePages && !isDeepStrictEqual(page, codePages[charset]) ? collation.name : charset;
+    if (page !== undefined) codePages[name] = page;
+    (collationIds[name] ??= []).push(collation.id);
+  }
 }
 await mysql.destroy();
 

@@ -19,9 +19,8 @@ export function shortestFloat(value: number): number {
 }
 
 function reading(column: string, type: string, precision: number): Reading {
-  const asText = `CONVERT(${column} USING utf8mb4)`;
   if (/^(tiny|small|medium)?int$|^year$/.test(type)) return [column, number];
-  if (/^(var)?char$|text$|^enum$/.test(type)) return [asText, text];
+  if (/^(var)?char$|text$|^enum$/.test(type)) return [column, text];
   if (/binary$|blob$/.test(type)) return [column, (bytes) => bytes.toString("base64")];
   if (/^geom|point$|linestring$|polygon$/.test(type)) {
     return [column, (bytes) => ({ srid: bytes.length && bytes.readUInt32LE(), wkb: bytes.toString("base64", 4) })];
@@ -37,7 +36,7 @@ function reading(column: string, type: string, precision: number): Reading {
     case "double":
       return [`CAST(${column} AS DOUBLE)`, number];
     case "set":
-      return [asText, (bytes) => (bytes.length === 0 ? [] : text(bytes).split(","))];
+      return [column, (bytes) => (bytes.length === 0 ? [] : text(bytes).split(","))];
     case "date":
     case "time":
       return [column, text];
