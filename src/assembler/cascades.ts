@@ -45,6 +45,7 @@ export class Cascades {
   /** The server flags every table of a statement that uses a parent, so some of these are no parents. */
   readonly #flagged = new Map<TableMap, RowActivity>();
   readonly #suspects = new Map<string, TableName>();
+  /** Inserts alone set off nothing. */
   #isPending = false;
 
   constructor(sink: TransactionSink, capture: Capture, query: SourceQuery) {
@@ -55,9 +56,9 @@ export class Cascades {
 
   noteRows(map: TableMap, event: BinlogEvent): void {
     if ((rowsFlags(event) & (RowsFlag.NO_FOREIGN_KEY_CHECKS | RowsFlag.SQL_FOREIGN_KEYS)) !== 0) return;
-    if (event.type === EventType.WRITE_ROWS || event.type === EventType.WRITE_ROWS_V1) return;
     let activity = this.#flagged.get(map);
     if (activity === undefined) this.#flagged.set(map, (activity = { isDeleted: false, changedColumns: new Set() }));
+    if (event.type === EventType.WRITE_ROWS || event.type === EventType.WRITE_ROWS_V1) return;
     if (event.type === EventType.DELETE_ROWS || event.type === EventType.DELETE_ROWS_V1) activity.isDeleted = true;
     else collectChangedColumns(map, event, activity.changedColumns);
     this.#isPending = true;
@@ -69,12 +70,15 @@ export class Cascades {
     this.#isPending = true;
   }
 
+  /** For a statement that may have changed the keys, or the account's view of them. */
+  forgetKeys(): void {
+    this.#definedAt = this.#sink.count + 1n;
+    this.#keys = undefined;
+  }
+
   /** Makes good what keys read too late may have hidden: a key dropped since, or a child's name at the time. */
   noteDefinition({ notices, unlinked }: Definition): void {
-    const count = this.#sink.count + 1n;
-    this.#definedAt = count;
-    this.#keys = undefined;
-    if (count > this.#foreseenUntil) return this.#announced.clear();
+    if (this.#sink.count >= this.#foreseenUntil) return this.#announced.clear();
     const renamed = notices.flatMap((notice) => (notice.op === "rename" ? [notice.to] : []));
     const doubtful = renamed.filter((table) => this.#announced.has(tableKey(table)));
     for (const table of unlinked === undefined ? doubtful : [unlinked]) {
@@ -85,7 +89,10 @@ export class Cascades {
 
   /** Writes the notices of the open transaction. */
   finish(): Promise<void> | undefined {
-    if (!this.#isPending) return undefined;
+    if (!this.#isPending) {
+      if (this.#flagged.size > 0) this.#flagged.clear();
+      return undefined;
+    }
     const flagged = [...this.#flagged].map(([map, activity]) => effectOf(map, activity));
     const suspects = [...this.#suspects.values()].map(anythingIn);
     this.#flagged.clear();

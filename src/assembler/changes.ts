@@ -87,9 +87,10 @@ export class Changes {
     this.forgetDefinitions();
   }
 
-  /** For a statement that may have changed a view, a trigger or a routine. */
+  /** For a statement that may have changed a table, a view, a trigger, a routine or a grant. */
   forgetDefinitions(): void {
     this.#loggedWrites.forgetDefinitions();
+    this.#cascades.forgetKeys();
   }
 
   addLoggedWrite(tables: readonly TableName[] | undefined, text: string, query: Query): void {

@@ -1,6 +1,7 @@
 import type { Query } from "../binlog/query-event.ts";
 import { tableKey } from "../binlog/sql-names.ts";
 import type { TableName } from "../binlog/sql-names.ts";
+import { SqlTokens } from "../binlog/sql-tokens.ts";
 import type { Capture } from "../vocabulary/capture.ts";
 import { Halt } from "../vocabulary/halts.ts";
 import type { SourceQuery } from "./source-query.ts";
@@ -12,9 +13,12 @@ const INDIRECTIONS = `
   UNION ALL SELECT 'trigger', EVENT_OBJECT_SCHEMA, EVENT_OBJECT_TABLE, ACTION_STATEMENT FROM information_schema.TRIGGERS
   UNION ALL SELECT 'function', ROUTINE_SCHEMA, ROUTINE_NAME, ROUTINE_DEFINITION
     FROM information_schema.ROUTINES WHERE ROUTINE_TYPE = 'FUNCTION' AND ROUTINE_SCHEMA <> 'sys'`;
-/** INSERT and REPLACE are string functions too. */
+/**
+ * A stored body is searched and not parsed, since the server shows it with its escapes undone. Before a parenthesis,
+ * INSERT and REPLACE are string functions.
+ */
 const WRITES = /\b(?:(?:INSERT|REPLACE)\b(?!\s*\()|UPDATE\b|DELETE\b|CALL\b)/i;
-const CALLS = /(?<![\w$\u0080-\uffff])([\w$\u0080-\uffff]{1,64})[`"]?\s*\(/g;
+const BETWEEN_NAMES = /[^\w$\u0080-\uffff]+/;
 
 /** Those that may write. */
 interface Indirections {
@@ -22,7 +26,13 @@ interface Indirections {
   readonly functions: Set<string>;
 }
 
-const callsIn = (sql: string): string[] => Array.from(sql.matchAll(CALLS), ([, name = ""]) => name.toLowerCase());
+/** The name before each opening parenthesis, in lower case. */
+function* callsIn(sql: SqlTokens): Generator<string> {
+  while (!sql.done) {
+    const { kind, text } = sql.take();
+    if ((kind === "word" || kind === "name") && sql.sees("(")) yield text.toLowerCase();
+  }
+}
 
 const logged = (what: string, details = {}): Halt =>
   new Halt("statement_logged", `A write ${what} was logged as SQL text.`, details);
@@ -41,7 +51,8 @@ export class LoggedWrites {
   }
 
   /** @param tables Undefined if the statement does not name what it writes. */
-  check(tables: readonly TableName[] | undefined, text: string, { schema: defaultSchema, openedSchemas }: Query): void {
+  check(tables: readonly TableName[] | undefined, text: string, query: Query): void {
+    const { schema: defaultSchema, openedSchemas } = query;
     const captured = tables?.find(({ schema, table }) => this.#capture.has(schema, table));
     if (captured !== undefined) throw logged("to a captured table", captured);
 
@@ -55,7 +66,7 @@ export class LoggedWrites {
     if (unnamed !== undefined) throw logged("that reached a captured schema indirectly", { schema: unnamed });
 
     for (const table of tables) this.#targets.set(tableKey(table), table);
-    for (const name of callsIn(text)) this.#calls.add(name);
+    for (const name of callsIn(new SqlTokens(text, { ...query, serverVersion: Infinity }))) this.#calls.add(name);
   }
 
   forgetDefinitions(): void {
@@ -82,9 +93,9 @@ async function readIndirections(query: SourceQuery): Promise<Indirections> {
   const rows = await query(INDIRECTIONS);
   const nameOf = (row: Record<string, unknown>): string => String(row.name).toLowerCase();
   const stored = new Set(rows.filter(({ kind }) => kind === "function").map(nameOf));
-  const writers = rows.filter(
-    ({ body }) => typeof body !== "string" || WRITES.test(body) || callsIn(body).some((name) => stored.has(name)),
-  );
+  const callsStored = (body: string): boolean =>
+    body.split(BETWEEN_NAMES).some((word) => stored.has(word.toLowerCase()));
+  const writers = rows.filter(({ body }) => typeof body !== "string" || WRITES.test(body) || callsStored(body));
   return {
     functions: new Set(writers.filter(({ kind }) => kind === "function").map(nameOf)),
     tables: new Set(

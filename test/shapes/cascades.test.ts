@@ -60,6 +60,15 @@ test.each([
   expect(await changesOf(write)).toEqual(expected);
 });
 
+test("a table that a parent's trigger changes is not taken for a parent", async () => {
+  await mysql.sql("CREATE TRIGGER tidy AFTER INSERT ON owners FOR EACH ROW DELETE FROM notes");
+  expect(await changesOf("INSERT INTO owners VALUES (3, 3, ''); INSERT INTO notes VALUES (2)")).toEqual([
+    "insert owners 3",
+    "delete notes 1",
+    "insert notes 2",
+  ]);
+});
+
 test("a table that refers to itself is told of once", async () => {
   await mysql.sql(`CREATE TABLE tree (id INT PRIMARY KEY, up INT, FOREIGN KEY (up) REFERENCES tree (id) ON DELETE CASCADE);
     INSERT INTO tree VALUES (1, NULL), (2, 1)`);

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { EventType, HEADER } from "../../src/binlog/event.ts";
 import type { BinlogEvent } from "../../src/binlog/event.ts";

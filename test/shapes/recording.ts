@@ -58,7 +58,7 @@ export function newAssembler(mysql: Mysql, count: bigint, options = {}) {
     sink,
     /** One array of changes for each commit. */
     committed: (): any[][] => committed.map((json) => JSON.parse(json)),
-    async feed(...transactions: BinlogEvent[][]) {
+    feed: async (...transactions: BinlogEvent[][]) => {
       for (const events of transactions) {
         assembler.begin();
         for (const event of events) await assembler.accept(event);
