@@ -12,8 +12,8 @@ export const FLAGS_SIZE = 2;
 
 const REFERRED_BY_FOREIGN_KEY = 0x02;
 
-/** Counted in the maps' own bytes: some 10,000 tables of ten columns. Compiled, a map takes many times as much. */
-const CACHE_BYTES = 2 * 2 ** 20;
+/** Counted in the maps' own bytes: some 18,000 tables of ten columns. Compiled, a map takes 50 times as much. */
+const CACHE_BYTES = 3 * 2 ** 20;
 
 export interface TableMap {
   /** What the rows events that follow call the table. The server reuses ids. */

@@ -55,6 +55,14 @@ export class ByteWriter {
     this.length += size;
   }
 
+  /** Writes again what has been written from `start` to `end`. */
+  repeat(start: number, end: number): void {
+    if (start === end) return;
+    this.reserve(end - start);
+    this.bytes.copyWithin(this.length, start, end);
+    this.length += end - start;
+  }
+
   literal({ words, length }: Literal): void {
     this.reserve(length + 8);
     const { view, length: at } = this;

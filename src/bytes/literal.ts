@@ -12,5 +12,6 @@ export function literal(text: string): Literal {
   const padded = Buffer.from(text + " ".repeat(7));
   const words: number[] = [];
   for (let at = 0; at + 8 <= padded.length; at += 8) words.push(padded.readDoubleLE(at));
-  return { words, length: padded.length - 7 };
+  // The copy sheds the spare room that pushing leaves, which is most of a short literal.
+  return { words: words.slice(), length: padded.length - 7 };
 }

@@ -27,7 +27,7 @@ function mutate(random: Random, { type, bytes, start, end }: BinlogEvent): Binlo
     const [head, tail] = [copy.subarray(0, at), copy.subarray(at)];
     if (random.oneIn(20)) copy = head;
     else if (random.oneIn(10)) copy = Buffer.concat([head, random.bytes(random.int(0, 2)), tail.subarray(1)]);
-    else if (random.oneIn(10)) tail.subarray(0, random.int(2, 9)).fill(random.pick([0, 0xfe, 0xff]));
+    else if (random.oneIn(9)) tail.subarray(0, random.int(2, 9)).fill(random.pick([0, 0xfe, 0xff]));
     else copy[at] = random.pick([copy[at] ^ (1 << random.int(0, 7)), copy[at] + 1, random.edgy(0, 255)]);
   }
   return { type, bytes: copy, start: 0, end: copy.length };

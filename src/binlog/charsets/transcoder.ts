@@ -1,6 +1,6 @@
 import { viewOf } from "../../bytes/byte-view.ts";
 import type { ByteWriter } from "../../bytes/byte-writer.ts";
-import { LONGEST_ESCAPE, needsEscape, NOT_ASCII, PIECE, putEscaped } from "../values/text.ts";
+import { copyPlain, LONGEST_ESCAPE, NOT_ASCII, PIECE, putEscaped } from "../values/text.ts";
 import { QUOTE } from "../values/value-writer.ts";
 import type { ValueWriter } from "../values/value-writer.ts";
 
@@ -34,22 +34,21 @@ export function transcoder({ read, singles }: Charset): ValueWriter {
     let to = out.length;
     let from = start;
     while (from < stop) {
-      for (const last = extendsAscii ? stop - 4 : -1; from <= last; from += 4, to += 4) {
-        const word = source.getInt32(from, true);
-        if ((word & NOT_ASCII) !== 0 || needsEscape(word)) break;
-        view.setInt32(to, word, true);
+      const byte = bytes[from]!;
+      const json = ready[byte]!;
+      if (json === 0) {
+        const found = read(bytes, from, end);
+        to = putCodePoint(target, to, found >> 3);
+        from += found & 7;
+        continue;
       }
-      for (const next = Math.min(from + 4, stop); from < next;) {
-        const json = ready[bytes[from]!]!;
-        if (json === 0) {
-          const found = read(bytes, from, end);
-          to = putCodePoint(target, to, found >> 3);
-          from += found & 7;
-        } else {
-          view.setInt32(to, json, true);
-          to += json >> 24;
-          from++;
-        }
+      view.setInt32(to, json, true);
+      to += json >> 24;
+      from++;
+      if (extendsAscii && byte < 0x80) {
+        const plain = copyPlain(source, from, stop, view, to, NOT_ASCII);
+        from += plain;
+        to += plain;
       }
     }
     out.length = to;

@@ -52,7 +52,7 @@ export const paddedBinaryWriter =
 const SRID = literal('{"srid":');
 const WKB = literal(',"wkb":');
 
-/** An SRID in four bytes, then WKB. It is empty in the rows that a NOT NULL column was added to. */
+/** An SRID in four bytes, then WKB. An empty value has SRID 0. */
 export const writeGeometry: ValueWriter = (out, bytes, start, end) => {
   const sridSize = Math.min(4, end - start);
   out.literal(SRID);

@@ -4,9 +4,9 @@ import type { ByteWriter } from "../../bytes/byte-writer.ts";
 import { literal } from "../../bytes/literal.ts";
 import type { Literal } from "../../bytes/literal.ts";
 import type { ChangeSink } from "../change-sink.ts";
-import { NOWHERE } from "./row-image.ts";
+import { MOST_COLUMNS, NOWHERE } from "./row-image.ts";
 import type { RowImage } from "./row-image.ts";
-import { NULL } from "./value-writer.ts";
+import { CLOSE_BRACE, NULL } from "./value-writer.ts";
 import type { ValueWriter } from "./value-writer.ts";
 
 /** A message must fit in a JavaScript string, of just under 2^29 characters, for a client to parse it. */
@@ -26,7 +26,6 @@ interface Member {
 
 const BEFORE = literal(',"before":');
 const AFTER = literal(',"after":');
-const CLOSE = literal("}");
 
 /** Writes one table's changes. All that does not depend on the row is prepared once. */
 export class ChangeWriter {
@@ -71,7 +70,8 @@ export class ChangeWriter {
     }
     const out = this.#begin(sink, this.#update, bytes, after);
     this.#writeRow(out, BEFORE, bytes, before);
-    this.#writeRow(out, AFTER, bytes, after);
+    out.literal(AFTER);
+    writeUpdated(out, this.#row, bytes, before, after);
     finish(out);
   }
 
@@ -91,19 +91,40 @@ export class ChangeWriter {
   }
 }
 
-function writeObject(out: ByteWriter, members: readonly Member[], bytes: Buffer, { starts, ends }: RowImage): void {
+/** Where each member of the object last written begins, and where the last ends. */
+const bounds = new Uint32Array(MOST_COLUMNS + 1);
+
+function writeObject(out: ByteWriter, members: readonly Member[], bytes: Buffer, image: RowImage): void {
   for (let i = 0; i < members.length; i++) {
-    const { opening, column, write } = members[i]!;
-    out.literal(opening);
-    const start = starts[column]!;
-    if (start === NOWHERE) out.literal(NULL);
-    else write(out, bytes, start, ends[column]!);
+    bounds[i] = out.length;
+    writeMember(out, members[i]!, bytes, image);
   }
-  out.literal(CLOSE);
+  bounds[members.length] = out.length;
+  out.byte(CLOSE_BRACE);
+}
+
+/** Right after `before` has been written. An update leaves most columns alone, and their JSON is copied from there. */
+function writeUpdated(out: ByteWriter, row: readonly Member[], bytes: Buffer, before: RowImage, after: RowImage): void {
+  let unchangedFrom = 0;
+  for (let i = 0; i < row.length; i++) {
+    if (!before.differs(after, i, bytes)) continue;
+    out.repeat(bounds[unchangedFrom]!, bounds[i]!);
+    writeMember(out, row[i]!, bytes, after);
+    unchangedFrom = i + 1;
+  }
+  out.repeat(bounds[unchangedFrom]!, bounds[row.length]!);
+  out.byte(CLOSE_BRACE);
+}
+
+function writeMember(out: ByteWriter, { opening, column, write }: Member, bytes: Buffer, image: RowImage): void {
+  out.literal(opening);
+  const start = image.starts[column]!;
+  if (start === NOWHERE) out.literal(NULL);
+  else write(out, bytes, start, image.ends[column]!);
 }
 
 function finish(out: ByteWriter): void {
-  out.literal(CLOSE);
+  out.byte(CLOSE_BRACE);
   if (out.length > out.limit) throw new PastLimit();
   out.limit = Infinity;
 }

@@ -10,6 +10,7 @@ export const PIECE = 16_384;
 export const LONGEST_ESCAPE = 6;
 /** The top bit of each byte in a word. */
 export const NOT_ASCII = 0x80808080 | 0;
+const SHORT_TEXT = 12;
 /** From here on, a call into native code beats a loop. */
 const LONG_VALIDATION = 192;
 
@@ -21,12 +22,33 @@ const ESCAPES = Uint8Array.from({ length: 256 }, (_, byte) => {
 const LETTER_U = 0x75;
 const HEX_DIGITS = Buffer.from("0123456789abcdef");
 
-/** Whether any of the four bytes is a control character, a quote or a backslash. */
-export function needsEscape(word: number): boolean {
+/** 0 unless a byte is a control character, a quote or a backslash. The lowest bit set is in the first such byte. */
+function marksOf(word: number): number {
   // Flipping bit 1 puts the quote right after the control characters. A subtraction borrows from a byte that is less.
   const belowOrQuote = ((word ^ 0x02020202) - 0x21212121) | 0;
   const backslash = ((word ^ 0x5c5c5c5c) - 0x01010101) | 0;
-  return ((belowOrQuote | backslash) & ~word & NOT_ASCII) !== 0;
+  return (belowOrQuote | backslash) & ~word & 0x80808080;
+}
+
+/**
+ * Copies bytes, a word at a time, up to the first that needs an escape or has a bit of `unwanted`, and counts them.
+ * It may scribble on three bytes more.
+ */
+export function copyPlain(source: DataView, start: number, end: number, view: DataView, to: number, unwanted: number) {
+  const size = (end - start) | 0;
+  let i = 0;
+  for (; i + 4 <= size; i += 4) {
+    const word = source.getInt32((start + i) | 0, true);
+    view.setInt32((to + i) | 0, word, true);
+    const marks = marksOf(word) | (word & unwanted);
+    if (marks !== 0) return i + ((31 - Math.clz32(marks & -marks)) >> 3);
+  }
+  for (; i < size; i++) {
+    const byte = source.getUint8(start + i);
+    if ((ESCAPES[byte]! | (byte & unwanted)) !== 0) break;
+    view.setUint8(to + i, byte);
+  }
+  return i;
 }
 
 /** One byte of a string, escaped as `JSON.stringify` would. Gives the position after it. */
@@ -45,44 +67,52 @@ export function putEscaped(target: Buffer, at: number, byte: number): number {
   return at + LONGEST_ESCAPE;
 }
 
-/** Gives whether it was all ASCII. */
-function writePiece(out: ByteWriter, bytes: Buffer, start: number, end: number): boolean {
-  out.reserve((end - start) * LONGEST_ESCAPE);
-  const source = viewOf(bytes);
-  const { bytes: target, view } = out;
-  let to = out.length;
-  let seen = 0;
-  for (let from = start; from < end;) {
-    for (; from + 4 <= end; from += 4, to += 4) {
-      const word = source.getInt32(from, true);
-      if (needsEscape(word)) break;
-      view.setInt32(to, word, true);
-      seen |= word;
-    }
-    for (const stop = Math.min(from + 4, end); from < stop; from++) {
-      seen |= bytes[from]!;
-      to = putEscaped(target, to, bytes[from]!);
-    }
-  }
-  out.length = to;
-  return (seen & NOT_ASCII) === 0;
-}
-
 /** A JSON string from UTF-8. What is not UTF-8 becomes U+FFFD, as it does in any client that selects it. */
 export const writeUtf8: ValueWriter = (out, bytes, start, end) => {
-  const before = out.length;
-  let isAscii = true;
-  out.byte(QUOTE);
-  for (let at = start; at < end; at += PIECE) {
-    if (!writePiece(out, bytes, at, Math.min(at + PIECE, end))) isAscii = false;
+  if (end - start > SHORT_TEXT) return writeAnyText(out, bytes, start, end);
+  // Most names and many values are a few plain characters, for which anything cleverer costs more than it saves.
+  out.reserve(SHORT_TEXT + 2);
+  const target = out.bytes;
+  let to = out.length;
+  target[to++] = QUOTE;
+  for (let from = start; from < end; from++) {
+    const byte = bytes[from]!;
+    if (byte >= 0x80 || ESCAPES[byte] !== 0) return writeAnyText(out, bytes, start, end);
+    target[to++] = byte;
   }
-  out.byte(QUOTE);
-  if (isAscii || isValid(bytes, start, end)) return;
-  out.length = before;
-  writeMended(out, bytes.subarray(start, end));
+  target[to] = QUOTE;
+  out.length = to + 1;
 };
 
-function writeMended(out: ByteWriter, text: Buffer): void {
+function writeAnyText(out: ByteWriter, bytes: Buffer, start: number, end: number): void {
+  const source = viewOf(bytes);
+  const before = out.length;
+  // The first byte that is not ASCII has the rest of the text checked, after which such bytes are as plain as any.
+  let unchecked = NOT_ASCII;
+  out.byte(QUOTE);
+  for (let from = start; from < end; ) {
+    const stop = Math.min(from + PIECE, end);
+    out.reserve((stop - from) * LONGEST_ESCAPE);
+    const { bytes: target, view } = out;
+    let to = out.length;
+    while (from < stop) {
+      const plain = copyPlain(source, from, stop, view, to, unchecked);
+      from += plain;
+      to += plain;
+      if (from === stop) break;
+      if ((bytes[from]! & unchecked) !== 0) {
+        if (!isValid(bytes, from, end)) return writeMended(out, before, bytes.subarray(start, end));
+        unchecked = 0;
+      }
+      to = putEscaped(target, to, bytes[from++]!);
+    }
+    out.length = to;
+  }
+  out.byte(QUOTE);
+}
+
+function writeMended(out: ByteWriter, from: number, text: Buffer): void {
+  out.length = from;
   const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
   out.byte(QUOTE);
   for (let at = 0; at < text.length; at += PIECE) {
