@@ -20,6 +20,7 @@ export interface TableMap {
   readonly id: number;
   readonly schema: string;
   readonly table: string;
+  /** MySQL 9.6 says this of child tables as well. */
   readonly isForeignKeyParent: boolean;
   /** Absent unless `binlog_row_metadata` was FULL. */
   readonly columnNames: readonly string[] | undefined;

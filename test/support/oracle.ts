@@ -55,15 +55,9 @@ function reading(column: string, type: string, precision: number): Reading {
 
 const quote = (name: string) => `\`${name.replaceAll("`", "``")}\``;
 
-/** The names of the primary key's columns, or of the unique key that the server uses in its place. */
-export async function primaryKeyOf(mysql: Mysql, schema: string, table: string): Promise<string[]> {
-  const columns = await describe(mysql, schema, table);
-  return columns.filter(({ role }) => role === "PRI").map(({ name }) => name);
-}
-
 function describe(mysql: Mysql, schema: string, table: string): Promise<any[]> {
   return mysql.sql(
-    `SELECT COLUMN_NAME AS name, DATA_TYPE AS type, NUMERIC_PRECISION AS digits, COLUMN_KEY AS role
+    `SELECT COLUMN_NAME AS name, DATA_TYPE AS type, NUMERIC_PRECISION AS digits
      FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? ORDER BY ORDINAL_POSITION`,
     [schema, table],
   );

@@ -80,7 +80,9 @@ function structuredColumn(random: Random, { hasVectors }: Server): RandomColumn 
 export async function randomTable(mysql: Mysql, name: string, seed: number, rows = 30) {
   const server = {
     collations: await mysql.sql(
-      "SELECT CHARACTER_SET_NAME AS charset, COLLATION_NAME AS name FROM information_schema.COLLATIONS ORDER BY ID",
+      // SELECT gives a DEL in the one left out as itself or as "?", by what precedes it.
+      `SELECT CHARACTER_SET_NAME AS charset, COLLATION_NAME AS name FROM information_schema.COLLATIONS
+       WHERE COLLATION_NAME <> 'latin2_czech_cs' ORDER BY ID`,
     ),
     hasVectors: mysql.version >= 9,
   };

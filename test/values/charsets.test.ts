@@ -3,9 +3,9 @@ import { textWriter } from "../../src/binlog/charsets/collations.ts";
 import { ByteWriter } from "../../src/bytes/byte-writer.ts";
 import { startMysql } from "../support/mysql.ts";
 import { selectAsWire } from "../support/oracle.ts";
-import { hex } from "../support/random-values.ts";
+import { hex, utf8 } from "../support/random-values.ts";
 import { Random } from "../support/random.ts";
-import { decode, logged } from "./binlog-file.ts";
+import { changesOf, decode, logged } from "./binlog-file.ts";
 
 const mysql = await startMysql();
 afterAll(() => mysql.destroy());
@@ -88,6 +88,20 @@ test("a collation with a conversion of its own converts by that", async () => {
     `CREATE TABLE collations (${collations.map(({ Collation }) => `${Collation} TEXT COLLATE ${Collation}`).join()});
      INSERT INTO collations VALUES (${collations.map(() => everyByte).join()})`,
   );
+});
+
+// The server copies the ASCII that a text begins with, and consults its tables only from the first other byte on.
+test("ASCII converts alike after other characters, but for the DEL that one collation then loses", async () => {
+  const collations = await mysql.sql("SHOW COLLATION WHERE Charset <> 'binary'");
+  const names: string[] = collations.map(({ Collation }) => Collation);
+  const text = utf8(`éЩشשΩก水산Ա ა${String.fromCharCode(...Array(128).keys())}`);
+  const [change] = await changesOf(
+    mysql,
+    `CREATE TABLE late (${names.map((name) => `${name} TEXT COLLATE ${name}`).join()}) ENGINE = MyISAM;
+     INSERT INTO late VALUES (${collations.map(({ Charset }) => `CONVERT(${text} USING ${Charset})`).join()})`,
+  );
+  const [row] = await selectAsWire(mysql, schema, "late");
+  expect(change.after).toEqual({ ...row, latin2_czech_cs: row.latin2_czech_cs.replace(/\?$/, "\x7f") });
 });
 
 test.each(charsets)("any bytes at all, read as $name, give a valid JSON string", async ({ name }) => {

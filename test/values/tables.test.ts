@@ -161,14 +161,15 @@ test("the older rows events of 8.0 replay too", async () => {
 test("a foreign key's parent is marked, with the columns that its updates changed", async () => {
   await mysql.sql(`
     CREATE TABLE parent (id INT PRIMARY KEY, a TEXT, b INT, c INT);
+    CREATE TABLE other (id INT);
     CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES parent (id));
     INSERT INTO parent VALUES (1, 'x', NULL, 1), (2, 'y', 2, 2)`);
-  const [child, full, minimal] = await logged(
+  const [other, full, minimal] = await logged(
     mysql,
-    `INSERT INTO child VALUES (1); UPDATE parent SET a = 'x', b = 2;
+    `INSERT INTO other VALUES (1); UPDATE parent SET a = 'x', b = 2;
      SET binlog_row_image = MINIMAL, foreign_key_checks = OFF; UPDATE parent SET c = 9`,
   );
-  expect(mapOf(child)).toMatchObject({ table: "child", isForeignKeyParent: false, id: rowsTableId(child.event) });
+  expect(mapOf(other)).toMatchObject({ table: "other", isForeignKeyParent: false, id: rowsTableId(other.event) });
   expect(mapOf(full)).toMatchObject({ schema, isForeignKeyParent: true, columnNames: ["id", "a", "b", "c"] });
   const flags = RowsFlag.STMT_END | RowsFlag.NO_FOREIGN_KEY_CHECKS;
   expect([full, minimal].map(({ event }) => rowsFlags(event) & flags)).toEqual([RowsFlag.STMT_END, flags]);

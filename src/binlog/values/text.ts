@@ -90,7 +90,7 @@ function writeAnyText(out: ByteWriter, bytes: Buffer, start: number, end: number
   // The first byte that is not ASCII has the rest of the text checked, after which such bytes are as plain as any.
   let unchecked = NOT_ASCII;
   out.byte(QUOTE);
-  for (let from = start; from < end; ) {
+  for (let from = start; from < end;) {
     const stop = Math.min(from + PIECE, end);
     out.reserve((stop - from) * LONGEST_ESCAPE);
     const { bytes: target, view } = out;
