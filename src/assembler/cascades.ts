@@ -6,8 +6,8 @@ import type { TableName } from "../binlog/sql-names.ts";
 import type { Definition } from "../binlog/sql-statement.ts";
 import type { TableMap } from "../binlog/table-map.ts";
 import type { Capture } from "../vocabulary/capture.ts";
-import { ForeignKeys } from "./foreign-keys.ts";
-import type { ForeignKey } from "./foreign-keys.ts";
+import { readForeignKeys } from "./foreign-keys.ts";
+import type { ForeignKey, ForeignKeys } from "./foreign-keys.ts";
 import type { SourceQuery } from "./source-query.ts";
 import { writeNotice } from "./transaction-sink.ts";
 import type { TransactionSink } from "./transaction-sink.ts";
@@ -99,22 +99,15 @@ export class Cascades {
     this.#suspects.clear();
     this.#isPending = false;
 
-    const write = (keys: ForeignKeys): void => this.#write(keys, flagged, suspects);
-    const schemas = [...flagged, ...suspects].map(({ table }) => table.schema);
-    const keys = this.#keys;
-    if (keys === undefined || !schemas.every((schema) => keys.coverage.has(schema))) {
-      return this.#readKeys(schemas).then(write);
+    if (this.#keys !== undefined) {
+      this.#write(this.#keys, flagged, suspects);
+      return undefined;
     }
-    write(keys);
-    return undefined;
-  }
-
-  async #readKeys(schemas: readonly string[]): Promise<ForeignKeys> {
-    const keys = this.#keys ?? (await ForeignKeys.read(this.#query));
-    for (const schema of schemas) await keys.checkCoverage(this.#capture, schema);
-    // The stream can bring DDL a moment before the server shows it.
-    if (keys.earliest >= this.#definedAt) this.#keys = keys;
-    return keys;
+    return readForeignKeys(this.#query, this.#capture).then((keys) => {
+      // The stream can bring DDL a moment before the server shows it.
+      if (keys.earliest >= this.#definedAt) this.#keys = keys;
+      this.#write(keys, flagged, suspects);
+    });
   }
 
   #write(keys: ForeignKeys, flagged: Effect[], suspects: Effect[]): void {
@@ -129,7 +122,7 @@ export class Cascades {
       if (isLate) this.#announced.add(tableKey(child));
     }
 
-    const isHidden = flagged.some(({ table }) => keys.coverage.get(table.schema) === false);
+    const isHidden = effects.some(({ table }) => !keys.areCompleteFor(table));
     const isGone = isLate && flagged.length > 0 && flagged.every(({ table }) => keys.referringTo(table).length === 0);
     if (isHidden || isGone) writeNotice(this.#sink, { op: "cascade", schema: null, table: null });
   }

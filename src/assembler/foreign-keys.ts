@@ -1,4 +1,3 @@
-import { escapeId } from "mysql2";
 import { z } from "zod";
 import { tableKey } from "../binlog/sql-names.ts";
 import type { TableName } from "../binlog/sql-names.ts";
@@ -6,6 +5,7 @@ import { Fingerprint } from "../gtid/fingerprint.ts";
 import { GtidSet } from "../gtid/gtid-set.ts";
 import type { Capture } from "../vocabulary/capture.ts";
 import { isExact, parseTablePattern } from "../vocabulary/table-patterns.ts";
+import { Grants } from "./grants.ts";
 import type { SourceQuery } from "./source-query.ts";
 
 type Rule = "cascade" | "set_null" | "none";
@@ -43,67 +43,39 @@ const columnRow = z.object({
   parentColumn: text,
 });
 
-/** Asked for a table that is not there, the server admits so only to an account that could have seen it. */
-const ABSENT_TABLE = "tailrace: is this schema readable?";
-const ABSENT_ERRORS = new Set(["ER_NO_SUCH_TABLE", "ER_BAD_DB_ERROR"]);
-const DENIED_ERRORS = new Set([
-  "ER_TABLEACCESS_DENIED_ERROR",
-  "ER_DBACCESS_DENIED_ERROR",
-  "ER_COLUMNACCESS_DENIED_ERROR",
-]);
-
 /** The source's foreign keys, as the gateway's account saw them at one moment. */
-export class ForeignKeys {
+export interface ForeignKeys {
   /** The keys reflect at least this many of the source's transactions. */
   readonly earliest: bigint;
   /** And at most this many. */
   readonly latest: bigint;
-  /** By a parent's schema, once checked: whether the account can see the captured children. */
-  readonly coverage = new Map<string, boolean>();
-  readonly #query: SourceQuery;
-  readonly #byParent: Map<string, ForeignKey[]>;
-  readonly #readable = new Map<string, boolean>();
+  referringTo(parent: TableName): readonly ForeignKey[];
+  /** Whether the account sees the captured tables. Where the capture names no schema outright, the parent's must do. */
+  areCompleteFor(parent: TableName): boolean;
+}
 
-  private constructor(query: SourceQuery, earliest: bigint, byParent: Map<string, ForeignKey[]>, latest: bigint) {
-    this.#query = query;
-    this.earliest = earliest;
-    this.#byParent = byParent;
-    this.latest = latest;
-  }
-
-  static async read(query: SourceQuery): Promise<ForeignKeys> {
-    return new ForeignKeys(query, await countExecuted(query), await readKeys(query), await countExecuted(query));
-  }
-
-  referringTo(parent: TableName): readonly ForeignKey[] {
-    return this.#byParent.get(tableKey(parent)) ?? [];
-  }
-
-  /** Where the capture names no schema outright, reading the parent's own must do. */
-  async checkCoverage(capture: Capture, parentSchema: string): Promise<void> {
-    let isCovered = true;
-    for (const pattern of capture.spec.include.map(parseTablePattern)) {
-      const schema = pattern.schema.length === 1 ? pattern.schema.join() : parentSchema;
-      isCovered &&= await this.#canRead({ schema, table: isExact(pattern) ? pattern.table.join() : ABSENT_TABLE });
-    }
-    this.coverage.set(parentSchema, isCovered);
-  }
-
-  async #canRead(name: TableName): Promise<boolean> {
-    const known = this.#readable.get(tableKey(name));
-    if (known !== undefined) return known;
-    const probe = `SHOW CREATE TABLE ${escapeId(name.schema, true)}.${escapeId(name.table, true)}`;
-    const isReadable = await this.#query(probe).then(
-      () => true,
-      (error: unknown) => {
-        const code = error instanceof Error && "code" in error ? String(error.code) : "";
-        if (!ABSENT_ERRORS.has(code) && !DENIED_ERRORS.has(code)) throw error;
-        return ABSENT_ERRORS.has(code);
-      },
+export async function readForeignKeys(query: SourceQuery, capture: Capture): Promise<ForeignKeys> {
+  const earliest = await countExecuted(query);
+  const grants = await Grants.read(query);
+  const byParent = await readKeys(query);
+  const included = capture.spec.include.map(parseTablePattern);
+  const seesAllWith = (parentSchema: string): boolean =>
+    included.every((pattern) =>
+      grants.sees(
+        pattern.schema.length === 1 ? pattern.schema.join() : parentSchema,
+        isExact(pattern) ? pattern.table.join() : undefined,
+      ),
     );
-    this.#readable.set(tableKey(name), isReadable);
-    return isReadable;
-  }
+  const completeness = new Map<string, boolean>();
+  return {
+    earliest,
+    latest: await countExecuted(query),
+    referringTo: (parent) => byParent.get(tableKey(parent)) ?? [],
+    areCompleteFor({ schema }) {
+      if (!completeness.has(schema)) completeness.set(schema, seesAllWith(schema));
+      return completeness.get(schema)!;
+    },
+  };
 }
 
 async function countExecuted(query: SourceQuery): Promise<bigint> {

@@ -122,10 +122,15 @@ test.each([
   ["USAGE ON *.*", [], ["cascade null"]],
   ["SELECT ON $.*", [], ["cascade pets", "cascade toys"]],
   ["REFERENCES ON $.*", [], ["cascade pets", "cascade toys"]],
+  ["INSERT, SELECT ON `d_%`.*", [], ["cascade pets", "cascade toys"]],
+  ["SELECT ON `d\\_%`.*", [], ["cascade null"]],
+  ["SELECT (id) ON $.pets", ["$.pets"], ["cascade null"]],
   ["SELECT ON $.pets", [], ["cascade pets", "cascade null"]],
   ["SELECT ON $.pets", ["$.pets"], ["cascade pets"]],
-])("an account with %s, capturing %j", async (grant, include, expected) => {
-  await mysql.sql(`CREATE USER ${home}; GRANT ${grant.replace("$", home)} TO ${home}`);
+])("an account whose role has %s, capturing %j", async (grant, include, expected) => {
+  await mysql.sql(
+    `CREATE ROLE r${home}; GRANT ${grant.replace("$", home)} TO r${home}; CREATE USER ${home} DEFAULT ROLE r${home}`,
+  );
   const account = await mysql.connect({ user: home });
   const query = async (sql: string) => (await account.query(sql))[0];
   const capture = new Capture({ include: include.map((pattern) => pattern.replace("$", home)) });
