@@ -87,10 +87,15 @@ export class LogWriter {
     });
   }
 
+  /** Resolves once all that was appended is durable. */
+  drain(): Promise<void> {
+    return this.#change(async () => {});
+  }
+
   /** Waits for all that was appended, then drops an unfinished transaction and whatever a failed write left behind. */
   rollBack(): Promise<void> {
     return this.#inTurn(async () => {
-      if (this.#damage !== undefined) throw this.#damage;
+      if (this.#damage !== undefined) await this.#recover();
       if (this.#failure !== undefined || this.#written > this.log.end) await this.#cutAtTip();
     });
   }
@@ -98,9 +103,7 @@ export class LogWriter {
   /** Seals the log, so that damage to its last blocks is not mistaken for a torn tail. */
   async close(): Promise<void> {
     // A log that cannot be sealed is merely recovered as after a crash.
-    await this.rollBack()
-      .then(() => (this.totals.bytes > 0 ? this.append(emptyBlock()) : undefined))
-      .catch(() => {});
+    if (this.totals.bytes > 0 && this.#written === this.log.end) await this.append(emptyBlock()).catch(() => {});
     await this.#inTurn(() => this.#closeFile());
   }
 

@@ -1,7 +1,8 @@
+import type { Commit } from "../binlog/gtid-event.ts";
 import type { ByteWriter } from "../bytes/byte-writer.ts";
 import { Fingerprint } from "../gtid/fingerprint.ts";
 import { formatGtid } from "../gtid/gtid-set.ts";
-import type { Gtid, GtidSet } from "../gtid/gtid-set.ts";
+import type { GtidSet } from "../gtid/gtid-set.ts";
 import { BlockBuilder } from "./block-builder.ts";
 import { BlockKind } from "./block.ts";
 import { encodeCheckpoint } from "./checkpoint.ts";
@@ -11,14 +12,6 @@ import { messageOpening } from "./message-layout.ts";
 const PART_BYTES = 1 << 20;
 /** Committed transactions leave when there are this many bytes of them, without waiting for a pause in the stream. */
 const BLOCK_BYTES = 256 << 10;
-
-export interface Commit {
-  readonly gtid: Gtid;
-  /** When it first committed, on whichever server that was, in microseconds; 0 if that server did not say. */
-  readonly originalTime: number;
-  /** When it committed on the source. */
-  readonly immediateTime: number;
-}
 
 /** Turns transactions into blocks for the log: gives each its checkpoint, and cuts large ones into parts. */
 export class TransactionWriter {

@@ -17,6 +17,9 @@ export const LIVENESS_DEFAULTS = {
   reconnectBackoffMs: 250,
 } as const;
 
+/** How often a pipeline asks its source how far it has got. */
+export const SAMPLE_PERIOD_MS = 1000;
+
 const TIMEOUT_IN_HEARTBEATS = 4;
 const MAX_BACKOFF_FACTOR = 40;
 

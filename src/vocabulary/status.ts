@@ -5,6 +5,7 @@ export const haltRecordSchema = z.object({
   reason: z.string(),
   message: z.string(),
   at: z.string(),
+  remedy: z.string(),
   checkpoint: z.string().nullable(),
   gtidSet: z.string().nullable(),
   details: z.record(z.string(), z.union([z.string(), z.number(), z.array(z.string()).readonly()])),

@@ -1,0 +1,124 @@
+import { rm } from "node:fs/promises";
+import { Worker } from "node:worker_threads";
+import { Fingerprint } from "../gtid/fingerprint.ts";
+import { GtidSet } from "../gtid/gtid-set.ts";
+import { decodeCheckpoint, encodeCheckpoint } from "../log/checkpoint.ts";
+import type { LogWriter } from "../log/log-writer.ts";
+import type { SourceAddress } from "../source/session.ts";
+import type { DataDirectory } from "../storage/data-directory.ts";
+import type { Attempt } from "../supervisor/attempt.ts";
+import type { Liveness } from "../supervisor/liveness.ts";
+import type { Capture } from "../vocabulary/capture.ts";
+import { Halt } from "../vocabulary/halts.ts";
+import { Interruption } from "../vocabulary/interruption.ts";
+import type { Assignment, Foothold, Report } from "./protocol.ts";
+import { WriteWindow } from "./write-window.ts";
+
+interface MysqlPipelineOptions {
+  readonly source: SourceAddress;
+  readonly serverId: number;
+  readonly start: string;
+  readonly capture: Capture;
+  readonly liveness: Liveness;
+  readonly directory: DataDirectory;
+  readonly writer: LogWriter;
+}
+
+type Ending = Extract<Report, { type: "halted" | "interrupted" }>;
+
+/** The host's side of reading MySQL: runs each connection in a thread of its own, and writes what that reports. */
+export class MysqlPipeline {
+  readonly #options: MysqlPipelineOptions;
+
+  constructor(options: MysqlPipelineOptions) {
+    this.#options = options;
+  }
+
+  /** Marks the place in the log from which the configured capture holds. */
+  async adoptCapture(): Promise<void> {
+    const { tip } = this.#options.writer.log;
+    const position = tip && decodeCheckpoint(tip.checkpoint);
+    if (!tip || !position || position.capture === this.#options.capture.digest) return;
+    const { committedAt } = position;
+    await this.#begin({ gtidSet: tip.gtidSet.toString(), anchor: tip.anchor, committedAt, historyChanged: false });
+  }
+
+  async run(attempt: Attempt): Promise<void> {
+    const { writer, directory } = this.#options;
+    await this.adoptCapture();
+    const ending = await this.#connect(attempt);
+    if (ending === undefined) return;
+    await writer.drain();
+    if (ending.type === "interrupted") throw new Interruption(ending.message, ending.stalled);
+
+    const { nearest, present } = ending.waysOn;
+    const permit = present && attempt.takeGapPermit();
+    if (!present || !permit) throw new Halt(ending.reason, ending.message, ending.details);
+    await writer.rollBack();
+    // Any prepared XA transaction may have been settled, and its name used again, within the gap.
+    await rm(directory.xa, { recursive: true, force: true });
+    await this.#begin(permit === "nearest" ? (nearest ?? present) : present, ending.reason);
+    return this.run(attempt);
+  }
+
+  #begin({ committedAt, ...foothold }: Foothold, gap?: string): Promise<void> {
+    const { writer, capture } = this.#options;
+    const { count, digest } = new Fingerprint(GtidSet.parse(foothold.gtidSet));
+    const checkpoint = encodeCheckpoint({ count, digest, committedAt, capture: capture.digest, change: 0 });
+    return writer.begin({ ...foothold, checkpoint, capture: capture.spec, gap });
+  }
+
+  /** Resolves with how the connection ended, or with nothing if it was aborted, once its thread is gone. */
+  async #connect(attempt: Attempt): Promise<Ending | undefined> {
+    const { writer } = this.#options;
+    const { signal } = attempt;
+    if (signal.aborted) return undefined;
+    const window = new WriteWindow();
+    const worker = new Worker(new URL("worker.js", import.meta.url), { workerData: this.#assignment(window) });
+    const listening = new AbortController();
+    try {
+      return await new Promise((resolve, reject) => {
+        let durable = Promise.resolve();
+        const whenDurable = (then: () => void): void => void durable.then(then, reject);
+        worker.on("message", (report: Report) => {
+          switch (report.type) {
+            case "established":
+              return attempt.established();
+            case "verified":
+              if (report.begin) durable = this.#begin(report.begin);
+              return whenDurable(() => attempt.verified());
+            case "block":
+              durable = writer.append(Buffer.from(report.block));
+              return whenDurable(() => window.release(report.block.byteLength, report.count));
+            case "caughtUp":
+              return whenDurable(() => attempt.caughtUp(report.at));
+            case "halted":
+            case "interrupted":
+              return resolve(report);
+          }
+        });
+        worker.on("error", reject);
+        worker.on("exit", () => reject(new Halt("receiver_down", "The pipeline's thread ended unasked.")));
+        signal.addEventListener("abort", () => resolve(undefined), { signal: listening.signal });
+      });
+    } finally {
+      listening.abort();
+      await worker.removeAllListeners("message").terminate();
+    }
+  }
+
+  #assignment(window: WriteWindow): Assignment {
+    const { source, serverId, liveness, capture, start, directory, writer } = this.#options;
+    const { tip } = writer.log;
+    return {
+      source,
+      serverId,
+      liveness,
+      capture: capture.spec,
+      position: tip ? { gtidSet: tip.gtidSet.toString(), anchor: tip.anchor } : { start },
+      xaDirectory: directory.xa,
+      spillPath: directory.spill,
+      window: window.memory,
+    };
+  }
+}

@@ -1,0 +1,6 @@
+import { parentPort, workerData } from "node:worker_threads";
+import { Connection } from "./connection.ts";
+
+await new Connection(workerData, (report) => {
+  parentPort?.postMessage(report, report.type === "block" ? [report.block] : []);
+}).run();

@@ -1,0 +1,75 @@
+import { crc32 } from "node:zlib";
+import { EventType, HEADER } from "../binlog/event.ts";
+import type { BinlogEvent } from "../binlog/event.ts";
+import { Halt } from "../vocabulary/halts.ts";
+import { Interruption } from "../vocabulary/interruption.ts";
+
+import { judgeDumpError } from "./failures.ts";
+import { CRC_RESIDUE, LargeEvent, damagedEvent } from "./large-event.ts";
+import { MAX_PACKET, PacketReader } from "./packet-reader.ts";
+
+const Marker = { EVENT: 0x00, EOF: 0xfe, ERROR: 0xff } as const;
+const CRC_BYTES = 4;
+const Checksum = { NONE: 0, CRC32: 1 } as const;
+
+/** Turns the bytes of a dump into events whose length and checksum are right. */
+export class EventReader {
+  readonly #packets = new PacketReader();
+  readonly #spillPath: string;
+  /** Each FORMAT_DESCRIPTION sets this for its file. */
+  #checksumBytes = 0;
+  #joining: LargeEvent | undefined;
+  #joined: LargeEvent | undefined;
+
+  constructor(spillPath: string) {
+    this.#spillPath = spillPath;
+  }
+
+  push(chunk: Buffer): void {
+    this.#packets.push(chunk);
+  }
+
+  /** The next event, if all of it has arrived. It is good until the next call. */
+  next(): BinlogEvent | undefined {
+    this.#joined?.discard();
+    this.#joined = undefined;
+    while (this.#packets.next()) {
+      const { bytes, start, end } = this.#packets;
+      const goesOn = end - start === MAX_PACKET;
+      if (this.#joining !== undefined) {
+        this.#joining.add(bytes.subarray(start, end));
+        if (goesOn) continue;
+        [this.#joined, this.#joining] = [this.#joining, undefined];
+        return this.#joined.finish(this.#checksumBytes);
+      }
+      if (bytes[start] !== Marker.EVENT) throw endOfDump(bytes.subarray(start, end));
+      if (!goesOn) return this.#verify(bytes, start + 1, end);
+      this.#joining = new LargeEvent(bytes.subarray(start + 1, end), this.#spillPath);
+    }
+    return undefined;
+  }
+
+  #verify(bytes: Buffer, start: number, end: number): BinlogEvent {
+    const size = end - start;
+    if (size < HEADER.LENGTH + this.#checksumBytes || bytes.readUInt32LE(start + HEADER.SIZE) !== size) throw damagedEvent();
+    const type = bytes[start + HEADER.TYPE]!;
+    // A FORMAT_DESCRIPTION has a checksum even when it says that the rest of its file has none.
+    const checksumBytes = type === EventType.FORMAT_DESCRIPTION ? CRC_BYTES : this.#checksumBytes;
+    if (checksumBytes > 0 && crc32(new Uint8Array(bytes.buffer, bytes.byteOffset + start, size)) !== CRC_RESIDUE) throw damagedEvent();
+    if (type === EventType.FORMAT_DESCRIPTION) this.#checksumBytes = checksumBytesOf(bytes[end - CRC_BYTES - 1]!);
+    return { type, bytes, start, end: end - checksumBytes };
+  }
+}
+
+function checksumBytesOf(algorithm: number): number {
+  if (algorithm === Checksum.NONE) return 0;
+  if (algorithm === Checksum.CRC32) return CRC_BYTES;
+  throw new Halt("unsupported_event", "The binary log uses an unknown checksum.", { algorithm });
+}
+
+/** An error packet is: marker u8 | errno u16 | '#' and SQLSTATE | text. */
+function endOfDump(packet: Buffer): Halt | Interruption {
+  if (packet[0] === Marker.EOF) return new Interruption("MySQL ended the stream.");
+  if (packet[0] !== Marker.ERROR || packet.length < 3) return damagedEvent();
+  return judgeDumpError(packet.readUInt16LE(1), packet.toString("latin1", 3));
+}

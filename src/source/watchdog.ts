@@ -1,0 +1,34 @@
+const TICKS = 8;
+
+/**
+ * Barks once nothing has fed it for the timeout. It counts its own ticks and does not read a clock, so time for which
+ * this thread was blocked or suspended, and could not have heard anything, counts as a single tick.
+ */
+export class Watchdog {
+  readonly #timer: NodeJS.Timeout;
+  #quietTicks = 0;
+  #excuses = 0;
+
+  constructor(timeoutMs: number, bark: () => void) {
+    this.#timer = setInterval(() => {
+      if (this.#excuses > 0 || ++this.#quietTicks <= TICKS) return;
+      this.stop();
+      bark();
+    }, timeoutMs / TICKS);
+  }
+
+  feed(): void {
+    this.#quietTicks = 0;
+  }
+
+  /** Silence does not count while we ourselves are not listening. */
+  async excuse(work: Promise<void>): Promise<void> {
+    this.#excuses++;
+    await work.finally(() => this.#excuses--);
+    this.feed();
+  }
+
+  stop(): void {
+    clearInterval(this.#timer);
+  }
+}

@@ -1,0 +1,51 @@
+import { channel } from "node:diagnostics_channel";
+import type { Logger } from "pino";
+import { HALTS } from "../vocabulary/halts.ts";
+import type { Halt, HaltReason } from "../vocabulary/halts.ts";
+import type { Interruption } from "../vocabulary/interruption.ts";
+
+const channels = {
+  established: channel("tailrace:connection:established"),
+  streamTimeout: channel("tailrace:stream:timeout"),
+  connectionHalt: channel("tailrace:connection:halt"),
+  assemblerHalt: channel("tailrace:assembler:halt"),
+};
+
+/** These arise past the connection, as does any halt over one transaction's content. */
+const RECEIVER_REASONS: readonly HaltReason[] = ["receiver_down", "storage_failed", "log_corrupt"];
+
+/** Tells the log and `diagnostics_channel` what the supervisor has seen. */
+export class Announcements {
+  readonly #logger: Logger;
+
+  constructor(logger: Logger) {
+    this.#logger = logger;
+  }
+
+  established(epoch: number): void {
+    channels.established.publish({ epoch });
+  }
+
+  streaming(): void {
+    this.#logger.info("Streaming.");
+  }
+
+  interrupted({ message, stalled }: Interruption, epoch: number): void {
+    if (stalled) channels.streamTimeout.publish({ epoch });
+    this.#logger.warn({ stalled }, message);
+  }
+
+  halted({ reason, message, details }: Halt): void {
+    const inReceiver = RECEIVER_REASONS.includes(reason) || "gtid" in details;
+    (inReceiver ? channels.assemblerHalt : channels.connectionHalt).publish({ reason, message, details });
+    this.#logger.error({ reason, details, remedy: HALTS[reason].remedy }, `Halted (${reason}): ${message}`);
+  }
+
+  notStored({ message }: Halt): void {
+    this.#logger.warn(`The halt could not be stored, so a restart will try again. ${message}`);
+  }
+
+  resumed(gap: string | undefined): void {
+    this.#logger.warn({ acceptGap: gap !== undefined }, "An operator has resumed the feed.");
+  }
+}
