@@ -13,9 +13,13 @@ const CACHE_BYTES = 32 << 20;
 const SPAN_OVERHEAD = 2048;
 const GONE_OR_UNREADABLE = new Set<unknown>(["ENOENT", "EIO"]);
 
+const ignore = (): void => {};
+
 interface LogEvents {
   /** The tip has moved. */
   advance: [];
+  /** The log was recovered anew, and addresses may have changed their meaning. */
+  repair: [];
   /** A reader met damage. */
   damage: [Halt];
 }
@@ -32,6 +36,8 @@ export class Log extends EventEmitter<LogEvents> {
     sizeCalculation: (span) => span.bytes.buffer.byteLength + SPAN_OVERHEAD,
   });
   readonly #reading = new Map<number, Promise<Span>>();
+  /** Reads queue up in two lanes, so that deep replays leave threads in the pool for the writer. */
+  readonly #lanes = [Promise.resolve(), Promise.resolve()];
 
   /** The address after the last durable commit. */
   get end(): number {
@@ -47,6 +53,7 @@ export class Log extends EventEmitter<LogEvents> {
     this.tip = tip;
     this.generation++;
     this.#spans.clear();
+    this.emit("repair");
     this.emit("advance");
   }
 
@@ -70,7 +77,11 @@ export class Log extends EventEmitter<LogEvents> {
   async read(address: number): Promise<Span> {
     const known = this.peek(address) ?? this.#reading.get(address);
     if (known !== undefined) return known;
-    const reading = this.#readFromDisk(address).finally(() => this.#reading.delete(address));
+    const reading = this.#lanes
+      .shift()!
+      .then(() => this.#readFromDisk(address))
+      .finally(() => this.#reading.delete(address));
+    this.#lanes.push(reading.then(ignore, ignore));
     this.#reading.set(address, reading);
     return reading;
   }

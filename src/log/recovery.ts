@@ -28,7 +28,8 @@ function asDamage(error: unknown): Halt {
   throw error;
 }
 
-const load = async (path: string): Promise<Segment | Halt> => Segment.load(path, (await stat(path)).size).catch(asDamage);
+const load = async (path: string): Promise<Segment | Halt> =>
+  Segment.load(path, (await stat(path)).size).catch(asDamage);
 
 /** Reads every segment's opening and all of the newest, cuts off a torn tail, and syncs what is left. */
 export async function recover(directory: string): Promise<Recovered> {
@@ -99,7 +100,11 @@ async function scan(segment: Segment): Promise<{ tip: Tip; committed: number; in
 async function wasSyncedPast({ path, base, end }: Segment, bad: number): Promise<boolean> {
   for (let from = bad; from < end; from += SEARCH_BYTES) {
     const bytes = await readRange(path, from - base, SEARCH_BYTES + BLOCK_HEADER);
-    for (let at = bytes.indexOf(MAGIC); at >= 0 && at + BLOCK_HEADER <= bytes.length; at = bytes.indexOf(MAGIC, at + 1)) {
+    for (
+      let at = bytes.indexOf(MAGIC);
+      at >= 0 && at + BLOCK_HEADER <= bytes.length;
+      at = bytes.indexOf(MAGIC, at + 1)
+    ) {
       const [address, length] = [from + at, blockLength(bytes, at)];
       if (blockSynced(bytes, at) <= bad || address + length > end) continue;
       if (isIntactBlock(await readRange(path, address - base, length), 0, address)) return true;

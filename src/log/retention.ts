@@ -17,7 +17,12 @@ export const segmentBytesFor = ({ bytes }: Retention): number =>
  * Removes the oldest segments while the log is over either limit. The newest stays, since it holds the position.
  * @param needed The lowest address that a named consumer has yet to read: age waits for it, and size does not.
  */
-export async function enforceRetention(writer: LogWriter, limit: Retention, needed: number, now: number): Promise<void> {
+export async function enforceRetention(
+  writer: LogWriter,
+  limit: Retention,
+  needed: number,
+  now: number,
+): Promise<void> {
   const { log } = writer;
   for (;;) {
     const [oldest, next] = log.segments;

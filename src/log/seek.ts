@@ -93,13 +93,17 @@ async function seekWithin(
 export async function gtidSetAt(log: Log, checkpoint: string): Promise<GtidSet> {
   if (checkpoint === log.tip?.checkpoint) return log.tip.gtidSet.clone();
   const place = await seek(log, checkpoint);
-  const segment = log.segmentAt(place.address === log.segmentAt(place.address).base ? place.address - 1 : place.address);
+  const segment = log.segmentAt(
+    place.address === log.segmentAt(place.address).base ? place.address - 1 : place.address,
+  );
   const set = GtidSet.parse(segment.opening.gtidSet);
   const wanted = decodeCheckpoint(checkpoint);
-  for (let address = segment.first; address < segment.end; ) {
+  for (let address = segment.first; address < segment.end;) {
     const span = await log.read(address);
-    const isPast = (index: number): boolean => isBefore(wanted, decodeCheckpoint(span.checkpoint(span.entries.at(index)!)));
-    const past = span.entries.length > 0 && isPast(-1) ? span.entries.findIndex((_, index) => isPast(index)) : undefined;
+    const isPast = (index: number): boolean =>
+      isBefore(wanted, decodeCheckpoint(span.checkpoint(span.entries.at(index)!)));
+    const past =
+      span.entries.length > 0 && isPast(-1) ? span.entries.findIndex((_, index) => isPast(index)) : undefined;
     span.addGtidsTo(set, past);
     if (past !== undefined) break;
     address = span.end;

@@ -38,12 +38,16 @@ interface Mark {
   readonly position: Position;
 }
 
-const segmentPath = (directory: string, base: number): string => join(directory, `${String(base).padStart(16, "0")}.log`);
+const segmentPath = (directory: string, base: number): string =>
+  join(directory, `${String(base).padStart(16, "0")}.log`);
 
 export const isSegmentName = (name: string): boolean => /^\d{16}\.log$/.test(name);
 
 export const damaged = (path: string, offset: number): Halt =>
-  new Halt("log_corrupt", `Segment ${basename(path)} is damaged at byte ${offset}.`, { segment: basename(path), offset });
+  new Halt("log_corrupt", `Segment ${basename(path)} is damaged at byte ${offset}.`, {
+    segment: basename(path),
+    offset,
+  });
 
 export async function readRange(path: string, offset: number, length: number): Promise<Buffer> {
   const file = await open(path, "r");

@@ -7,8 +7,9 @@ import { CHECKPOINT_OFFSET, GTID_OFFSET, LAST_CLOSING, MORE_CLOSING } from "./me
 
 const QUOTE = 0x22;
 
-/** One message of a span. Offsets are into the span's bytes. */
+/** One message of a span. It lies in the span's bytes from `start` to `end`. */
 export interface Entry {
+  readonly bytes: Buffer;
   readonly start: number;
   readonly end: number;
   /** Its changes are those of the span from `firstChange` up to, and without, `endChange`. */
@@ -63,7 +64,7 @@ export class Span {
   #readIndex(words: DataView, body: number, indexEnd: number): void {
     const textEnd = body + words.getUint32(indexEnd, true);
     if (textEnd > indexEnd) throw this.#malformed();
-    for (let at = textEnd, start = body; at < indexEnd; ) {
+    for (let at = textEnd, start = body; at < indexEnd;) {
       if (at + 8 > indexEnd) throw this.#malformed();
       const end = body + words.getUint32(at, true);
       const changesAndMore = words.getUint32(at + 4, true);
@@ -72,7 +73,7 @@ export class Span {
       const firstChange = this.changeStarts.length;
       for (at += 8; at < next; at += 4) this.changeStarts.push(body + words.getUint32(at, true));
       const more = (changesAndMore & 1) === 1;
-      this.entries.push({ start, end, firstChange, endChange: this.changeStarts.length, more });
+      this.entries.push({ bytes: this.bytes, start, end, firstChange, endChange: this.changeStarts.length, more });
       start = end + 1;
     }
   }

@@ -9,6 +9,7 @@ import { formatGtid } from "../gtid/gtid-set.ts";
 import { TransactionWriter } from "../log/transaction-writer.ts";
 import { Gap } from "../source/history.ts";
 import type { History } from "../source/history.ts";
+import { OLDEST_VERSION, versionNumber } from "../source/server-facts.ts";
 import type { SideSession } from "../source/side-session.ts";
 import { Halt } from "../vocabulary/halts.ts";
 import { Interruption } from "../vocabulary/interruption.ts";
@@ -16,6 +17,9 @@ import type { Report } from "./protocol.ts";
 import { Sampler } from "./sampler.ts";
 import type { StartingPoint } from "./starting-point.ts";
 import type { WriteWindow } from "./write-window.ts";
+
+/** Where a FORMAT_DESCRIPTION names the server that wrote its file. */
+const [VERSION_AT, VERSION_BYTES] = [HEADER.LENGTH + 2, 50];
 
 interface FollowerOptions extends Omit<AssemblerOptions, "sink" | "query"> {
   readonly start: StartingPoint;
@@ -36,6 +40,7 @@ export class BinlogFollower {
   readonly #assembler: Assembler;
   #anchor: StartingPoint["anchor"];
   #files = 0;
+  #fileVersion = 0;
   #verified = false;
   /** Within the anchor, which we have already. */
   #skipping = false;
@@ -63,7 +68,7 @@ export class BinlogFollower {
       case EventType.ANONYMOUS_GTID:
         throw new Halt("gtid_mode_not_on", "The binary log holds a transaction without a GTID.");
       case EventType.FORMAT_DESCRIPTION:
-        return this.#onFile();
+        return this.#onFile(event);
       case EventType.PREVIOUS_GTIDS:
         this.#onPreviousGtids(event);
         return undefined;
@@ -94,6 +99,9 @@ export class BinlogFollower {
     if (!this.#verified) this.#verify();
     this.writer.begin(commit);
     this.#assembler.begin();
+    if (this.#fileVersion < OLDEST_VERSION) {
+      throw new Halt("unsupported_event", "The transaction was logged before the server's upgrade to 8.0.22 or later.");
+    }
   }
 
   #onKnownGtid(commit: Commit): void {
@@ -109,7 +117,8 @@ export class BinlogFollower {
     if (!this.#verified) this.#verify({ gtid, committedAt: commit.originalTime });
   }
 
-  #onFile(): Promise<void> | undefined {
+  #onFile({ bytes, start }: BinlogEvent): Promise<void> | undefined {
+    this.#fileVersion = versionNumber(bytes.toString("latin1", start + VERSION_AT, start + VERSION_AT + VERSION_BYTES));
     this.#assertBetweenTransactions();
     this.#skipping = false;
     if (++this.#files === 1) {
@@ -133,7 +142,12 @@ export class BinlogFollower {
 
   #verify(anchor?: { gtid: string; committedAt: number }): void {
     const { start, report } = this.#options;
-    const begin = { gtidSet: start.gtidSet.toString(), anchor, committedAt: anchor?.committedAt ?? 0, historyChanged: false };
+    const begin = {
+      gtidSet: start.gtidSet.toString(),
+      anchor,
+      committedAt: anchor?.committedAt ?? 0,
+      historyChanged: false,
+    };
     this.#verified = true;
     report({ type: "verified", begin: start.logIsEmpty ? begin : undefined });
   }

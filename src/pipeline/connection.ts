@@ -111,7 +111,8 @@ export class Connection {
     } catch (error) {
       if (failure instanceof Interruption) failure = error;
     }
-    if (failure instanceof Interruption) return { type: "interrupted", message: failure.message, stalled: failure.stalled };
+    if (failure instanceof Interruption)
+      return { type: "interrupted", message: failure.message, stalled: failure.stalled };
     const halt = toHalt(failure);
     const open = writer?.open;
     return {

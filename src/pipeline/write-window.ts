@@ -20,7 +20,7 @@ export class WriteWindow {
 
   /** Blocks the reading thread until there is room. Its socket goes unread meanwhile, so MySQL waits too. */
   claim(bytes: number): void {
-    for (let used: number; (used = Atomics.load(this.#bytesInFlight, 0)) >= WINDOW_BYTES; ) {
+    for (let used: number; (used = Atomics.load(this.#bytesInFlight, 0)) >= WINDOW_BYTES;) {
       Atomics.wait(this.#bytesInFlight, 0, used);
     }
     Atomics.add(this.#bytesInFlight, 0, bytes);

@@ -10,7 +10,12 @@ const FIRST_EVENT_POSITION = 4n;
 const WRITE_TIMEOUT_SECONDS = 31_536_000;
 
 /** Asks for every transaction that is not in `have`. From here on the session is good for nothing but its socket. */
-export async function startDump(session: Session, serverId: number, heartbeatPeriodMs: number, have: GtidSet): Promise<Socket> {
+export async function startDump(
+  session: Session,
+  serverId: number,
+  heartbeatPeriodMs: number,
+  have: GtidSet,
+): Promise<Socket> {
   const nanoseconds = Math.round(heartbeatPeriodMs * 1e6);
   // 'NONE' says that we understand checksums, and concerns only the first event. The rest keep those of their file.
   await session.query(

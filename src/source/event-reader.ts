@@ -51,11 +51,13 @@ export class EventReader {
 
   #verify(bytes: Buffer, start: number, end: number): BinlogEvent {
     const size = end - start;
-    if (size < HEADER.LENGTH + this.#checksumBytes || bytes.readUInt32LE(start + HEADER.SIZE) !== size) throw damagedEvent();
+    if (size < HEADER.LENGTH + this.#checksumBytes || bytes.readUInt32LE(start + HEADER.SIZE) !== size)
+      throw damagedEvent();
     const type = bytes[start + HEADER.TYPE]!;
     // A FORMAT_DESCRIPTION has a checksum even when it says that the rest of its file has none.
     const checksumBytes = type === EventType.FORMAT_DESCRIPTION ? CRC_BYTES : this.#checksumBytes;
-    if (checksumBytes > 0 && crc32(new Uint8Array(bytes.buffer, bytes.byteOffset + start, size)) !== CRC_RESIDUE) throw damagedEvent();
+    if (checksumBytes > 0 && crc32(new Uint8Array(bytes.buffer, bytes.byteOffset + start, size)) !== CRC_RESIDUE)
+      throw damagedEvent();
     if (type === EventType.FORMAT_DESCRIPTION) this.#checksumBytes = checksumBytesOf(bytes[end - CRC_BYTES - 1]!);
     return { type, bytes, start, end: end - checksumBytes };
   }

@@ -9,7 +9,8 @@ const READ_BYTES = 1 << 20;
 /** The CRC-32 of any bytes followed by their own CRC-32. */
 export const CRC_RESIDUE = 0x21_44_df_1c;
 
-export const damagedEvent = (): Halt => new Halt("checksum_mismatch", "An event does not match its length or checksum.");
+export const damagedEvent = (): Halt =>
+  new Halt("checksum_mismatch", "An event does not match its length or checksum.");
 
 /**
  * Joins an event that spans packets. A compressed transaction is a single event however large it is, so that kind goes

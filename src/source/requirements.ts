@@ -32,12 +32,16 @@ const GTID_MODES = ["OFF", "OFF_PERMISSIVE", "ON_PERMISSIVE", "ON"];
 /** Everything about a server's settings that stands in the way of a feed. */
 export function unmetRequirements(facts: ServerFacts, capture: Capture): Unmet[] {
   if (facts.version < OLDEST_VERSION) {
-    const problem = `The server is ${facts.variables.get("version")}, and MySQL 8.0.14 or later is needed.`;
+    const problem = `The server is ${facts.variables.get("version")}, and MySQL 8.0.22 or later is needed.`;
     return [{ reason: "unsupported_server", problem }];
   }
-  return [binaryLog(facts), gtidMode(facts), ...rowSettings(facts), replicaUpdates(facts), filters(facts, capture)].filter(
-    (unmet) => unmet !== undefined,
-  );
+  return [
+    binaryLog(facts),
+    gtidMode(facts),
+    ...rowSettings(facts),
+    replicaUpdates(facts),
+    filters(facts, capture),
+  ].filter((unmet) => unmet !== undefined);
 }
 
 function binaryLog({ variables }: ServerFacts): Unmet | undefined {

@@ -31,19 +31,22 @@ export interface ServerFacts {
   };
 }
 
-/** Row metadata came with 8.0.1, and the last of the GTID event's fields with 8.0.14. */
-export const OLDEST_VERSION = 80_014;
+/** Earlier servers give YEAR no bit in a table map's signedness, so the integers after it would get the wrong sign. */
+export const OLDEST_VERSION = 80_022;
+
+export function versionNumber(text: string): number {
+  const [major = 0, minor = 0, patch = 0] = text.split(/\D/, 3).map(Number);
+  return /mariadb/i.test(text) ? 0 : major * 10_000 + minor * 100 + patch;
+}
 
 export async function readServerFacts(session: Session): Promise<ServerFacts> {
   const rows = await session.query("SHOW GLOBAL VARIABLES WHERE Variable_name IN (?)", [VARIABLES]);
   const variables = new Map(rows.map((row) => [String(row.Variable_name), String(row.Value)]));
-  const text = variables.get("version") ?? "";
-  const [major = 0, minor = 0, patch = 0] = text.split(/\D/, 3).map(Number);
-  const version = /mariadb/i.test(text) ? 0 : major * 10_000 + minor * 100 + patch;
+  const version = versionNumber(variables.get("version") ?? "");
   if (version < OLDEST_VERSION) return { version, variables };
   try {
     const [log] = await session.query(version < 80_200 ? "SHOW MASTER STATUS" : "SHOW BINARY LOG STATUS");
-    const channels = await session.query(version < 80_022 ? "SHOW SLAVE STATUS" : "SHOW REPLICA STATUS");
+    const channels = await session.query("SHOW REPLICA STATUS");
     const replication = {
       isReplica: channels.length > 0,
       onlySchemas: listIn(log, "Binlog_Do_DB"),

@@ -51,7 +51,8 @@ export class Session {
       password,
       charset: "utf8mb4",
       connectTimeout: 0,
-      ssl: tls === "off" ? undefined : { ca, rejectUnauthorized: tls !== "unverified", verifyIdentity: tls === "verify" },
+      ssl:
+        tls === "off" ? undefined : { ca, rejectUnauthorized: tls !== "unverified", verifyIdentity: tls === "verify" },
       // Without TLS, a server with a cold login cache takes the password under its own RSA key.
       allowPublicKeyRetrieval: tls === "off",
       flags: ["-LOCAL_FILES"],
@@ -60,16 +61,24 @@ export class Session {
     // Whoever is waiting hears of the failure through its callback or the socket.
     connection.on("error", () => {});
     const session = new Session(connection, socket, timeoutMs);
-    await session.within("log in", new Promise<void>((resolve, reject) => connection.connect((error) => (error ? reject(error) : resolve())))).catch((error: unknown) => {
-      session.close();
-      throw error;
-    });
+    await session
+      .within(
+        "log in",
+        new Promise<void>((resolve, reject) => connection.connect((error) => (error ? reject(error) : resolve()))),
+      )
+      .catch((error: unknown) => {
+        session.close();
+        throw error;
+      });
     return session;
   }
 
   query(sql: string, values: unknown[] = []): Promise<Row[]> {
     const result = this.connection.promise().query<RowDataPacket[]>(sql, values);
-    return this.within("answer a query", result.then(([rows]) => rows));
+    return this.within(
+      "answer a query",
+      result.then(([rows]) => rows),
+    );
   }
 
   /** Closes the session unless the work ends in time. A typed failure keeps the driver's error as its `cause`. */

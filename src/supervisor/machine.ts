@@ -36,7 +36,13 @@ export interface Machine {
 export type MachineEvent =
   | { readonly type: "established" | "verified" | "retryDue"; readonly epoch: number }
   /** `jitter` is a random number from 0 to 1. */
-  | { readonly type: "interrupted"; readonly epoch: number; readonly cause: Interruption; readonly at: number; readonly jitter: number }
+  | {
+      readonly type: "interrupted";
+      readonly epoch: number;
+      readonly cause: Interruption;
+      readonly at: number;
+      readonly jitter: number;
+    }
   | { readonly type: "halt"; readonly halt: Halt }
   | { readonly type: "resume" };
 
@@ -49,7 +55,9 @@ export function step(machine: Machine, event: MachineEvent, liveness: Liveness):
   if ("epoch" in event && event.epoch !== machine.epoch) return machine;
   switch (event.type) {
     case "established":
-      return name === "connecting" ? { ...machine, phase: { name: "established" }, failures: 0, afterStall: false } : machine;
+      return name === "connecting"
+        ? { ...machine, phase: { name: "established" }, failures: 0, afterStall: false }
+        : machine;
     case "verified":
       return name === "established" ? { ...machine, phase: { name: "streaming" } } : machine;
     case "retryDue":

@@ -69,7 +69,10 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
     const [machine, liveness] = [this.#machine, this.#liveness];
     return {
       commandRetries: { used: machine.failures, max: liveness.maxCommandRetries },
-      reconnectCycles: { used: cyclesInWindow(machine, performance.now(), liveness).length, max: liveness.maxReconnectCycles },
+      reconnectCycles: {
+        used: cyclesInWindow(machine, performance.now(), liveness).length,
+        max: liveness.maxReconnectCycles,
+      },
     };
   }
 
@@ -126,7 +129,9 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
         await sleep(phase.delayMs, undefined, { signal }).catch(() => {});
         this.#dispatch({ type: "retryDue", epoch });
       } else {
-        await this.#options.pipeline(this.#attempt(epoch, signal)).catch((error: unknown) => this.#onFailure(error, epoch));
+        await this.#options
+          .pipeline(this.#attempt(epoch, signal))
+          .catch((error: unknown) => this.#onFailure(error, epoch));
         await this.#options.writer.rollBack().catch((error: unknown) => this.halt(error));
       }
     }
@@ -176,7 +181,9 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
     const stored = { halt, at: new Date().toISOString() };
     // Before a feed has streamed there is nothing to protect, and fixing the cause and restarting should just work.
     if (writer.log.tip !== undefined) {
-      await storeHalt(haltPath, stored).catch((error: unknown) => this.#announce.notStored(toHalt(error, "storage_failed")));
+      await storeHalt(haltPath, stored).catch((error: unknown) =>
+        this.#announce.notStored(toHalt(error, "storage_failed")),
+      );
     }
     this.#publish(stored);
   }

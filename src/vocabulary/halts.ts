@@ -48,9 +48,9 @@ export const HALTS = {
     remedy: `Restart with \`--mysql-ca\` naming the source's CA, or with another \`--mysql-tls\` mode, ${RESUME}`,
   },
   unsupported_server: {
-    meaning: "The source is not MySQL 8.0.14 or later. MariaDB and MySQL 5.7 log too little to decode rows exactly.",
+    meaning: "The source is not MySQL 8.0.22 or later. MariaDB and MySQL 5.7 log too little to decode rows exactly.",
     loss: "Nothing was read from this server.",
-    remedy: `Point the gateway at MySQL 8.0.14 or later, ${RESUME}`,
+    remedy: `Point the gateway at MySQL 8.0.22 or later, ${RESUME}`,
   },
   binlog_disabled: {
     meaning: "The source writes no binary log.",

@@ -1,0 +1,49 @@
+import cors from "@fastify/cors";
+import type { FastifyInstance, FastifyRequest } from "fastify";
+import type { Clearance, Gatekeeper } from "../src/access/gatekeeper.ts";
+import type { Grant } from "../src/feed/feed.ts";
+
+declare module "fastify" {
+  interface FastifyContextConfig {
+    /** `read` unless a route says otherwise. */
+    clearance?: Clearance;
+    /** The route calls `request.admit` itself, since it has its own way of refusing. */
+    admitsItself?: boolean;
+  }
+
+  interface FastifyRequest {
+    /** Set for a JWT. */
+    grant: Grant | undefined;
+    admit(): Promise<void>;
+  }
+}
+
+const PREFLIGHT_SECONDS = 600;
+
+/** Puts the gatekeeper in front of every route. */
+export async function guardRoutes(app: FastifyInstance, gatekeeper: Gatekeeper): Promise<void> {
+  app.decorateRequest("grant", undefined);
+  app.decorateRequest("admit", async function (this: FastifyRequest) {
+    const { token }: { token?: unknown } = Object(this.query);
+    const clearance = this.is404 ? "public" : (this.routeOptions.config.clearance ?? "read");
+    this.grant = await gatekeeper.admit(
+      clearance,
+      this.headers.authorization,
+      typeof token === "string" ? token : undefined,
+    );
+  });
+
+  app.addHook("onRequest", async ({ headers }, reply) => {
+    reply.headers({ "cache-control": "no-store", "x-content-type-options": "nosniff" });
+    gatekeeper.checkBrowser(headers.host, headers.origin);
+  });
+  await app.register(cors, {
+    origin: (origin, answer) => answer(null, origin !== undefined && gatekeeper.allowsOrigin(origin)),
+    methods: ["GET", "POST", "PUT", "DELETE"],
+    exposedHeaders: ["retry-after"],
+    maxAge: PREFLIGHT_SECONDS,
+  });
+  app.addHook("onRequest", async (request) => {
+    if (!request.routeOptions.config.admitsItself) await request.admit();
+  });
+}

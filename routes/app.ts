@@ -1,0 +1,94 @@
+import swagger from "@fastify/swagger";
+import websocket from "@fastify/websocket";
+import { fastify } from "fastify";
+import type { FastifyBaseLogger, FastifyInstance } from "fastify";
+import { jsonSchemaTransform, jsonSchemaTransformObject, serializerCompiler } from "fastify-type-provider-zod";
+import { Gatekeeper } from "../src/access/gatekeeper.ts";
+import type { Config } from "../src/config/config.ts";
+import type { Core } from "../src/core.ts";
+import { Refusal } from "../src/vocabulary/errors.ts";
+import { guardRoutes } from "./access.ts";
+import { changesRoute } from "./changes.ts";
+import { consoleRoutes } from "./console.ts";
+import { consumerRoutes } from "./consumers.ts";
+import { docsRoutes } from "./docs.ts";
+import { metricsRoute } from "./metrics.ts";
+import { MAX_BODY_BYTES, sendRefusal, toRefusal, validatorCompiler } from "./refusals.ts";
+import { sseRoute } from "./sse.ts";
+import { stateRoutes } from "./state.ts";
+import { wsRoute } from "./ws.ts";
+
+/** Subscribers have nothing to say, so this only has to hold control frames and stray keep-alives. */
+const MAX_INBOUND_FRAME_BYTES = 1024;
+const MAX_HEADER_BYTES = 64 << 10;
+const REQUEST_TIMEOUT_MS = 30_000;
+/** At shutdown, a subscriber that does not take its last frames within this time is cut off. */
+const FAREWELL_MS = 2000;
+
+/** The HTTP side of a gateway, not yet listening. */
+export async function buildApp(core: Core, config: Config, logger: FastifyBaseLogger): Promise<FastifyInstance> {
+  const app = fastify({
+    loggerInstance: logger,
+    // A URL may hold a token, or a filter's values.
+    disableRequestLogging: true,
+    bodyLimit: MAX_BODY_BYTES,
+    requestTimeout: REQUEST_TIMEOUT_MS,
+    http: { maxHeaderSize: MAX_HEADER_BYTES, keepAlive: true, keepAliveInitialDelay: 30_000 },
+    routerOptions: { maxParamLength: MAX_HEADER_BYTES, ignoreTrailingSlash: true },
+    // An EventSource that came back during the shutdown would take a 503 as final.
+    return503OnClosing: false,
+    frameworkErrors: (_error, _request, reply) =>
+      void sendRefusal(new Refusal("invalid_request", "The URL is malformed."), reply),
+  });
+  app.setValidatorCompiler(validatorCompiler);
+  app.setSerializerCompiler(serializerCompiler);
+  app.setErrorHandler((error, request, reply) => sendRefusal(toRefusal(error, request), reply));
+  app.setNotFoundHandler((_request, reply) =>
+    sendRefusal(new Refusal("not_found", "There is no such route. See /docs."), reply),
+  );
+  // `curl -d` calls its JSON a form, and some clients send a type with no body.
+  const parseJson = app.getDefaultJsonParser("error", "error");
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser<string>(
+    "*",
+    { parseAs: "string" },
+    (request, body, done) => void parseJson(request, body.trim() || "{}", done),
+  );
+
+  await app.register(swagger, {
+    openapi: {
+      openapi: "3.1.0",
+      info: {
+        title: "Tailrace",
+        version: "1",
+        description: "Committed MySQL transactions over WebSocket, SSE and HTTP.",
+      },
+      components: { securitySchemes: { token: { type: "http", scheme: "bearer" } } },
+      security: [{ token: [] }, {}],
+    },
+    transform: jsonSchemaTransform,
+    transformObject: jsonSchemaTransformObject,
+  });
+  await app.register(websocket, {
+    options: { maxPayload: MAX_INBOUND_FRAME_BYTES },
+    // `ws` has closed the socket with the right code already.
+    errorHandler: () => {},
+    preClose() {
+      core.feed.close();
+      setTimeout(() => {
+        for (const client of app.websocketServer.clients) client.terminate();
+        app.server.closeAllConnections();
+      }, FAREWELL_MS).unref();
+      return Promise.resolve();
+    },
+  });
+  await guardRoutes(app, new Gatekeeper(config));
+
+  const stallTimeoutMs = config.subscriberTimeoutMs;
+  await app.register(wsRoute, { core, stallTimeoutMs });
+  await app.register(sseRoute, { core, stallTimeoutMs });
+  for (const routes of [changesRoute, consumerRoutes, stateRoutes, metricsRoute]) await app.register(routes, { core });
+  await app.register(consoleRoutes);
+  await app.register(docsRoutes);
+  return app;
+}

@@ -1,0 +1,54 @@
+import type { FastifyReply } from "fastify";
+import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
+import { integer, size } from "../src/config/units.ts";
+import type { Core } from "../src/core.ts";
+import { pageBody, readPage } from "../src/feed/page.ts";
+import { pageSchema } from "../src/vocabulary/messages.ts";
+import { feedQuerySchema } from "./feed-query.ts";
+import { allowCaching } from "./page-caching.ts";
+import { REFUSALS } from "./refusals.ts";
+import { takeOver } from "./take-over.ts";
+
+const MAX_PAGE_BYTES = 64 << 20;
+
+const querySchema = feedQuerySchema.extend({
+  limit: integer(1, 100_000).prefault(1000).describe("The most messages in the page."),
+  maxBytes: size
+    .refine((bytes) => bytes <= MAX_PAGE_BYTES, { error: `may be at most ${MAX_PAGE_BYTES}` })
+    .prefault(4_000_000)
+    .describe("The largest page, though it always has room for one message."),
+  waitMs: integer(0, 300_000).prefault(0).describe("How long to wait for a change if there is none."),
+});
+
+export const changesRoute: FastifyPluginAsyncZod<{ core: Core }> = async (app, { core }) => {
+  app.get(
+    "/v1/changes",
+    {
+      config: { clearance: "feed" },
+      exposeHeadRoute: false,
+      schema: {
+        tags: ["Feed"],
+        summary: "One page of the feed",
+        description: "Pass the page's `checkpoint` as the next `from`. An empty page advances it too.",
+        querystring: querySchema,
+        response: { 200: pageSchema, ...REFUSALS },
+      },
+    },
+    async (request, reply) => {
+      const subscription = await core.feed.subscribe("poll", request.query, request.grant);
+      reply.raw.once("close", () => subscription.end("left"));
+      const page = await readPage(subscription, request.query);
+      if (page.full) allowCaching(reply, request.query.from, request.grant);
+      sendPieces(reply, pageBody(page));
+    },
+  );
+};
+
+/** Writes JSON from where it lies in the log, which Fastify would first copy into one buffer. */
+function sendPieces(reply: FastifyReply, pieces: Buffer[]): void {
+  const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
+  const raw = takeOver(reply, { "content-type": "application/json; charset=utf-8", "content-length": length });
+  raw.cork();
+  for (const piece of pieces) raw.write(piece);
+  raw.end();
+}

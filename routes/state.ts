@@ -1,0 +1,107 @@
+import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
+import { z } from "zod";
+import type { Core } from "../src/core.ts";
+import { gtidSetAt } from "../src/log/seek.ts";
+import { stateSchema } from "../src/vocabulary/messages.ts";
+import { haltRecordSchema, statusSchema } from "../src/vocabulary/status.ts";
+import { REFUSALS } from "./refusals.ts";
+
+const tags = ["State"];
+const open = { clearance: "public" } as const;
+
+const healthSchema = z.object({ state: stateSchema, terminal: z.boolean(), reason: z.string().optional() });
+const okSchema = z.object({ ok: z.literal(true) });
+const haltSchema = z.union([
+  haltRecordSchema.extend({ halted: z.literal(true) }),
+  z.object({ halted: z.literal(false) }),
+]);
+const resumeSchema = z.strictObject({
+  acceptGap: z.boolean().default(false).describe("Step over what cannot be had, and write the gap into the log."),
+  toNow: z
+    .boolean()
+    .default(false)
+    .describe("With `acceptGap`: step over everything up to the source's present position."),
+});
+
+export const stateRoutes: FastifyPluginAsyncZod<{ core: Core }> = async (app, { core }) => {
+  app.get(
+    "/health",
+    {
+      config: open,
+      schema: {
+        tags,
+        summary: "200 while streaming, else 503",
+        security: [],
+        response: { 200: healthSchema, 503: healthSchema },
+      },
+    },
+    (_request, reply) => {
+      const { state, halted } = core.supervisor;
+      reply.code(state === "streaming" ? 200 : 503);
+      return { state, terminal: state === "halted", reason: halted?.reason };
+    },
+  );
+
+  // The server listens only once the log is recovered, so to answer at all is to be both live and ready.
+  for (const [url, summary] of [
+    ["/livez", "200 while the process runs, halted or not"],
+    ["/readyz", "200 while the log can be read, halted or not"],
+  ] as const) {
+    app.get(url, { config: open, schema: { tags, summary, security: [], response: { 200: okSchema } } }, () => ({
+      ok: true as const,
+    }));
+  }
+
+  app.get(
+    "/halt",
+    { schema: { tags, summary: "Why the feed halted, and what to do", response: { 200: haltSchema, ...REFUSALS } } },
+    () => {
+      const { halted } = core.supervisor;
+      return halted ? { halted: true as const, ...halted } : { halted: false as const };
+    },
+  );
+
+  app.post(
+    "/halt/resume",
+    {
+      config: { clearance: "admin" },
+      schema: {
+        tags,
+        summary: "Clear a halt",
+        description:
+          "Starts a new pipeline, which checks everything again and may halt again. With no halt it does nothing.",
+        body: resumeSchema,
+        response: { 200: z.object({ resumed: z.boolean(), state: stateSchema }), ...REFUSALS },
+      },
+    },
+    async ({ body: { acceptGap, toNow } }) => {
+      const resumed = await core.supervisor.resume(acceptGap ? (toNow ? "present" : "nearest") : undefined);
+      return { resumed, state: core.supervisor.state };
+    },
+  );
+
+  app.get(
+    "/v1/status",
+    {
+      schema: {
+        tags,
+        summary: "Position, lag, budgets, log and subscribers",
+        response: { 200: statusSchema, ...REFUSALS },
+      },
+    },
+    () => core.status(),
+  );
+
+  app.get(
+    "/v1/checkpoints/:checkpoint",
+    {
+      schema: {
+        tags,
+        summary: "The GTID set that a checkpoint stands for",
+        params: z.object({ checkpoint: z.string() }),
+        response: { 200: z.object({ gtidSet: z.string() }), ...REFUSALS },
+      },
+    },
+    async ({ params }) => ({ gtidSet: (await gtidSetAt(core.feed.log, params.checkpoint)).toString() }),
+  );
+};

@@ -1,0 +1,70 @@
+import type { Socket } from "node:net";
+import type { WebSocket } from "@fastify/websocket";
+import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
+import type { Core } from "../src/core.ts";
+import { webSocketFraming } from "../src/feed/framing.ts";
+import { stream } from "../src/feed/stream.ts";
+import { Refusal } from "../src/vocabulary/errors.ts";
+import { messageSchema } from "../src/vocabulary/messages.ts";
+import { feedQuerySchema } from "./feed-query.ts";
+import { REFUSALS, toRefusal } from "./refusals.ts";
+
+const Close = { SERVICE_RESTART: 1012, REFUSED: 4000, HALTED: 4503 } as const;
+
+export const wsRoute: FastifyPluginAsyncZod<{ core: Core; stallTimeoutMs: number }> = async (
+  app,
+  { core, stallTimeoutMs },
+) => {
+  app.route({
+    method: "GET",
+    url: "/v1/ws",
+    // A browser cannot read a refused upgrade, so every refusal waits until the socket is open.
+    config: { clearance: "feed", admitsItself: true },
+    attachValidation: true,
+    schema: {
+      tags: ["Feed"],
+      summary: "The feed over WebSocket",
+      description:
+        "One message per text frame. A refusal is an `error` message and close code 4000 plus its HTTP status; a halt closes with 4503, and a shutdown with 1012.",
+      querystring: feedQuerySchema,
+      response: { 101: messageSchema.describe("Each text frame."), ...REFUSALS },
+    },
+    handler: () => {
+      throw new Refusal("invalid_request", "This route needs a WebSocket client. With curl, try /v1/sse.");
+    },
+    wsHandler: async (webSocket, request) => {
+      const { socket } = request.raw;
+      try {
+        await request.admit();
+        if (request.validationError) throw request.validationError;
+        const subscription = await core.feed.subscribe("ws", request.query, request.grant);
+        dropIfDead(webSocket, socket, stallTimeoutMs);
+        // Frames are built once for many subscribers, and go straight to the socket.
+        const outlet = {
+          socket,
+          framing: webSocketFraming,
+          stallTimeoutMs,
+          isOpen: () => webSocket.readyState === webSocket.OPEN,
+        };
+        const ending = await stream(subscription, outlet);
+        if (ending instanceof Refusal) throw ending;
+        if (ending === "halted") webSocket.close(Close.HALTED, ending);
+        else webSocket.close(Close.SERVICE_RESTART);
+      } catch (error) {
+        const refusal = toRefusal(error, request);
+        webSocket.send(JSON.stringify(refusal.toMessage()));
+        webSocket.close(Close.REFUSED + refusal.status, refusal.code);
+      }
+    },
+  });
+};
+
+/** A ping may queue behind a backlog, so a socket that drains counts as alive too. */
+function dropIfDead(webSocket: WebSocket, socket: Socket, timeoutMs: number): void {
+  let unanswered = 0;
+  const alive = (): void => void (unanswered = 0);
+  const timer = setInterval(() => (unanswered++ < 2 ? webSocket.ping() : webSocket.terminate()), timeoutMs / 2);
+  webSocket.on("pong", alive);
+  socket.on("drain", alive).once("close", () => clearInterval(timer));
+  if (socket.destroyed) clearInterval(timer);
+}

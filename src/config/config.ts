@@ -1,0 +1,42 @@
+import type { z } from "zod";
+import { hasCredentials } from "../access/gatekeeper.ts";
+import { isLoopback } from "../access/loopback.ts";
+import { resolveLiveness } from "../supervisor/liveness.ts";
+import type { Liveness } from "../supervisor/liveness.ts";
+import { ConfigError } from "../vocabulary/errors.ts";
+import { unknownName } from "../vocabulary/nearest.ts";
+import { configSchema, flagOf } from "./schema.ts";
+import type { Settings } from "./schema.ts";
+
+export type Config = Settings & Liveness;
+
+/** Parses options against a schema whose keys are flags. An error names the flag, and quotes no secret. */
+export function parseOptions<Schema extends z.ZodObject>(schema: Schema, options: unknown): z.output<Schema> {
+  const parsed = schema.safeParse(options);
+  if (parsed.success) return parsed.data;
+  const issue = parsed.error.issues[0]!;
+  if (issue.code === "unrecognized_keys") {
+    throw new ConfigError("unknown_option", unknownName("option", issue.keys[0] ?? "", Object.keys(schema.shape)));
+  }
+  throw new ConfigError("invalid_config", `${flagOf(String(issue.path[0]))}: ${issue.message}`);
+}
+
+/** Applies the defaults, then judges the settings together. */
+export function parseConfig(options: unknown): Config {
+  const settings = parseOptions(configSchema, options);
+  const { host, allowAnonymous, jwksUrl, jwtIssuer, jwtAudience } = settings;
+  const liveness = resolveLiveness(settings);
+  if (!isLoopback(host) && !hasCredentials(settings) && !allowAnonymous) {
+    throw new ConfigError(
+      "credentials_required",
+      `--host ${host} would show every change to anyone who can reach it. Set --token, or --allow-anonymous if that is meant.`,
+    );
+  }
+  if (jwksUrl !== undefined && (jwtIssuer === undefined || jwtAudience === undefined)) {
+    throw new ConfigError(
+      "invalid_config",
+      "--jwks-url needs --jwt-issuer and --jwt-audience, or a token meant for any other service would be accepted.",
+    );
+  }
+  return { ...settings, ...liveness };
+}

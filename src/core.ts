@@ -1,0 +1,110 @@
+import type { Logger } from "pino";
+import type { Config } from "./config/config.ts";
+import { sourceAddress } from "./config/source-address.ts";
+import { Consumers } from "./consumers/consumers.ts";
+import { Feed } from "./feed/feed.ts";
+import { LogWriter } from "./log/log-writer.ts";
+import { enforceRetention, segmentBytesFor } from "./log/retention.ts";
+import { MysqlPipeline } from "./pipeline/mysql-pipeline.ts";
+import { MysqlSnapshots } from "./snapshot/snapshots.ts";
+import { openDataDirectory } from "./storage/data-directory.ts";
+import { SAMPLE_PERIOD_MS, resolveLiveness } from "./supervisor/liveness.ts";
+import { Supervisor } from "./supervisor/supervisor.ts";
+import { Capture } from "./vocabulary/capture.ts";
+import type { Status } from "./vocabulary/status.ts";
+
+const RETENTION_PERIOD_MS = 500;
+
+/** A gateway without its HTTP server: what the routes call. */
+export interface Core {
+  readonly feed: Feed;
+  readonly supervisor: Supervisor;
+  readonly consumers: Consumers;
+  status(): Status;
+  /** Recovers the log and starts the pipeline. */
+  start(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** Takes the data directory and wires the stages together. No socket opens until `start`. */
+export async function openCore(config: Config, logger: Logger): Promise<Core> {
+  const source = sourceAddress(config);
+  const capture = new Capture({ include: config.capture, exclude: config.exclude });
+  const retention = { ageMs: config.retention, bytes: config.retentionSize };
+  const directory = await openDataDirectory(config.dataDir);
+  const writer = new LogWriter(directory.log, segmentBytesFor(retention));
+  const { log } = writer;
+  const serverId = config.serverId ?? directory.serverId;
+  const pipeline = new MysqlPipeline({
+    source,
+    serverId,
+    start: config.start,
+    capture,
+    liveness: resolveLiveness(config),
+    directory,
+    writer,
+  });
+  const supervisor = new Supervisor({
+    pipeline: (attempt) => pipeline.run(attempt),
+    writer,
+    liveness: config,
+    haltPath: directory.halt,
+    logger,
+  });
+  const snapshots = new MysqlSnapshots({ source, capture, connections: config.snapshotConnections, logger });
+  const feed = new Feed({ ...config, log, health: supervisor, capture: () => capture, snapshots });
+  const consumers = new Consumers({ directory: directory.consumers, feed, retentionBytes: retention.bytes, logger });
+  log.on("damage", (halt) => supervisor.halt(halt));
+
+  const trim = (): Promise<void> =>
+    enforceRetention(writer, retention, consumers.neededAddress, Date.now()).catch((error: unknown) =>
+      supervisor.halt(error),
+    );
+  let trimming: NodeJS.Timeout | undefined;
+
+  return {
+    feed,
+    supervisor,
+    consumers,
+    status: () => ({
+      state: supervisor.state,
+      reason: supervisor.halted?.reason,
+      checkpoint: log.tip?.checkpoint ?? null,
+      gtidSet: log.tip?.gtidSet.toString() ?? null,
+      upToDate: supervisor.upToDate,
+      lagMs: lagMs(supervisor.caughtUpAt, log.tip?.anchor?.committedAt),
+      budgets: supervisor.budgets,
+      log: {
+        bytes: log.bytes,
+        maxBytes: retention.bytes,
+        segments: log.segments.length,
+        ageMs: Date.now() - (log.segments[0]?.opening.createdAt ?? Date.now()),
+      },
+      totals: writer.totals,
+      subscribers: feed.status(),
+      consumers: consumers.status(),
+    }),
+    async start() {
+      await supervisor.start(() => pipeline.adoptCapture());
+      await consumers.start();
+      trimming = setInterval(() => void trim(), RETENTION_PERIOD_MS);
+    },
+    async stop() {
+      clearInterval(trimming);
+      await consumers.stop();
+      await snapshots.close();
+      await supervisor.stop();
+      await writer.close();
+      await directory.release();
+    },
+  };
+}
+
+/** The log is known to be complete up to its last commit, and up to the last sample that it reached. */
+function lagMs(caughtUpAt: number | undefined, lastCommitMicros: number | undefined): number | null {
+  const completeUpTo = Math.max(
+    caughtUpAt === undefined ? 0 : caughtUpAt + SAMPLE_PERIOD_MS,
+    (lastCommitMicros ?? 0) / 1000,
+  );
+  return completeUpTo === 0 ? null : Math.max(Math.round(Date.now() - completeUpTo), 0);
+}

@@ -1,0 +1,83 @@
+import type { ByteWriter } from "../bytes/byte-writer.ts";
+import type { Notice, RowOp } from "../vocabulary/messages.ts";
+import { ROW } from "./change-index.ts";
+import type { ChangeIndex } from "./change-index.ts";
+import type { Filter } from "./filter.ts";
+import { findMember, sameBytes, skipString, skipValue } from "./json-scan.ts";
+
+const [COMMA, OPEN, CLOSE] = [0x2c, 0x7b, 0x7d];
+const OPENINGS = {
+  insert: Buffer.from('{"op":"insert'),
+  update: Buffer.from('{"op":"update'),
+  delete: Buffer.from('{"op":"delete'),
+};
+const [BEFORE, AFTER] = [Buffer.from(',"before":'), Buffer.from(',"after":')];
+
+/** The notice as this subscriber may see it, or nothing if it concerns none of its tables. */
+export function noticeFor(notice: Notice, filter: Filter): Notice | undefined {
+  type Name = Pick<Notice, "schema" | "table">;
+  const wanted = ({ schema, table }: Name): boolean => schema !== null && filter.wants(schema, table);
+  const shown = ({ schema, table }: Name): Name =>
+    schema !== null && filter.showsTable(schema, table) ? { schema, table } : { schema: null, table: null };
+
+  if (notice.op === "rename") {
+    return wanted(notice) || wanted(notice.to) ? { op: "rename", ...shown(notice), to: shown(notice.to) } : undefined;
+  }
+  if (notice.op !== "cascade") return wanted(notice) ? notice : undefined;
+  if (notice.table !== null && !wanted(notice)) return undefined;
+  const key = notice.foreignKey;
+  const showsKey =
+    key &&
+    filter.showsTable(key.schema, key.table) &&
+    [...key.columns, ...key.parentColumns].every((name) => filter.showsColumn(name));
+  return { op: "cascade", ...shown(notice), foreignKey: showsKey ? key : undefined };
+}
+
+/** Writes a row change as the given operation, with only the images that has and only the filter's columns. */
+export function writeRowAs(out: ByteWriter, index: ChangeIndex, change: number, op: RowOp, filter: Filter): void {
+  const { bytes, changeStarts } = index.span;
+  const key = index.keyAt(change);
+  const [before, after] = index.imagesAt(change);
+  out.copy(OPENINGS[op]);
+  out.copy(bytes, changeStarts[change]! + ROW.AFTER_OP, skipValue(bytes, key));
+  for (const [label, image, isKept] of [
+    [BEFORE, before, op !== "insert"],
+    [AFTER, after, op !== "delete"],
+  ] as const) {
+    if (!isKept) continue;
+    out.copy(label);
+    if (filter.columns === undefined) out.copy(bytes, image, skipValue(bytes, image));
+    else writeColumns(out, bytes, image, key, keptNames(filter.columns));
+  }
+  out.byte(CLOSE);
+}
+
+const namesByColumns = new WeakMap<ReadonlySet<string>, Buffer[][]>();
+
+/** The names as JSON, grouped by their length. */
+function keptNames(columns: ReadonlySet<string>): Buffer[][] {
+  let names = namesByColumns.get(columns);
+  if (names === undefined) {
+    namesByColumns.set(columns, (names = []));
+    for (const column of columns) {
+      const name = Buffer.from(JSON.stringify(column));
+      (names[name.length] ??= []).push(name);
+    }
+  }
+  return names;
+}
+
+function writeColumns(out: ByteWriter, bytes: Buffer, at: number, key: number, kept: Buffer[][]): void {
+  out.byte(OPEN);
+  const empty = out.length;
+  do {
+    const start = at + 1;
+    const nameLength = skipString(bytes, start) - start;
+    at = skipValue(bytes, start + nameLength);
+    const isKept = kept[nameLength]?.some((name) => sameBytes(bytes, start, name));
+    if (!isKept && !(bytes[key] === OPEN && findMember(bytes, key, bytes, start, nameLength) >= 0)) continue;
+    if (out.length > empty) out.byte(COMMA);
+    out.copy(bytes, start, at);
+  } while (bytes[at] === COMMA);
+  out.byte(CLOSE);
+}

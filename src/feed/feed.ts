@@ -1,0 +1,193 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
+import { decodeCheckpoint } from "../log/checkpoint.ts";
+import type { Log } from "../log/log.ts";
+import { placeAt, seek } from "../log/seek.ts";
+import type { Place } from "../log/seek.ts";
+import type { Capture } from "../vocabulary/capture.ts";
+import { Refusal } from "../vocabulary/errors.ts";
+import type { Status } from "../vocabulary/status.ts";
+import { ColumnIndexes } from "./column-index.ts";
+import { Cursor } from "./cursor.ts";
+import type { Batch, CursorContext } from "./cursor.ts";
+import type { FilterSpec } from "./filter-spec.ts";
+import { Filter } from "./filter.ts";
+import type { Scope } from "./filter.ts";
+import type { Reader } from "./reader.ts";
+import { Scheduler } from "./scheduler.ts";
+import { Subscription } from "./subscription.ts";
+import type { Health, Transport } from "./subscription.ts";
+import { WaitingRoom } from "./waiting-room.ts";
+
+/** How long a request waits for the feed to begin, or to reach its checkpoint, before it is told to retry. */
+const PATIENCE_MS = 3000;
+const RETRY_MS = 25;
+const SHARED_BATCH_BYTES = 8 << 20;
+const LISTED_SUBSCRIBERS = 20;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** What a JWT allows. */
+export interface Grant extends Scope {
+  /** Tells one token from another. */
+  readonly id: string;
+  readonly expiresAt: number;
+  readonly snapshot: boolean;
+}
+
+export interface FeedRequest extends FilterSpec {
+  /** `now`, `earliest`, `snapshot` or a checkpoint. */
+  readonly from: string;
+}
+
+/** Where snapshots come from. */
+export interface Snapshots {
+  /** Whether `from` asks for a snapshot, or resumes one. */
+  owns(from: string): boolean;
+  open(feed: Feed, from: string, filter: Filter): Promise<Reader>;
+}
+
+interface FeedOptions {
+  readonly log: Log;
+  readonly health: Health;
+  /** What the gateway captures now. */
+  readonly capture: () => Capture;
+  readonly maxSubscribers: number;
+  readonly maxSubscribersPerToken: number;
+  readonly snapshots?: Snapshots;
+}
+
+/** Admits subscribers, and finds each its place in the log. */
+export class Feed {
+  readonly log: Log;
+  readonly health: Health;
+  readonly scheduler = new Scheduler();
+  readonly #options: FeedOptions;
+  readonly #cursors: CursorContext;
+  readonly #subscriptions = new Set<Subscription>();
+  /** Subscribers, admitted or still being seated, by token; under "" for all. */
+  readonly #seats = new Map<string, number>();
+  #closed = false;
+
+  constructor(options: FeedOptions) {
+    const { log, health } = (this.#options = options);
+    const columns = new ColumnIndexes();
+    const room = new WaitingRoom(log, columns);
+    const batches = new LRUCache<number, Batch>({
+      max: 64,
+      maxSize: SHARED_BATCH_BYTES,
+      sizeCalculation: ({ bytes }) => bytes + 1,
+    });
+    this.log = log;
+    this.health = health;
+    this.#cursors = { log, room, columns, batches };
+    log.on("repair", () => batches.clear());
+    health.on("change", () => {
+      for (const { reader } of this.#subscriptions) reader?.wake();
+    });
+  }
+
+  /** @throws Refusal */
+  async subscribe(transport: Transport, request: FeedRequest, grant?: Grant): Promise<Subscription> {
+    const filter = new Filter(request, grant);
+    filter.assertCapturedBy(this.#options.capture());
+    const leave = this.#takeSeat(grant);
+    const reader = await this.#openReader(request.from, filter, grant).catch((error: unknown) => {
+      leave();
+      throw error;
+    });
+    let expiry: NodeJS.Timeout | undefined;
+    const subscription = new Subscription(this, transport, reader, () => {
+      clearTimeout(expiry);
+      if (this.#subscriptions.delete(subscription)) leave();
+    });
+    const watchExpiry = (at: number): void => {
+      if (Date.now() >= at) subscription.end(new Refusal("token_expired"));
+      else expiry = setTimeout(watchExpiry, Math.min(at - Date.now(), LONGEST_TIMER_MS), at);
+    };
+    if (grant) watchExpiry(grant.expiresAt);
+    this.#subscriptions.add(subscription);
+    if (this.#closed) subscription.end("shutdown");
+    return subscription;
+  }
+
+  /** A cursor at `now`, `earliest` or a checkpoint, in a log that has begun. */
+  async openCursor(from: string, filter: Filter): Promise<Cursor> {
+    const { tip, segments } = this.log;
+    const [oldest] = segments;
+    if (tip && from === "now") return new Cursor(this.#cursors, filter, placeAt(tip.address), tip.checkpoint);
+    if (oldest && from === "earliest")
+      return new Cursor(this.#cursors, filter, placeAt(oldest.first), oldest.opening.checkpoint);
+    return new Cursor(this.#cursors, filter, await this.#seekPatiently(from), from);
+  }
+
+  status(): Status["subscribers"] {
+    const all = [...this.#subscriptions];
+    const count = (transport: Transport): number => all.filter((one) => one.transport === transport).length;
+    const slowest = all
+      .toSorted((a, b) => b.lagBytes - a.lagBytes)
+      .slice(0, LISTED_SUBSCRIBERS)
+      .map(({ transport, since, lagBytes }) => ({ transport, since: new Date(since).toISOString(), lagBytes }));
+    return { total: all.length, ws: count("ws"), sse: count("sse"), poll: count("poll"), slowest };
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const subscription of this.#subscriptions) subscription.end("shutdown");
+  }
+
+  #takeSeat(grant: Grant | undefined): () => void {
+    const { maxSubscribers, maxSubscribersPerToken } = this.#options;
+    const seats = this.#seats;
+    if ((seats.get("") ?? 0) >= maxSubscribers) {
+      throw new Refusal("too_many_subscribers", `The gateway serves at most ${maxSubscribers} subscribers at once.`);
+    }
+    if (grant && (seats.get(grant.id) ?? 0) >= maxSubscribersPerToken) {
+      throw new Refusal(
+        "too_many_subscribers",
+        `One token serves at most ${maxSubscribersPerToken} subscribers at once.`,
+      );
+    }
+    const count = (change: number): void => {
+      for (const id of grant ? ["", grant.id] : [""]) {
+        if (seats.set(id, (seats.get(id) ?? 0) + change).get(id) === 0) seats.delete(id);
+      }
+    };
+    count(1);
+    return () => count(-1);
+  }
+
+  async #openReader(from: string, filter: Filter, grant: Grant | undefined): Promise<Reader | undefined> {
+    const { snapshots } = this.#options;
+    const isSnapshot = snapshots?.owns(from) === true;
+    if (isSnapshot && grant?.snapshot === false) throw new Refusal("forbidden", "The token does not allow snapshots.");
+    if (!isSnapshot && from !== "now" && from !== "earliest") decodeCheckpoint(from);
+    for (const deadline = Date.now() + PATIENCE_MS; this.log.tip === undefined; await sleep(RETRY_MS)) {
+      if (this.health.halted) return undefined;
+      if (Date.now() > deadline) throw new Refusal("unavailable", "The gateway has yet to reach its source.");
+    }
+    return isSnapshot ? snapshots.open(this, from, filter) : this.openCursor(from, filter);
+  }
+
+  async #seekPatiently(checkpoint: string): Promise<Place> {
+    for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(RETRY_MS)) {
+      try {
+        return await seek(this.log, checkpoint);
+      } catch (error) {
+        if (!(error instanceof Refusal) || error.code !== "checkpoint_ahead") throw error;
+        if (this.health.halted)
+          throw new Refusal("checkpoint_ahead", "This gateway halted before it reached the checkpoint.");
+        if (Date.now() > deadline)
+          throw this.#isFromAnotherHistory(checkpoint) ? new Refusal("checkpoint_unknown") : error;
+      }
+    }
+  }
+
+  /** More transactions than a source has, and the last of them older than its last: that source will never get there. */
+  #isFromAnotherHistory(checkpoint: string): boolean {
+    const { committedAt } = decodeCheckpoint(checkpoint);
+    const { tip } = this.log;
+    return (
+      this.health.upToDate && !!tip && committedAt !== 0 && committedAt < decodeCheckpoint(tip.checkpoint).committedAt
+    );
+  }
+}

@@ -1,0 +1,90 @@
+import { ByteWriter } from "../bytes/byte-writer.ts";
+import { skipString } from "./json-scan.ts";
+import { checkpointAt } from "./outgoing.ts";
+import type { Outgoing } from "./outgoing.ts";
+
+/** Turns messages into what is written to a socket. */
+export type Framing = (messages: readonly Outgoing[]) => Buffer[];
+
+/** A message this large is written from where it lies, and not copied. */
+const SHARED_BYTES = 16 << 10;
+
+interface Envelope {
+  /** At least what `open` and `close` add to a message, as a rule. */
+  readonly overhead: number;
+  open(out: ByteWriter, message: Outgoing, index: number): void;
+  readonly close: Buffer;
+}
+
+function frame(messages: readonly Outgoing[], envelope: Envelope): Buffer[] {
+  let size = 0;
+  for (const { start, end } of messages) size += envelope.overhead + (end - start < SHARED_BYTES ? end - start : 0);
+  const out = new ByteWriter(size);
+  const pieces: Buffer[] = [];
+  let taken = 0;
+  for (let i = 0; i < messages.length; i++) {
+    const message = messages[i]!;
+    const { bytes, start, end } = message;
+    envelope.open(out, message, i);
+    if (end - start < SHARED_BYTES) out.copy(bytes, start, end);
+    else pieces.push(out.bytes.subarray(taken, (taken = out.length)), bytes.subarray(start, end));
+    out.copy(envelope.close);
+  }
+  if (out.length > taken) pieces.push(out.bytes.subarray(taken, out.length));
+  return pieces;
+}
+
+/** Subscribers that are in step are handed the same list, so it is framed once for them all. */
+function framing(envelope: Envelope): Framing {
+  let last: { messages: readonly Outgoing[]; pieces: Buffer[] } | undefined;
+  return (messages) => {
+    if (last?.messages !== messages) last = { messages, pieces: frame(messages, envelope) };
+    return last.pieces;
+  };
+}
+
+const FINAL_TEXT_FRAME = 0x81;
+const [LENGTH_IN_16_BITS, LENGTH_IN_64_BITS] = [126, 127];
+
+/** RFC 6455 text frames, which a server does not mask. */
+export const webSocketFraming = framing({
+  overhead: 10,
+  close: Buffer.alloc(0),
+  open(out, { start, end }) {
+    const length = end - start;
+    out.byte(FINAL_TEXT_FRAME);
+    if (length < LENGTH_IN_16_BITS) return out.byte(length);
+    const isShort = length <= 0xffff;
+    out.byte(isShort ? LENGTH_IN_16_BITS : LENGTH_IN_64_BITS);
+    out.reserve(8);
+    if (isShort) out.view.setUint16(out.length, length);
+    else out.view.setBigUint64(out.length, BigInt(length));
+    out.length += isShort ? 2 : 8;
+  },
+});
+
+const [ID, DATA, NEWLINE, COMMA] = [Buffer.from("id: "), Buffer.from("data: "), 0x0a, 0x2c];
+
+/** A message never holds a line break, so one `data` line carries it. */
+export const sseFraming = framing({
+  overhead: 64,
+  close: Buffer.from("\n\n"),
+  open(out, message) {
+    const at = checkpointAt(message);
+    if (at >= 0) {
+      out.copy(ID);
+      out.copy(message.bytes, at, skipString(message.bytes, at - 1) - 1);
+      out.byte(NEWLINE);
+    }
+    out.copy(DATA);
+  },
+});
+
+/** The inside of a JSON array. */
+export const listFraming = framing({
+  overhead: 1,
+  close: Buffer.alloc(0),
+  open(out, _message, index) {
+    if (index > 0) out.byte(COMMA);
+  },
+});

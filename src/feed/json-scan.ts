@@ -1,0 +1,47 @@
+/* Walks the compact JSON that the gateway itself wrote. Nothing here validates, and nothing runs past the bytes. */
+
+const [QUOTE, BACKSLASH, COMMA] = [0x22, 0x5c, 0x2c];
+const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY] = [0x7b, 0x7d, 0x5b, 0x5d];
+
+/** From a string's opening quote to just past its closing one. */
+export function skipString(bytes: Buffer, at: number): number {
+  for (at++; at < bytes.length; at++) {
+    const byte = bytes[at];
+    if (byte === QUOTE) break;
+    if (byte === BACKSLASH) at++;
+  }
+  return at + 1;
+}
+
+/** From a value's first byte to the comma or bracket that follows it. */
+export function skipValue(bytes: Buffer, at: number): number {
+  for (let depth = 0; at < bytes.length;) {
+    const byte = bytes[at];
+    if (byte === QUOTE) {
+      at = skipString(bytes, at);
+      continue;
+    }
+    if (byte === OPEN_OBJECT || byte === OPEN_ARRAY) depth++;
+    else if (byte === CLOSE_OBJECT || byte === CLOSE_ARRAY ? depth-- === 0 : byte === COMMA && depth === 0) break;
+    at++;
+  }
+  return at;
+}
+
+/** Whether `length` bytes at `at` equal those of `other` at `otherAt`. */
+export function sameBytes(bytes: Buffer, at: number, other: Buffer, otherAt = 0, length = other.length): boolean {
+  for (let i = 0; i < length; i++) if (bytes[at + i] !== other[otherAt + i]) return false;
+  return true;
+}
+
+/**
+ * Finds a member of the object at `at`, and gives the start of its value, or -1.
+ * @param name Holds its name as JSON, quotes included.
+ */
+export function findMember(bytes: Buffer, at: number, name: Buffer, nameAt = 0, length = name.length): number {
+  do {
+    if (sameBytes(bytes, ++at, name, nameAt, length)) return at + length + 1;
+    at = skipValue(bytes, at);
+  } while (bytes[at] === COMMA);
+  return -1;
+}

@@ -1,0 +1,24 @@
+import type { Outgoing } from "./outgoing.ts";
+
+/** One subscriber's way through the feed. Streams and pages pull from it, and nothing is ever pushed. */
+export interface Reader {
+  /** Resumes after everything that `read` has given. */
+  readonly checkpoint: string;
+  /** Whether it has read all that there is for now. */
+  readonly atTip: boolean;
+  /** Whether having read all that there is makes the subscriber current. A snapshot must converge first. */
+  readonly converged: boolean;
+  /** Whether the last message was a part of a transaction with more to follow. */
+  readonly midTransaction: boolean;
+  /** The log address that it has reached. */
+  readonly address: number;
+  /**
+   * The next messages: about one batch of work, which may yield none. The list may be shared.
+   * @throws Refusal, once everything before the obstacle has been given.
+   */
+  read(): Promise<readonly Outgoing[]>;
+  /** At the tip: resolves when there may be more, or on `wake`. */
+  wait(): Promise<void>;
+  wake(): void;
+  close(): void;
+}

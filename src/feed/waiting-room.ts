@@ -1,0 +1,105 @@
+import type { Log } from "../log/log.ts";
+import type { Span } from "../log/span.ts";
+import { ChangeIndex } from "./change-index.ts";
+import type { ColumnIndexes } from "./column-index.ts";
+import type { Filter } from "./filter.ts";
+import { UNMATCHABLE } from "./wire-value.ts";
+
+export interface Sleeper {
+  readonly filter: Filter;
+  /** Called, asleep or not, with a place before which there was nothing for it since it fell asleep at the tip. */
+  wakeAt(address: number, checkpoint: string): void;
+}
+
+/** Stands, among a column's values, for a row of this table that lacks the column. */
+const lackOf = (table: string): string => UNMATCHABLE + table;
+
+/**
+ * Wakes cursors when the log grows. Those with a `where` are filed under its values and sleep through everything
+ * else, so a change costs its matches and not the number of subscribers.
+ */
+export class WaitingRoom {
+  readonly #log: Log;
+  readonly #columns: ColumnIndexes;
+  readonly #everyone = new Set<Sleeper>();
+  readonly #unfiled = new Set<Sleeper>();
+  readonly #filed = new Map<string, Map<string, Set<Sleeper>>>();
+  #address = 0;
+  #checkpoint = "";
+
+  constructor(log: Log, columns: ColumnIndexes) {
+    this.#log = log;
+    this.#columns = columns;
+    this.#onAdvance();
+    log.on("repair", () => this.wakeEveryone());
+    log.on("advance", () => this.#onAdvance());
+  }
+
+  add(sleeper: Sleeper): void {
+    this.#everyone.add(sleeper);
+    if (sleeper.filter.conditions.length === 0) this.#unfiled.add(sleeper);
+    for (const [column, value] of interestsOf(sleeper.filter)) {
+      const values = this.#filed.get(column) ?? new Map<string, Set<Sleeper>>();
+      this.#filed.set(column, values.set(value, (values.get(value) ?? new Set()).add(sleeper)));
+    }
+  }
+
+  remove(sleeper: Sleeper): void {
+    this.#everyone.delete(sleeper);
+    this.#unfiled.delete(sleeper);
+    for (const [column, value] of interestsOf(sleeper.filter)) {
+      const values = this.#filed.get(column);
+      if (values?.get(value)?.delete(sleeper) && values.get(value)?.size === 0) values.delete(value);
+      if (values?.size === 0) this.#filed.delete(column);
+    }
+  }
+
+  wake(sleeper: Sleeper): void {
+    sleeper.wakeAt(this.#address, this.#checkpoint);
+  }
+
+  wakeEveryone(): void {
+    this.#wakeAll(this.#everyone);
+  }
+
+  #wakeAll(sleepers: Iterable<Sleeper> = []): void {
+    for (const sleeper of sleepers) this.wake(sleeper);
+  }
+
+  #onAdvance(): void {
+    const log = this.#log;
+    this.#wakeAll(this.#unfiled);
+    while (this.#filed.size > 0 && this.#address !== log.end) {
+      const span = log.peek(this.#address);
+      if (span === undefined || !this.#wakeMatches(span)) {
+        this.wakeEveryone();
+        break;
+      }
+      const last = span.entries.at(-1);
+      this.#address = span.end;
+      if (last && !last.more) this.#checkpoint = span.checkpoint(last);
+    }
+    this.#address = log.end;
+    this.#checkpoint = log.tip?.checkpoint ?? "";
+  }
+
+  /** Returns false for a span that may concern anyone. */
+  #wakeMatches(span: Span): boolean {
+    const index = ChangeIndex.of(span);
+    if (index.notices.size > 0) return false;
+    for (const [column, sleepers] of this.#filed) {
+      const { changes, lacks } = this.#columns.of(index, column);
+      if (lacks.some(({ removed }) => removed)) return false;
+      for (const value of changes.keys()) this.#wakeAll(sleepers.get(value));
+      for (const { table } of lacks) this.#wakeAll(sleepers.get(lackOf(table.name)));
+    }
+    return true;
+  }
+}
+
+function* interestsOf({ conditions, named }: Filter): Generator<[column: string, value: string]> {
+  for (const [i, { column, values }] of conditions.entries()) {
+    // Every column is filed, if only under a value that never comes, so that its removal is noticed.
+    for (const value of [lackOf(""), ...(i === 0 ? values : []), ...named.map(lackOf)]) yield [column, value];
+  }
+}

@@ -1,0 +1,58 @@
+import { pino } from "pino";
+import type { Logger } from "pino";
+import { buildApp } from "../routes/app.ts";
+import { parseConfig } from "./config/config.ts";
+import type { GatewayOptions } from "./config/schema.ts";
+import { openCore } from "./core.ts";
+import { ConfigError } from "./vocabulary/errors.ts";
+import type { HaltRecord, Status } from "./vocabulary/status.ts";
+
+export interface GatewayHooks {
+  /** By default, JSON lines on standard output. */
+  readonly logger?: Logger;
+  /** Called for every halt, one that was stored before this start included. */
+  readonly onHalt?: (halt: HaltRecord) => void;
+}
+
+export interface Gateway {
+  readonly url: string;
+  status(): Status;
+  /** The operator's act. Resolves with whether there was a halt to clear. */
+  resume(options?: { acceptGap?: boolean }): Promise<boolean>;
+  /** Ends every stream cleanly and frees the data directory. */
+  close(): Promise<void>;
+}
+
+/**
+ * Starts a gateway in this process. It resolves once requests are served; the source is reached in the background.
+ * @throws ConfigError
+ */
+export async function startGateway(options: GatewayOptions, hooks: GatewayHooks = {}): Promise<Gateway> {
+  const config = parseConfig(options);
+  const logger = (hooks.logger ?? pino()).child({}, { level: config.logLevel });
+  const core = await openCore(config, logger);
+  // On a later tick, so that a listener which throws does so in the host application and not in the supervisor.
+  core.supervisor.on("halt", (halt) => process.nextTick(() => hooks.onHalt?.(halt)));
+  const app = await buildApp(core, config, logger);
+  const close = async (): Promise<void> => {
+    await app.close();
+    await core.stop();
+  };
+
+  await core.start();
+  const url = await app
+    .listen({ host: config.host, port: config.port, backlog: 4096 })
+    .catch(async (error: unknown) => {
+      await close();
+      throw new ConfigError(
+        "listen_failed",
+        `Cannot listen on --host ${config.host} --port ${config.port}: ${String(error)}`,
+      );
+    });
+  return {
+    url,
+    status: () => core.status(),
+    resume: ({ acceptGap } = {}) => core.supervisor.resume(acceptGap ? "nearest" : undefined),
+    close,
+  };
+}
