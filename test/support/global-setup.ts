@@ -1,6 +1,8 @@
 import { findMysqld } from "../../src/demo/find-mysqld.ts";
+import { installPrograms } from "./programs.ts";
 
-/** Fetches MySQL, if need be, before the test files race to. */
+/** Fetches what is missing before the test files race to. */
 export async function setup() {
   await findMysqld(console.log);
+  installPrograms();
 }

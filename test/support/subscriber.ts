@@ -1,5 +1,5 @@
 import { createParser } from "eventsource-parser";
-import WebSocket from "ws";
+import { WebSocket } from "ws";
 import { changesOf, toQuery, until } from "./gateway.ts";
 
 export const TRANSPORTS = ["ws", "sse", "poll"] as const;
