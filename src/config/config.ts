@@ -38,5 +38,17 @@ export function parseConfig(options: unknown): Config {
       "--jwks-url needs --jwt-issuer and --jwt-audience, or a token meant for any other service would be accepted.",
     );
   }
+  if (settings.followUrl !== undefined) assertFitsEdge(settings);
   return { ...settings, ...liveness };
+}
+
+/** An edge holds exactly what its publisher does, so a setting that says otherwise would be ignored in silence. */
+function assertFitsEdge({ mysqlUrl, publishUrl, capture, exclude, start }: Settings): void {
+  const given = { mysqlUrl, publishUrl, capture: capture[0], exclude: exclude[0], start: start !== "now" };
+  const [key] = Object.entries(given).find(([, value]) => value) ?? [];
+  if (key === undefined) return;
+  throw new ConfigError(
+    "invalid_config",
+    `${flagOf(key)} does not go with --follow-url: an edge serves all that the stream holds. Set it on the publisher.`,
+  );
 }

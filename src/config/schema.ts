@@ -62,6 +62,33 @@ export const configSchema = z.strictObject({
   dataDir: z.string().prefault("./tailrace-data").describe("Holds the log and the state. One process at a time."),
   retention: duration.prefault("7d").describe("How long the log keeps a change."),
   retentionSize: size.prefault("10GB").describe("How large the log may grow."),
+  publishUrl: z
+    .string()
+    .optional()
+    .describe("Also write the feed to NATS JetStream: nats://host:4222, or several with commas between."),
+  followUrl: z.string().optional().describe("Be an edge: read the feed from NATS JetStream, in place of --mysql-url."),
+  natsStream: z
+    .string()
+    .trim()
+    .regex(/^[\w-]{1,64}$/, { error: "must be up to 64 letters, digits, _ or -" })
+    .prefault("tailrace")
+    .describe("The JetStream stream that holds the feed."),
+  natsPassword: z
+    .string()
+    .optional()
+    .describe("The password of the user in the NATS URL or, with no user there, a token. It needs no escaping."),
+  natsCreds: z.string().optional().describe("A NATS .creds file, or a file with an NKey seed."),
+  natsCa: z.string().optional().describe("A PEM file with the certificate authority of NATS. It makes TLS required."),
+  natsCert: z.string().optional().describe("A PEM file with a client certificate for NATS."),
+  natsKey: z.string().optional().describe("A PEM file with that certificate's key."),
+  natsReplicas: integer(1, 5)
+    .optional()
+    .describe("Copies of a stream that the publisher creates. By default 3 in a cluster, and otherwise 1."),
+  natsMaxBytes: size
+    .optional()
+    .describe(
+      "How large a stream that the publisher creates may grow. By default --retention-size, or less if NATS has no room for that.",
+    ),
   host: z.string().trim().prefault("127.0.0.1").describe("The address to listen on."),
   port: integer(0, 65_535).prefault(8787).describe("The port to listen on."),
   token: secrets.describe("Tokens that may read everything."),

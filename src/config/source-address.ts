@@ -21,7 +21,7 @@ export function sourceAddress({
   mysqlTls,
   mysqlCa,
 }: Settings): SourceAddress {
-  if (mysqlUrl === undefined) throw invalid("is required.");
+  if (mysqlUrl === undefined) throw invalid("is required, unless --follow-url makes this an edge.");
   const url = URL.parse(mysqlUrl.trim());
   if (url?.protocol !== "mysql:" || url.hostname === "" || /@/.test(url.pathname) || url.hash !== "")
     throw invalid("is not a MySQL URL.");
