@@ -1,0 +1,102 @@
+import type { Page, SnapshotMessage, TransactionMessage } from "../vocabulary/messages.ts";
+import { Connection } from "./connection.ts";
+import type { ConnectionOptions } from "./connection.ts";
+import { HaltedError, TailraceError, connectionFailed } from "./errors.ts";
+import { decode } from "./text.ts";
+
+const TIMEOUT_MS = 20_000;
+/** How long an acknowledgement is tried for, whatever the deadline: the page has been handled, and should not repeat. */
+const ACK_PATIENCE_MS = 10_000;
+/** A gateway that is not up to date has more on its way, so an empty page from it is followed by a long poll. */
+const WAIT_MS = 500;
+
+export interface DrainOptions extends ConnectionOptions {
+  readonly consumer: string;
+  /** No page is begun after this time. A number is as `Date.now()` gives it. 20 s from now by default. */
+  readonly deadline?: Date | number;
+  /** The most messages in a page. */
+  readonly limit?: number;
+  readonly maxBytes?: number;
+  /** Replaces `JSON.parse`, which rounds a number in a JSON column that a double cannot hold. */
+  readonly parse?: (text: string) => Page;
+}
+
+export interface DrainResult {
+  /** `busy`: another run holds the lease, and this one has left the work to it. */
+  readonly ended: "up_to_date" | "deadline" | "busy" | "aborted";
+  /** Handled and acknowledged. */
+  readonly pages: number;
+  readonly changes: number;
+}
+
+/**
+ * Hands a named consumer's pages to `handle`, one at a time, and acknowledges each once `handle` has succeeded.
+ * If it throws, so does this, and the page is given out again when its lease has lapsed.
+ * @throws HaltedError, or a TailraceError, also for a gateway that was still failing at the deadline.
+ */
+export async function drain(
+  options: DrainOptions,
+  handle: (messages: (TransactionMessage | SnapshotMessage)[]) => unknown,
+): Promise<DrainResult> {
+  const { consumer, limit, maxBytes, signal, parse = JSON.parse } = options;
+  const deadline = Number(options.deadline ?? Date.now() + TIMEOUT_MS);
+  if (!consumer) throw new TypeError("`consumer` must name a consumer.");
+  if (!(deadline > 1e12)) throw new TypeError("`deadline` must be a point in time, such as Date.now() + 20_000.");
+  const connection = new Connection(options);
+  const done = { pages: 0, changes: 0 };
+
+  for (let waitMs = 0; !options.signal?.aborted && Date.now() < deadline;) {
+    const pull = { path: "v1/changes", query: { consumer, limit, maxBytes, waitMs }, waitMs };
+    let page: Page;
+    try {
+      page = parse(await persist(connection, pull, deadline, signal));
+    } catch (error) {
+      if (error instanceof TailraceError && error.code === "consumer_busy") return { ended: "busy", ...done };
+      if (signal?.aborted || error instanceof Overdue) break;
+      throw error;
+    }
+
+    const { checkpoint, lease } = page;
+    const messages = page.messages.filter((message) => "changes" in message);
+    if (messages.length > 0) {
+      await handle(messages);
+      const ack = { path: `v1/consumers/${encodeURIComponent(consumer)}/ack`, json: { checkpoint, lease } };
+      await persist(connection, ack, Date.now() + ACK_PATIENCE_MS);
+      done.pages++;
+      for (const { changes } of messages) done.changes += changes.length;
+    }
+    const last = page.messages.at(-1);
+    if (last?.type === "halted") throw new HaltedError(last);
+    if (page.upToDate) return { ended: "up_to_date", ...done };
+    waitMs = messages.length > 0 ? 0 : WAIT_MS;
+  }
+  return { ended: signal?.aborted ? "aborted" : "deadline", ...done };
+}
+
+/** The time ran out on a request that had not failed. */
+class Overdue extends TailraceError {}
+
+/** Repeats a request until it is answered or the time is up, and gives the answer. */
+async function persist(
+  connection: Connection,
+  call: Omit<Parameters<Connection["request"]>[0], "accept">,
+  until: number,
+  outer?: AbortSignal,
+): Promise<string> {
+  const timeout = AbortSignal.timeout(Math.min(Math.max(Math.ceil(until - Date.now()), 0), 2 ** 31 - 1));
+  const signal = outer ? AbortSignal.any([outer, timeout]) : timeout;
+  let failure: unknown = new Overdue(connectionFailed("The gateway did not answer in time."));
+  while (!signal.aborted) {
+    try {
+      const chunks: Uint8Array[] = [];
+      for await (const chunk of connection.request({ ...call, accept: "application/json", signal })) chunks.push(chunk);
+      connection.succeeded();
+      return decode(chunks);
+    } catch (error) {
+      if (error instanceof TailraceError && error.code === "consumer_busy") throw error;
+      if (!signal.aborted) failure = error;
+      await connection.recover(error, signal);
+    }
+  }
+  throw failure;
+}

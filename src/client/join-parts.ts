@@ -1,0 +1,31 @@
+import type { Change } from "../vocabulary/messages.ts";
+import { TailraceError } from "./errors.ts";
+import type { FeedMessage } from "./subscribe.ts";
+
+const MAX_CHANGES = 1_000_000;
+
+/**
+ * Passes messages on, with the parts of a large transaction joined into one.
+ * A checkpoint that falls between parts is left out, since resuming from it would lose the parts before.
+ * @param options A transaction is held in memory, so one with more than `maxChanges` (a million) is an error.
+ */
+export async function* joinParts(
+  messages: AsyncIterable<FeedMessage> | Iterable<FeedMessage>,
+  { maxChanges = MAX_CHANGES }: { readonly maxChanges?: number } = {},
+): AsyncGenerator<FeedMessage, void> {
+  let held: Change[] | undefined;
+  for await (const message of messages) {
+    if (message.type !== "transaction" || !(held || message.more)) {
+      if (!held) yield message;
+      continue;
+    }
+    const changes = held ?? [];
+    for (const change of message.changes) changes.push(change);
+    if (changes.length > maxChanges) {
+      const text = `Transaction ${message.gtid} has more than ${maxChanges} changes. Raise maxChanges, or take its parts.`;
+      throw new TailraceError({ code: "transaction_too_large", message: text, retryable: false });
+    }
+    held = message.more ? changes : undefined;
+    if (!held) yield { ...message, changes };
+  }
+}

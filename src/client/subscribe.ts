@@ -1,0 +1,90 @@
+import type { CheckpointMessage, RowOp, SnapshotMessage, TransactionMessage } from "../vocabulary/messages.ts";
+import { Connection } from "./connection.ts";
+import type { ConnectionOptions } from "./connection.ts";
+import { connectionFailed, errorOf } from "./errors.ts";
+import { DataLines } from "./text.ts";
+
+/** What a subscription yields. `halted` and `error` are thrown. */
+export type FeedMessage = TransactionMessage | SnapshotMessage | CheckpointMessage;
+
+type Value = string | number | bigint | boolean | null;
+
+export interface SubscribeOptions extends ConnectionOptions {
+  /** `now` (the default), `earliest`, `snapshot`, or a checkpoint: everything after it. */
+  readonly from?: string | null;
+  /** Table patterns, such as `shop.orders` or `shop.item_*`. */
+  readonly tables?: string | readonly string[];
+  readonly ops?: string | readonly RowOp[];
+  /** Key columns always stay. */
+  readonly columns?: string | readonly string[];
+  /** Equality or membership, and all must hold. */
+  readonly where?: string | Readonly<Record<string, Value | readonly Value[]>>;
+  /** In place of all the above: reads from a named consumer's position, through its filter, and does not move it. */
+  readonly consumer?: string;
+  /** Replaces `JSON.parse`, which rounds a number in a JSON column that a double cannot hold. */
+  readonly parse?: (text: string) => FeedMessage;
+}
+
+/**
+ * Follows the feed: each message once and in order, across any number of reconnects.
+ * @throws HaltedError, or a TailraceError for whatever another try cannot help.
+ */
+export async function* subscribe(options: SubscribeOptions): AsyncGenerator<FeedMessage, void> {
+  const { signal, parse = JSON.parse } = options;
+  for await (const batch of subscribeInBatches<FeedMessage>(options, parse)) {
+    for (const message of batch) {
+      if (signal?.aborted) return;
+      yield message;
+    }
+  }
+}
+
+/** The same, with as many messages at a time as have arrived. */
+export async function* subscribeInBatches<T extends { readonly type: string; readonly checkpoint: string }>(
+  options: SubscribeOptions,
+  parse: (text: string) => T,
+): AsyncGenerator<T[], void> {
+  const { signal } = options;
+  const connection = new Connection(options);
+  const call = { path: "v1/sse", query: queryOf(options), accept: "text/event-stream", signal };
+  let headers: Record<string, string> | undefined;
+  while (!options.signal?.aborted) {
+    try {
+      const lines = new DataLines();
+      for await (const chunk of connection.request({ ...call, headers })) {
+        const texts = lines.take(chunk);
+        const batch = texts.map((text) => parse(text));
+        const end = batch.findIndex(({ type }) => type === "error" || type === "halted");
+        if (end >= 0) batch.length = end;
+        if (batch.length > 0) {
+          headers = { "last-event-id": batch.at(-1)!.checkpoint };
+          connection.succeeded();
+          yield batch;
+        }
+        if (end >= 0) throw errorOf(JSON.parse(texts[end]!));
+      }
+      throw connectionFailed("The gateway closed the stream.");
+    } catch (error) {
+      await connection.recover(error, signal);
+    }
+  }
+}
+
+function queryOf({ from, tables, ops, columns, where, consumer }: SubscribeOptions) {
+  return {
+    from: from ?? undefined,
+    tables: tables?.toString(),
+    ops: ops?.toString(),
+    columns: columns?.toString(),
+    where: typeof where === "string" ? where : JSON.stringify(where, wireValue),
+    consumer,
+  };
+}
+
+/** JSON would drop an undefined condition, and the filter would let everything through. */
+function wireValue(column: string, value: unknown): unknown {
+  if (Number.isNaN(value) || (value === undefined && column !== "")) {
+    throw new TypeError(`\`where\` has no value for ${column}.`);
+  }
+  return typeof value === "bigint" ? String(value) : value;
+}
