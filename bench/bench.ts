@@ -14,7 +14,11 @@ export type Bench = Awaited<ReturnType<typeof openBench>>;
 
 /** A real MySQL with the workload's tables. */
 export async function openBench() {
-  const mysql = await startMysql(["--innodb-flush-log-at-trx-commit=0", "--innodb-buffer-pool-size=2G", "--innodb-redo-log-capacity=1G"]);
+  const mysql = await startMysql([
+    "--innodb-flush-log-at-trx-commit=0",
+    "--innodb-buffer-pool-size=2G",
+    "--innodb-redo-log-capacity=1G",
+  ]);
   const pid = Number(readFileSync(await mysql.value("@@pid_file"), "utf8"));
   await mysql.newDatabase("bench");
   mysql.script(readFileSync(new URL("workload.sql", import.meta.url)), "bench");

@@ -41,7 +41,14 @@ export const fanOut: Scenario = async function* (bench) {
       );
       for (const [mode, taken] of Object.entries({ live, replaying })) {
         const work = `${subscribers} subscribers, ${transport}, ${mode}`;
-        yield { work, unit: "deliveries/s", ours: DELIVERIES.ours / taken, peer: "zongji and ws.send", theirs: DELIVERIES.baseline / baseline, goal: 20 };
+        yield {
+          work,
+          unit: "deliveries/s",
+          ours: DELIVERIES.ours / taken,
+          peer: "zongji and ws.send",
+          theirs: DELIVERIES.baseline / baseline,
+          goal: 20,
+        };
       }
     }
   }

@@ -18,7 +18,9 @@ const now = () => performance.timeOrigin + performance.now();
 
 /** The p99, in milliseconds, from just before an INSERT until its message is in a subscriber's hands. */
 export async function p99(bench: Bench, port: number, subscribers: number) {
-  await bench.mysql.sql("CREATE TABLE IF NOT EXISTS ticks (id INT AUTO_INCREMENT PRIMARY KEY, k INT, note CHAR(255), sent DOUBLE)");
+  await bench.mysql.sql(
+    "CREATE TABLE IF NOT EXISTS ticks (id INT AUTO_INCREMENT PRIMARY KEY, k INT, note CHAR(255), sent DOUBLE)",
+  );
   const delays: number[] = [];
   const onMessage = (message: Buffer) => {
     const arrived = now();
@@ -64,8 +66,19 @@ export const latency: Scenario = async function* (bench) {
       return p99(bench, gateway.port, subscribers);
     });
   const unit = "ms at p99";
-  const [ours, baseline, sync] = await medians(() => ourP99(1), () => baselineP99(bench, 1), syncP99);
+  const [ours, baseline, sync] = await medians(
+    () => ourP99(1),
+    () => baselineP99(bench, 1),
+    syncP99,
+  );
   yield { work: "1 subscriber", unit, ours, peer: "zongji and ws.send, plus a sync", theirs: baseline + sync, goal: 1 };
   const [crowded] = await medians(() => ourP99(1000));
-  yield { work: "1,000 subscribers", unit, ours: crowded, peer: "zongji and ws.send", theirs: await baselineP99(bench, 1000), goal: 10 };
+  yield {
+    work: "1,000 subscribers",
+    unit,
+    ours: crowded,
+    peer: "zongji and ws.send",
+    theirs: await baselineP99(bench, 1000),
+    goal: 10,
+  };
 };

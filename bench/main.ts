@@ -9,7 +9,14 @@ import { advantage } from "./scenario.ts";
 import type { Scenario } from "./scenario.ts";
 import { startUp } from "./start-up.ts";
 
-const SCENARIOS: Record<string, Scenario> = { pipeline, shapes, "fan-out": fanOut, latency, replay, "start-up": startUp };
+const SCENARIOS: Record<string, Scenario> = {
+  pipeline,
+  shapes,
+  "fan-out": fanOut,
+  latency,
+  replay,
+  "start-up": startUp,
+};
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SCENARIOS);
 const unknown = names.find((name) => !(name in SCENARIOS));
@@ -19,13 +26,19 @@ const figure = (value: number) => value.toLocaleString("en", { maximumSignifican
 
 process.once("SIGINT", () => process.exit(130));
 const bench = await openBench();
-console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.version}, MySQL ${await bench.mysql.value("@@version")}`);
+console.log(
+  `${cpus().length} × ${cpus()[0].model}, Node ${process.version}, MySQL ${await bench.mysql.value("@@version")}`,
+);
 for (const name of names) {
-  console.log(`\n### ${name}\n\n| Work | Unit | Tailrace | Peer | Its figure | Ratio | Goal |\n| --- | --- | --: | --- | --: | --: | --- |`);
+  console.log(
+    `\n### ${name}\n\n| Work | Unit | Tailrace | Peer | Its figure | Ratio | Goal |\n| --- | --- | --: | --- | --: | --: | --- |`,
+  );
   for await (const result of SCENARIOS[name](bench)) {
     const { work, unit, ours, peer, theirs, goal } = result;
     const verdict = goal === undefined ? "" : `${goal}×, ${advantage(result) >= goal ? "met" : "**short**"}`;
-    console.log(`| ${[work, unit, figure(ours), peer, figure(theirs), `${figure(advantage(result))}×`, verdict].join(" | ")} |`);
+    console.log(
+      `| ${[work, unit, figure(ours), peer, figure(theirs), `${figure(advantage(result))}×`, verdict].join(" | ")} |`,
+    );
   }
 }
 await bench.mysql.destroy();

@@ -37,7 +37,8 @@ export const pipeline: Scenario = async function* (bench) {
   }
 };
 
-const times = (count: number, item: (i: number) => string, separator = ", ") => Array.from({ length: count }, (_, i) => item(i)).join(separator);
+const times = (count: number, item: (i: number) => string, separator = ", ") =>
+  Array.from({ length: count }, (_, i) => item(i)).join(separator);
 
 const SHAPES = [
   {
@@ -50,19 +51,28 @@ const SHAPES = [
     work: "200 columns",
     rows: 100_000,
     columns: times(199, (i) => `c${i} ${["INT", "VARCHAR(16)", "DECIMAL(10,2)", "DATETIME"][i % 4]}`),
-    sql: repeat(1000, `INSERT INTO shape SELECT k * 100 + i, ${times(199, (i) => ["k * i", "CONCAT('v', k + i)", "k + i / 100", "NOW()"][i % 4])} FROM n WHERE i < 100`),
+    sql: repeat(
+      1000,
+      `INSERT INTO shape SELECT k * 100 + i, ${times(199, (i) => ["k * i", "CONCAT('v', k + i)", "k + i / 100", "NOW()"][i % 4])} FROM n WHERE i < 100`,
+    ),
   },
   {
     work: "64 KB text and blobs",
     rows: 4000,
     columns: "body MEDIUMTEXT, picture MEDIUMBLOB",
-    sql: repeat(4000, "INSERT INTO shape VALUES (k, REPEAT(CONCAT('A line of \"prose\", née ', MD5(k), '.\\n'), 1120), REPEAT(UNHEX(MD5(k)), 4096))"),
+    sql: repeat(
+      4000,
+      "INSERT INTO shape VALUES (k, REPEAT(CONCAT('A line of \"prose\", née ', MD5(k), '.\\n'), 1120), REPEAT(UNHEX(MD5(k)), 4096))",
+    ),
   },
   {
     work: "latin1",
     rows: 1_000_000,
     columns: "name VARCHAR(80) CHARACTER SET latin1, street VARCHAR(200) CHARACTER SET latin1",
-    sql: repeat(1000, "INSERT INTO shape SELECT k * 1000 + i, CONCAT('Zoë Müller ', i), CONCAT('Straße des Cafés “', MD5(i), '” € ', k) FROM n"),
+    sql: repeat(
+      1000,
+      "INSERT INTO shape SELECT k * 1000 + i, CONCAT('Zoë Müller ', i), CONCAT('Straße des Cafés “', MD5(i), '” € ', k) FROM n",
+    ),
   },
   {
     work: "Large JSON",
@@ -75,14 +85,23 @@ const SHAPES = [
     work: "1,000 tables in turn",
     rows: 1_000_000,
     columns: "a INT",
-    prepare: times(1000, (i) => `CREATE TABLE t${i} (id INT PRIMARY KEY, name${i} VARCHAR(40), amount DECIMAL(9,2))`, ";"),
-    sql: repeat(100, times(1000, (t) => `INSERT INTO t${t} SELECT k * 10 + i, MD5(i), i FROM n WHERE i < 10`, ";")),
+    prepare: times(
+      1000,
+      (i) => `CREATE TABLE t${i} (id INT PRIMARY KEY, name${i} VARCHAR(40), amount DECIMAL(9,2))`,
+      ";",
+    ),
+    sql: repeat(
+      100,
+      times(1000, (t) => `INSERT INTO t${t} SELECT k * 10 + i, MD5(i), i FROM n WHERE i < 10`, ";"),
+    ),
   },
 ];
 
 export const shapes: Scenario = async function* (bench) {
   for (const { work, rows, columns, prepare = "DO 0", sql } of SHAPES) {
-    await bench.mysql.sql(`DROP TABLE IF EXISTS shape; CREATE TABLE shape (id INT PRIMARY KEY, ${columns}); ${prepare}`);
+    await bench.mysql.sql(
+      `DROP TABLE IF EXISTS shape; CREATE TABLE shape (id INT PRIMARY KEY, ${columns}); ${prepare}`,
+    );
     const { start } = await bench.load(sql);
     const [ours, theirs] = await medians(
       () => timeGateway(bench, start),
@@ -98,6 +117,9 @@ export const shapes: Scenario = async function* (bench) {
   // zongji cannot read compressed transactions.
   const compressed = `SET binlog_transaction_compression = ON; ${repeat(500, "CALL put(k * 1000, 1000)")}; SET binlog_transaction_compression = OFF`;
   const { start, file } = await bench.load(compressed);
-  const [ours, theirs] = await medians(() => timeGateway(bench, start), () => timeMysqlbinlog(bench, file, "-v"));
+  const [ours, theirs] = await medians(
+    () => timeGateway(bench, start),
+    () => timeMysqlbinlog(bench, file, "-v"),
+  );
   yield { work: "Compressed", unit, ours: 500_000 / ours, peer: "mysqlbinlog -v", theirs: 500_000 / theirs, goal: 2 };
 };

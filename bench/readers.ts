@@ -8,7 +8,8 @@ import { FINISH } from "./bench.ts";
 const TAIL = 1024;
 const inbox = Buffer.allocUnsafe(1 << 20);
 
-const UPGRADE = "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: dGFpbHJhY2UgYmVuY2ggMQ==\r\n";
+const UPGRADE =
+  "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: dGFpbHJhY2UgYmVuY2ggMQ==\r\n";
 
 /** A subscriber that only takes bytes off its socket, so that a thousand of them fit beside the server under test. */
 export function drainSocket(port: number, path: string) {
@@ -29,7 +30,9 @@ export function drainSocket(port: number, path: string) {
     },
   });
   socket.write(`GET ${path} HTTP/1.1\r\nHost: localhost\r\n${path.includes("/ws") ? UPGRADE : ""}\r\n`);
-  const cut = once(socket, "close").then(() => Promise.reject(new Error(`${path} ended after ${bytes} bytes: ${tail}`)));
+  const cut = once(socket, "close").then(() =>
+    Promise.reject(new Error(`${path} ended after ${bytes} bytes: ${tail}`)),
+  );
   const finished = Promise.race([finishing.promise, cut]).finally(() => socket.destroy());
   return { opened: Promise.race([opening.promise, cut]), finished };
 }
@@ -50,7 +53,11 @@ export function readMessages(url: string, onMessage: (message: Buffer) => void =
 /** Pages to the end of the log, looking only at each page's last bytes. Gives how many bytes that was. */
 export async function drainPages(url: string, parameters: string) {
   let total = 0;
-  for (let from = "earliest", tail = ""; !tail.includes(FINISH); from = /"checkpoint":"([\w-]+)","upToDate"/.exec(tail)![1]) {
+  for (
+    let from = "earliest", tail = "";
+    !tail.includes(FINISH);
+    from = /"checkpoint":"([\w-]+)","upToDate"/.exec(tail)![1]
+  ) {
     const [response] = await once(get(`${url}/v1/changes?from=${from}&${parameters}`), "response");
     response.on("data", (chunk: Buffer) => {
       total += chunk.length;

@@ -19,7 +19,11 @@ async function measure(gigabytes: number) {
   }
   await log.writer.close();
 
-  const flags = { "mysql-url": `mysql://root@127.0.0.1:${await freePort()}`, "retention-size": "20GB", "max-command-retries": 1000 };
+  const flags = {
+    "mysql-url": `mysql://root@127.0.0.1:${await freePort()}`,
+    "retention-size": "20GB",
+    "max-command-retries": 1000,
+  };
   const gateway = await launchGateway(flags, { dataDir });
   const [startUp] = await medians(() => gateway.stop("SIGKILL").then(() => seconds(() => gateway.start())));
   const seeks: number[] = [];

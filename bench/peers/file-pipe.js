@@ -13,6 +13,14 @@ async function pipeAll(socket) {
   }
 }
 
-const server = createServer((socket) => void pipeAll(socket.setMaxListeners(0).resume().on("error", () => {})).catch(() => {}));
+const server = createServer(
+  (socket) =>
+    void pipeAll(
+      socket
+        .setMaxListeners(0)
+        .resume()
+        .on("error", () => {}),
+    ).catch(() => {}),
+);
 await once(server.listen(0, "127.0.0.1"), "listening");
 process.send({ port: server.address().port });

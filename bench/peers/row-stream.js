@@ -4,7 +4,14 @@ import { createConnection } from "mysql2";
 
 process.send({});
 const [{ table }] = await once(process, "message");
-const connection = createConnection({ host: "127.0.0.1", port: Number(process.argv[2]), user: "root", dateStrings: true, supportBigNumbers: true, bigNumberStrings: true });
+const connection = createConnection({
+  host: "127.0.0.1",
+  port: Number(process.argv[2]),
+  user: "root",
+  dateStrings: true,
+  supportBigNumbers: true,
+  bigNumberStrings: true,
+});
 let bytes = 0;
 connection
   .query("SELECT * FROM ??", [table])

@@ -22,10 +22,18 @@ export async function startPeer(script: string, ...args: (string | number)[]) {
 
 /** The seconds that mysqlbinlog takes to read from a file to the end, over the network, into nothing. */
 export function timeMysqlbinlog({ mysql }: Bench, file: string, ...flags: string[]) {
-  const source = ["--read-from-remote-server", "--host=127.0.0.1", `--port=${mysql.port}`, "--user=root", "--ssl-mode=DISABLED"];
+  const source = [
+    "--read-from-remote-server",
+    "--host=127.0.0.1",
+    `--port=${mysql.port}`,
+    "--user=root",
+    "--ssl-mode=DISABLED",
+  ];
   const program = join(dirname(mysql.server.mysqld), "mysqlbinlog");
   return seconds(async () => {
-    const child = spawn(program, ["--no-defaults", ...source, "--to-last-log", ...flags, file], { stdio: ["ignore", "ignore", "inherit"] });
+    const child = spawn(program, ["--no-defaults", ...source, "--to-last-log", ...flags, file], {
+      stdio: ["ignore", "ignore", "inherit"],
+    });
     const [code] = await once(child, "exit");
     if (code !== 0) throw new Error(`mysqlbinlog exited with ${code}`);
   });

@@ -16,7 +16,8 @@ zongji.on("binlog", (event) => {
   const name = event.getEventName();
   if (name in OPS) {
     const { parentSchema: schema, tableName: table } = event.tableMap[event.tableId];
-    for (const row of event.rows) changes.push({ op: OPS[name], schema, table, ...(name === "updaterows" ? row : { after: row }) });
+    for (const row of event.rows)
+      changes.push({ op: OPS[name], schema, table, ...(name === "updaterows" ? row : { after: row }) });
   } else if (name === "xid" && changes.length > 0) {
     const message = JSON.stringify({ type: "transaction", changes });
     for (const client of server.clients) client.send(message);

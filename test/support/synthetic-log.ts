@@ -17,7 +17,11 @@ export async function openSyntheticLog(directory: string, segmentBytes: number) 
     const checkpoint = encodeCheckpoint({ count: 0n, digest: 0n, committedAt: 0, capture: capture.digest, change: 0 });
     await writer.begin({ checkpoint, gtidSet: "", capture: capture.spec, historyChanged: false });
   }
-  const transactions = new TransactionWriter(writer.log.tip?.gtidSet ?? new GtidSet(), capture.digest, (block) => void writer.append(block));
+  const transactions = new TransactionWriter(
+    writer.log.tip?.gtidSet ?? new GtidSet(),
+    capture.digest,
+    (block) => void writer.append(block),
+  );
 
   const log = {
     writer,
@@ -29,7 +33,9 @@ export async function openSyntheticLog(directory: string, segmentBytes: number) 
       transactions.begin({ gtid: { origin: ORIGIN, number }, originalTime: time, immediateTime: time });
       for (let id = 0; id < changes; id++) {
         transactions.beginChange();
-        transactions.out.text(`{"op":"insert","schema":"s","table":"t","key":{"id":${id}},"after":{"id":${id},"note":"${note}"}}`);
+        transactions.out.text(
+          `{"op":"insert","schema":"s","table":"t","key":{"id":${id}},"after":{"id":${id},"note":"${note}"}}`,
+        );
       }
     },
     commit(changes: number, noteLength?: number) {
