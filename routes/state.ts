@@ -15,13 +15,18 @@ const haltSchema = z.union([
   haltRecordSchema.extend({ halted: z.literal(true) }),
   z.object({ halted: z.literal(false) }),
 ]);
-const resumeSchema = z.strictObject({
-  acceptGap: z.boolean().default(false).describe("Step over what cannot be had, and write the gap into the log."),
-  toNow: z
-    .boolean()
-    .default(false)
-    .describe("With `acceptGap`: step over everything up to the source's present position."),
-});
+const resumeSchema = z
+  .strictObject({
+    acceptGap: z.boolean().default(false).describe("Step over what cannot be had, and write the gap into the log."),
+    toNow: z
+      .boolean()
+      .default(false)
+      .describe("With `acceptGap`: step over everything up to the source's present position."),
+  })
+  .refine(({ acceptGap, toNow }) => acceptGap || !toNow, {
+    path: ["toNow"],
+    error: "skips changes, so it needs acceptGap too",
+  });
 
 export const stateRoutes: FastifyPluginAsyncZod<{ core: Core }> = async (app, { core }) => {
   app.get(

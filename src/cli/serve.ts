@@ -1,18 +1,20 @@
 import { once } from "node:events";
-import { pino } from "pino";
-import type { Logger } from "pino";
 import { startGateway } from "../gateway.ts";
-import { gatherSettings } from "./settings.ts";
+import { describeHalt } from "./describe-state.ts";
+import { Exit } from "./exit-codes.ts";
+import { createLogger, stopSignal } from "./foreground.ts";
+import type { Given } from "./settings.ts";
 
-async function createLogger(): Promise<Logger> {
-  if (!process.stdout.isTTY) return pino();
-  const { build } = await import("pino-pretty");
-  return pino(build({ ignore: "pid,hostname" }));
-}
-
-export async function serve(flags: Record<string, unknown>): Promise<void> {
-  const stopping = Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);
-  const gateway = await startGateway(gatherSettings(flags), { logger: await createLogger() });
+export async function run(settings: Given): Promise<number> {
+  const stopping = once(stopSignal("SIGTERM", "SIGINT"), "abort");
+  const gateway = await startGateway(settings, {
+    logger: await createLogger(),
+    // The log has the same list, but as JSON, from which nobody can paste SQL.
+    onHalt: (halt) => {
+      if ("unmet" in halt.details) console.error(`\n${describeHalt(halt)}\n`);
+    },
+  });
   await stopping;
   await gateway.close();
+  return Exit.OK;
 }

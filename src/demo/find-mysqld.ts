@@ -1,12 +1,9 @@
-import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { realpath, rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
-import { promisify } from "node:util";
 import { ConfigError } from "../vocabulary/errors.ts";
-
-const run = promisify(execFile);
+import { runProgram } from "./run-program.ts";
 
 export const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "tailrace");
 
@@ -20,7 +17,10 @@ Install one, or name yours in MYSQLD:
  * The `mysqld` in MYSQLD, else one on PATH, else conda-forge's, fetched into the cache.
  * MYSQL_VERSION asks for exactly that version of conda-forge's.
  */
-export async function findMysqld(onInstall: (notice: string) => void = () => {}): Promise<string> {
+export async function findMysqld(
+  onInstall: (notice: string) => void = () => {},
+  signal?: AbortSignal,
+): Promise<string> {
   const { MYSQLD: named, MYSQL_VERSION: version } = process.env;
   if (named) {
     if (await isModernMysql(named)) return realpath(onPath(named)[0] ?? named);
@@ -29,7 +29,7 @@ export async function findMysqld(onInstall: (notice: string) => void = () => {})
   for (const candidate of version ? [] : onPath("mysqld")) {
     if (await isModernMysql(candidate)) return realpath(candidate);
   }
-  return fromCondaForge(version || DEFAULT_VERSION, onInstall);
+  return fromCondaForge(version || DEFAULT_VERSION, onInstall, signal);
 }
 
 function onPath(program: string): string[] {
@@ -38,11 +38,15 @@ function onPath(program: string): string[] {
 }
 
 async function isModernMysql(mysqld: string): Promise<boolean> {
-  const { stdout } = await run(mysqld, ["--version"]).catch(() => ({ stdout: "" }));
+  const stdout = await runProgram(mysqld, ["--version"]).catch(() => "");
   return Number(/Ver (\d+)\./.exec(stdout)?.[1]) >= 8 && !/mariadb/i.test(stdout);
 }
 
-async function fromCondaForge(version: string, onInstall: (notice: string) => void): Promise<string> {
+async function fromCondaForge(
+  version: string,
+  onInstall: (notice: string) => void,
+  signal?: AbortSignal,
+): Promise<string> {
   const prefix = join(CACHE, `mysql-${version}`);
   const installed = join(prefix, ".installed");
   if (!existsSync(installed)) {
@@ -51,7 +55,14 @@ async function fromCondaForge(version: string, onInstall: (notice: string) => vo
     onInstall(`Fetching MySQL ${version} from conda-forge into ${prefix}, this once.`);
     await rm(prefix, { recursive: true, force: true });
     const packages = [`mysql-server=${version}`, `mysql-client=${version}`];
-    await run(installer, ["create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", ...packages]);
+    const create = ["create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", ...packages];
+    await runProgram(installer, create, signal).catch(async (error: unknown) => {
+      await rm(prefix, { recursive: true, force: true });
+      throw new ConfigError(
+        "mysqld_not_found",
+        `MySQL could not be fetched. Name your own in MYSQLD. ${String(error)}`,
+      );
+    });
     await writeFile(installed, "");
   }
   return join(prefix, "bin", "mysqld");

@@ -1,4 +1,4 @@
-import { execFile, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import type { ChildProcess } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
@@ -8,9 +8,9 @@ import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { promisify } from "node:util";
 import { createConnection } from "mysql2/promise";
 import { CACHE } from "./find-mysqld.ts";
+import { runProgram } from "./run-program.ts";
 
 const START_TIMEOUT_MS = 90_000;
 
@@ -53,19 +53,24 @@ export class ThrowawayMysql {
   }
 
   /** Later flags override earlier ones, so `flags` can undo any of the settings here. */
-  static async launch(mysqld: string, flags: readonly string[] = []): Promise<ThrowawayMysql> {
-    const template = await initializedDataDirectory(mysqld);
+  static async launch(mysqld: string, flags: readonly string[] = [], signal?: AbortSignal): Promise<ThrowawayMysql> {
+    const template = await initializedDataDirectory(mysqld, signal);
     const server = new ThrowawayMysql(mysqld, await mkdtemp(join(tmpdir(), "tailrace-mysql-")), await freePort());
-    await cp(template, join(server.directory, "data"), { recursive: true });
-    await server.start(flags);
-    return server;
+    try {
+      await cp(template, join(server.directory, "data"), { recursive: true });
+      await server.start(flags, signal);
+      return server;
+    } catch (error) {
+      await server.destroy();
+      throw error;
+    }
   }
 
   get url(): string {
     return `mysql://root@127.0.0.1:${this.port}`;
   }
 
-  async start(flags: readonly string[] = []): Promise<void> {
+  async start(flags: readonly string[] = [], signal?: AbortSignal): Promise<void> {
     const log = join(this.directory, "error.log");
     const place = [
       `--datadir=${join(this.directory, "data")}`,
@@ -79,6 +84,7 @@ export class ThrowawayMysql {
     const child = spawn(this.mysqld, [...SMALL_AND_QUICK, ...place, ...FEED_SETTINGS, ...flags], { stdio: "ignore" });
     this.#process = child;
     for (const deadline = Date.now() + START_TIMEOUT_MS; isRunning(child) && Date.now() < deadline; await sleep(50)) {
+      signal?.throwIfAborted();
       const connection = await createConnection({ socketPath: join(this.directory, "socket"), user: "root" }).catch(
         () => undefined,
       );
@@ -109,16 +115,22 @@ export class ThrowawayMysql {
 const isRunning = (child: ChildProcess): boolean => child.exitCode === null && child.signalCode === null;
 
 /** Initialising takes seconds and copying does not, so it is done once for each build of the server. */
-async function initializedDataDirectory(mysqld: string): Promise<string> {
+async function initializedDataDirectory(mysqld: string, signal?: AbortSignal): Promise<string> {
   const build = createHash("sha256").update(`${mysqld} ${(await stat(mysqld)).mtimeMs}`);
   const template = join(CACHE, `template-${build.digest("hex").slice(0, 12)}`);
   if (existsSync(template)) return template;
   await mkdir(CACHE, { recursive: true });
   const draft = await mkdtemp(`${template}-`);
   const flags = ["--initialize-insecure", "--innodb-redo-log-capacity=8M", `--datadir=${draft}`];
-  await promisify(execFile)(mysqld, [...SMALL_AND_QUICK, ...flags]);
-  // Without this file each copy makes up a server UUID of its own.
-  await rm(join(draft, "auto.cnf"));
-  await rename(draft, template).catch(() => rm(draft, { recursive: true }));
+  try {
+    await runProgram(mysqld, [...SMALL_AND_QUICK, ...flags], signal);
+    // Without this file each copy makes up a server UUID of its own.
+    await rm(join(draft, "auto.cnf"));
+    await rename(draft, template);
+  } catch (error) {
+    await rm(draft, { recursive: true, force: true });
+    // Another process may have got there first.
+    if (!existsSync(template)) throw error;
+  }
   return template;
 }

@@ -1,0 +1,89 @@
+import { escape } from "mysql2";
+import { isLoopback } from "../../access/loopback.ts";
+import { unmetRequirements } from "../../source/requirements.ts";
+import type { Finding } from "../../source/requirements.ts";
+import { OLDEST_VERSION, readServerFacts } from "../../source/server-facts.ts";
+import type { ServerFacts } from "../../source/server-facts.ts";
+import { Session } from "../../source/session.ts";
+import type { SourceAddress } from "../../source/session.ts";
+import type { Capture } from "../../vocabulary/capture.ts";
+import { Halt } from "../../vocabulary/halts.ts";
+import { formatDuration } from "../../vocabulary/quantities.ts";
+import { inspectAccount } from "./account.ts";
+import { inspectTables } from "./tables.ts";
+
+const TIMEOUT_MS = 15_000;
+const DAY_SECONDS = 86_400;
+const KEEP_ON_RDS = "CALL mysql.rds_set_configuration('binlog retention hours', 168);";
+
+interface Inspection {
+  readonly version?: string;
+  /** Each of these would halt a feed. */
+  readonly unmet: readonly Finding[];
+  readonly warnings: readonly Finding[];
+}
+
+/** Reads all that bears on a feed, and writes nothing. @throws Interruption if the server cannot be reached. */
+export async function inspectSource(address: SourceAddress, capture: Capture): Promise<Inspection> {
+  let session: Session | undefined;
+  try {
+    session = await Session.open(address, TIMEOUT_MS);
+    const facts = await readServerFacts(session);
+    const settings = { version: facts.variables.get("version"), unmet: unmetRequirements(facts, capture) };
+    if (facts.version < OLDEST_VERSION) return { ...settings, warnings: [] };
+    const account = await inspectAccount(session, facts, capture);
+    return {
+      ...settings,
+      unmet: [...settings.unmet, ...account.unmet],
+      warnings: [
+        ...account.warnings,
+        ...encryption(address),
+        ...retention(facts, address),
+        ...(await inspectTables(session, capture)),
+      ],
+    };
+  } catch (error) {
+    if (!(error instanceof Halt)) throw error;
+    return { unmet: [refusedLogin(error, address)], warnings: [] };
+  } finally {
+    session?.close();
+  }
+}
+
+function refusedLogin({ reason, message }: Halt, { user }: SourceAddress): Finding {
+  if (reason !== "auth_failed") return { problem: message };
+  const account = `${escape(user)}@'%'`;
+  return {
+    problem: message,
+    sql: [
+      `CREATE USER ${account} IDENTIFIED BY 'choose a password';`,
+      `GRANT REPLICATION SLAVE, REPLICATION CLIENT, SELECT ON *.* TO ${account};`,
+    ],
+    advice: "If the account exists, correct the password. TAILRACE_MYSQL_PASSWORD takes it with no escaping.",
+  };
+}
+
+function encryption({ host, tls }: SourceAddress): Finding[] {
+  if (isLoopback(host) || (tls !== "off" && tls !== "unverified")) return [];
+  const problem =
+    tls === "off" ? "TLS is off, so rows cross the network in the clear." : "The server's certificate is not verified.";
+  return [{ problem, advice: "Set --mysql-tls verify, with the server's authority in --mysql-ca." }];
+}
+
+function retention({ variables }: ServerFacts, { host }: SourceAddress): Finding[] {
+  const consequence = "A gateway that is stopped or halted for longer loses changes.";
+  if (host.endsWith(".rds.amazonaws.com")) {
+    return [{ problem: `RDS keeps binary logs only for as long as it is told to. ${consequence}`, sql: [KEEP_ON_RDS] }];
+  }
+  const seconds = Number(variables.get("binlog_expire_logs_seconds"));
+  if (seconds === 0 || seconds >= DAY_SECONDS) return [];
+  const week = 7 * DAY_SECONDS;
+  return [
+    {
+      problem: `binlog_expire_logs_seconds keeps binary logs for only ${formatDuration(seconds * 1000)}. ${consequence}`,
+      sql: [`SET PERSIST binlog_expire_logs_seconds = ${week};`],
+      flags: [`--binlog-expire-logs-seconds=${week}`],
+      rds: [KEEP_ON_RDS],
+    },
+  ];
+}

@@ -1,0 +1,80 @@
+import { escapeId } from "mysql2";
+import type { Finding } from "../../source/requirements.ts";
+import type { Session } from "../../source/session.ts";
+import type { Capture } from "../../vocabulary/capture.ts";
+import { covers, formatTablePattern, parseTablePattern, tableNamed } from "../../vocabulary/table-patterns.ts";
+
+const LISTED_TABLES = 20;
+
+const TABLES = `
+  SELECT TABLE_SCHEMA AS \`schema\`, TABLE_NAME AS \`table\` FROM information_schema.TABLES
+  WHERE TABLE_TYPE = 'BASE TABLE' ORDER BY 1, 2`;
+/** PRI also marks a unique key of NOT NULL columns, where the server takes that for the primary key. */
+const KEYED = `
+  SELECT DISTINCT TABLE_SCHEMA AS \`schema\`, TABLE_NAME AS \`table\` FROM information_schema.COLUMNS
+  WHERE COLUMN_KEY = 'PRI'`;
+const CASCADING = `
+  SELECT DISTINCT CONSTRAINT_SCHEMA AS \`schema\`, TABLE_NAME AS \`table\` FROM information_schema.REFERENTIAL_CONSTRAINTS
+  WHERE DELETE_RULE IN ('CASCADE', 'SET NULL') OR UPDATE_RULE IN ('CASCADE', 'SET NULL') ORDER BY 1, 2`;
+
+interface Table {
+  readonly schema: string;
+  readonly table: string;
+}
+
+const nameOf = ({ schema, table }: Table): string => formatTablePattern(tableNamed(schema, table));
+
+function listed(tables: readonly Table[]): string {
+  const more = tables.length - LISTED_TABLES;
+  return tables.slice(0, LISTED_TABLES).map(nameOf).join(", ") + (more > 0 ? ` and ${more} more` : "");
+}
+
+/** What subscribers should know of the captured tables that the account can see. */
+export async function inspectTables(session: Session, capture: Capture): Promise<Finding[]> {
+  const captured = async (sql: string): Promise<Table[]> =>
+    (await session.query(sql))
+      .map((row) => ({ schema: String(row.schema), table: String(row.table) }))
+      .filter(({ schema, table }) => capture.has(schema, table));
+  const tables = await captured(TABLES);
+  const keyed = new Set((await captured(KEYED)).map(nameOf));
+  // From 9.6 on MySQL logs cascaded rows, unless this variable, which is new there, hands the keys back to InnoDB.
+  const [native] = await session.query("SHOW GLOBAL VARIABLES LIKE 'innodb_native_foreign_keys'");
+  return [
+    ...unmatched(capture, tables),
+    ...keyless(tables.filter((table) => !keyed.has(nameOf(table)))),
+    ...cascading(native?.Value === "OFF" ? [] : await captured(CASCADING)),
+  ];
+}
+
+function unmatched(capture: Capture, tables: readonly Table[]): Finding[] {
+  const idle = capture.spec.include.filter((text) => {
+    const pattern = parseTablePattern(text);
+    return text !== "*.*" && !tables.some(({ schema, table }) => covers(pattern, tableNamed(schema, table)));
+  });
+  if (idle.length === 0) return [];
+  const problem = `No table that the account can see matches --capture ${idle.join(", ")}.`;
+  return [{ problem, advice: "Names are case-sensitive. A table that is created later will be captured." }];
+}
+
+function keyless(tables: readonly Table[]): Finding[] {
+  if (tables.length === 0) return [];
+  return [
+    {
+      problem: `No primary key, so changes have "key": null and a snapshot is refused: ${listed(tables)}.`,
+      sql: tables
+        .slice(0, LISTED_TABLES)
+        .map(({ schema, table }) => `${escapeId(schema, true)}.${escapeId(table, true)}`)
+        .map((name) => `ALTER TABLE ${name} ADD COLUMN row_id BIGINT UNSIGNED AUTO_INCREMENT INVISIBLE PRIMARY KEY;`),
+    },
+  ];
+}
+
+function cascading(tables: readonly Table[]): Finding[] {
+  if (tables.length === 0) return [];
+  return [
+    {
+      problem: `Foreign keys cascade into these tables, and this server does not log the rows that they change: ${listed(tables)}.`,
+      advice: 'Subscribers get an "op": "cascade" change in their place. MySQL 9.6 and later log the rows.',
+    },
+  ];
+}

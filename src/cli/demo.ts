@@ -1,0 +1,59 @@
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { parseOptions } from "../config/config.ts";
+import { findMysqld } from "../demo/find-mysqld.ts";
+import { Shop } from "../demo/shop.ts";
+import { ThrowawayMysql } from "../demo/throwaway-mysql.ts";
+import { startGateway } from "../gateway.ts";
+import type { Gateway } from "../gateway.ts";
+import { Exit } from "./exit-codes.ts";
+import { createLogger, stopSignal } from "./foreground.ts";
+import { demoOptions } from "./options.ts";
+import type { Given } from "./settings.ts";
+
+export async function run(settings: Given): Promise<number> {
+  const { token, adminToken, jwtSecret } = parseOptions(demoOptions, settings);
+  const signal = stopSignal("SIGTERM", "SIGINT", "SIGHUP");
+  let mysql: ThrowawayMysql | undefined;
+  let gateway: Gateway | undefined;
+  try {
+    console.log("Starting a throwaway MySQL…");
+    mysql = await ThrowawayMysql.launch(await findMysqld(console.log, signal), [], signal);
+    const shop = await Shop.open(mysql.port);
+    gateway = await startGateway(
+      { ...settings, mysqlUrl: mysql.url, dataDir: join(mysql.directory, "gateway"), logLevel: "warn" },
+      { logger: await createLogger() },
+    );
+    while (gateway.status().state === "starting") await sleep(20, undefined, { signal });
+    console.log(whatToTry(gateway.url, mysql.port, [...token, ...adminToken, ...jwtSecret].length > 0));
+    await shop.trade(signal);
+  } catch (error) {
+    // A terminal's Ctrl-C reaches MySQL too, so whatever was under way may fail in any manner.
+    if (!signal.aborted) throw error;
+  } finally {
+    await gateway?.close();
+    await mysql?.destroy();
+  }
+  return Exit.OK;
+}
+
+function whatToTry(url: string, mysqlPort: number, needsToken: boolean): string {
+  const curl = (path: string): string =>
+    `curl -N ${needsToken ? '-H "Authorization: Bearer $TAILRACE_TOKEN" ' : ""}'${url}${path}'`;
+  return `
+Tailrace is streaming the changes of a small shop.
+
+  Follow them:
+    ${curl("/v1/sse")}
+
+  Get the orders so far, and then their changes:
+    ${curl("/v1/sse?from=snapshot&tables=shop.orders")}
+
+  Watch them in the console:
+    ${url}/
+
+  Make some of your own:
+    mysql -h 127.0.0.1 -P ${mysqlPort} -u root shop
+
+Ctrl-C stops it all and removes the data.`;
+}

@@ -1,0 +1,45 @@
+import { formatBytes, formatCount, formatDuration } from "../vocabulary/quantities.ts";
+import type { ConsumerStatus, HaltRecord, Status } from "../vocabulary/status.ts";
+
+type Line = readonly [label: string, text: string];
+
+function aligned(lines: readonly Line[]): string {
+  const width = Math.max(...lines.map(([label]) => label.length));
+  return lines.map(([label, text]) => `${label.padEnd(width)}  ${text}`).join("\n");
+}
+
+export const numbered = (items: readonly string[]): string =>
+  items.map((item, index) => `${index + 1}.`.padEnd(4) + item).join("\n\n");
+
+export function describeHalt({ reason, message, at, remedy, details: { unmet, ...details } }: HaltRecord): string {
+  const facts = Object.entries(details).map(([name, value]): Line => [`  ${name}`, [value].flat().join(", ")]);
+  return [
+    `The feed halted at ${at} (${reason}): ${message}`,
+    aligned(facts),
+    typeof unmet === "object" && `Fix these on the MySQL server:\n\n${numbered(unmet)}`,
+    `What to do: ${remedy}`,
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+export function describeStatus(status: Status): string {
+  const { state, upToDate, lagMs, budgets, log, totals, subscribers } = status;
+  const { commandRetries: retries, reconnectCycles: cycles } = budgets;
+  return aligned([
+    ["State", state === "streaming" ? `streaming, ${upToDate ? "up to date" : "catching up"}` : state],
+    ["Lag", lagMs === null ? "unknown" : formatDuration(lagMs)],
+    ["Checkpoint", status.checkpoint ?? "none yet"],
+    ["GTID set", status.gtidSet || "empty"],
+    ["Log", `${formatBytes(log.bytes)} of ${formatBytes(log.maxBytes)}, reaching back ${formatDuration(log.ageMs)}`],
+    ["Since start", `${formatCount(totals.transactions)} transactions, ${formatCount(totals.changes)} changes`],
+    ["Budgets", `${retries.used} of ${retries.max} retries, ${cycles.used} of ${cycles.max} reconnects used`],
+    ["Subscribers", `${subscribers.total} (${subscribers.ws} ws, ${subscribers.sse} sse, ${subscribers.poll} poll)`],
+    ...status.consumers.map(describeConsumer),
+  ]);
+}
+
+function describeConsumer({ name, lagBytes, lagMs, lastError }: ConsumerStatus): Line {
+  const lag = lagBytes === 0 ? "up to date" : `${formatBytes(lagBytes)} and ${formatDuration(lagMs)} behind`;
+  return ["Consumer", `${name}: ${lag}${lastError ? `; at ${lastError.at}: ${lastError.message}` : ""}`];
+}

@@ -1,0 +1,56 @@
+import { z } from "zod";
+import { configSchema } from "../config/schema.ts";
+import { duration, toggle } from "../config/units.ts";
+import { filterSpecSchema } from "../feed/filter-spec.ts";
+
+const settings = configSchema.shape;
+const filter = filterSpecSchema.shape;
+
+/** `localhost:8787` will do. A path is kept, for a gateway behind a proxy. */
+const gatewayUrl = z
+  .string()
+  .trim()
+  .transform((text) => URL.parse(text.includes("://") ? text.replace(/^ws/i, "http") : `http://${text}`))
+  .refine((url) => /^https?:$/.test(url?.protocol ?? ""), { error: "must be a URL, such as http://127.0.0.1:8787" })
+  .transform((url) => `${url?.origin}${url?.pathname.replace(/\/+$/, "")}`)
+  .optional();
+
+/** How a command finds a running gateway. Where the gateway's own environment is set, none of it has to be given. */
+export const remoteSchema = z.strictObject({
+  url: gatewayUrl.describe("The gateway. By default --port on this machine."),
+  port: settings.port.describe("The gateway's port, in place of --url."),
+  token: settings.token.describe("A token that the gateway accepts."),
+  adminToken: settings.adminToken.describe("The admin token."),
+});
+
+export const statusOptions = remoteSchema.extend({
+  json: toggle.default(false).describe("Print what /v1/status answers, and the halt if there is one."),
+});
+
+export const resumeOptions = remoteSchema.extend({
+  acceptGap: toggle.default(false).describe("Step over what cannot be had. Subscribers are told of the gap."),
+  toNow: toggle.default(false).describe("With --accept-gap: skip everything up to the source's present position."),
+  wait: duration.prefault("30s").describe("How long to watch for the outcome."),
+});
+
+export const tokenOptions = z.strictObject({
+  jwtSecret: settings.jwtSecret.describe("The gateway's secret. Of several, the first signs."),
+  tables: filter.tables.unwrap().default([]).describe("The tables that it opens, as patterns. Required."),
+  columns: filter.columns.unwrap().default([]).describe("The columns that it shows. By default all."),
+  where: filter.where.describe('The rows that it shows, as JSON: {"tenant":7}. By default all.'),
+  snapshot: toggle.default(false).describe("Let it take snapshots."),
+  expiresIn: duration.prefault("1h").describe("How long it is valid."),
+  jwtIssuer: settings.jwtIssuer.describe("Its `iss`, if the gateway asks for one."),
+  jwtAudience: settings.jwtAudience.describe("Its `aud`, if the gateway asks for one."),
+  url: gatewayUrl.describe("A gateway. Prints a curl line for it on standard error."),
+});
+
+export const demoOptions = configSchema.pick({
+  host: true,
+  port: true,
+  token: true,
+  adminToken: true,
+  jwtSecret: true,
+  allowOrigin: true,
+  allowAnonymous: true,
+});

@@ -1,0 +1,37 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { parseOptions } from "../config/config.ts";
+import { ConfigError } from "../vocabulary/errors.ts";
+import { describeHalt } from "./describe-state.ts";
+import { resumeOptions } from "./options.ts";
+import { EXIT_BY_STATE, RemoteGateway } from "./remote-gateway.ts";
+import type { Given } from "./settings.ts";
+
+const POLL_MS = 100;
+/** A feed that is going to halt on the same transaction streams for a moment first. */
+const SETTLE_MS = 1500;
+
+export async function run(settings: Given): Promise<number> {
+  const { acceptGap, toNow, wait, ...remote } = parseOptions(resumeOptions, settings);
+  if (toNow && !acceptGap)
+    throw new ConfigError("invalid_config", "--to-now skips changes, so it needs --accept-gap too.");
+  const gateway = new RemoteGateway(remote);
+  const resumed = await gateway.resume({ acceptGap, toNow });
+  const { state, upToDate, halt } = await outcome(gateway, resumed ? wait : 0);
+
+  if (halt) console.log(`Resumed, but it halted again.\n\n${describeHalt(halt)}`);
+  else if (!resumed) console.log(`There is no halt to clear: the feed is ${state}.`);
+  else if (state === "streaming") console.log(`Resumed. The feed is streaming${upToDate ? "" : ", and catching up"}.`);
+  else console.log(`Resumed, but the feed is still ${state}. The gateway's log says why.`);
+  return EXIT_BY_STATE[state];
+}
+
+/** Watches until the feed has halted or settled, or the time is up. */
+async function outcome(gateway: RemoteGateway, waitMs: number): ReturnType<RemoteGateway["state"]> {
+  const deadline = Date.now() + waitMs;
+  for (let unsettledAt = Date.now(); ; await sleep(POLL_MS)) {
+    const status = await gateway.state();
+    if (status.state !== "streaming") unsettledAt = Date.now();
+    const hasSettled = status.upToDate && Date.now() - unsettledAt >= SETTLE_MS;
+    if (status.halt || hasSettled || Date.now() >= deadline) return status;
+  }
+}

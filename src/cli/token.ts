@@ -1,0 +1,32 @@
+import { SignJWT } from "jose";
+import { parseOptions } from "../config/config.ts";
+import { ConfigError } from "../vocabulary/errors.ts";
+import { Exit } from "./exit-codes.ts";
+import { tokenOptions } from "./options.ts";
+import type { Given } from "./settings.ts";
+
+export async function run(settings: Given): Promise<number> {
+  const options = parseOptions(tokenOptions, settings);
+  const { tables, columns, where, snapshot, expiresIn, url } = options;
+  const [secret] = options.jwtSecret;
+  if (secret === undefined) {
+    throw new ConfigError("invalid_config", "--jwt-secret, or TAILRACE_JWT_SECRET, must hold the gateway's secret.");
+  }
+  if (tables.length === 0) throw new ConfigError("invalid_config", "--tables is required. For all tables, give '*'.");
+
+  const token = await new SignJWT({
+    tables,
+    columns: columns.length > 0 ? columns : undefined,
+    where,
+    snapshot: snapshot || undefined,
+    iss: options.jwtIssuer,
+    aud: options.jwtAudience,
+    exp: Math.ceil((Date.now() + expiresIn) / 1000),
+  })
+    .setProtectedHeader({ alg: "HS256", typ: "JWT" })
+    .setIssuedAt()
+    .sign(Buffer.from(secret));
+  console.log(token);
+  if (url !== undefined) console.error(`Try it: curl -N -H "Authorization: Bearer $TOKEN" ${url}/v1/sse`);
+  return Exit.OK;
+}
