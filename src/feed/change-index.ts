@@ -35,6 +35,8 @@ export class ChangeIndex {
   /** By change. Undefined for a notice. */
   readonly tables: (Table | undefined)[] = [];
   readonly notices = new Map<number, Notice>();
+  /** The row changes of each table, in order. */
+  readonly rows = new Map<Table, number[]>();
 
   static of(span: Span): ChangeIndex {
     let index = indexes.get(span);
@@ -44,7 +46,7 @@ export class ChangeIndex {
 
   private constructor(span: Span) {
     const { bytes, changeStarts } = (this.span = span);
-    let [table, tableAt]: [Table | undefined, number] = [undefined, 0];
+    let [table, tableAt, rows]: [Table | undefined, number, number[]] = [undefined, 0, []];
     for (const entry of span.entries) {
       for (let change = entry.firstChange; change < entry.endChange; change++) {
         const start = changeStarts[change]!;
@@ -56,7 +58,9 @@ export class ChangeIndex {
         const at = start + ROW.SCHEMA;
         if (table === undefined || !sameBytes(bytes, at, bytes, tableAt, table.keyOffset - ROW.SCHEMA - ROW.TO_KEY)) {
           table = readTable(bytes, (tableAt = at));
+          this.rows.set(table, (rows = this.rows.get(table) ?? []));
         }
+        rows.push(change);
         this.tables.push(table);
       }
     }

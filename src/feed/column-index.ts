@@ -1,14 +1,15 @@
-import { LRUCache } from "lru-cache";
 import type { ChangeIndex, Table } from "./change-index.ts";
 import { findMember, skipValue } from "./json-scan.ts";
+import { Sightings } from "./sightings.ts";
 import { wireValueAt } from "./wire-value.ts";
 
-/** The first row of a table in a span that lacks the column. */
+/** Consecutive rows of one table in a span that lack the column. */
 export interface Lack {
-  readonly change: number;
   readonly table: Table;
-  /** Whether the table's previous row still had it. */
-  readonly removed: boolean;
+  readonly column: string;
+  readonly changes: readonly number[];
+  /** Of the first. */
+  readonly address: number;
 }
 
 /** The values of one column throughout a span, so that a filter costs its matches and not the span's size. */
@@ -24,8 +25,7 @@ export interface ColumnIndex {
 /** Builds column indexes, and notices across them where a migration has removed a column. */
 export class ColumnIndexes {
   readonly #built = new WeakMap<ChangeIndex, Map<string, ColumnIndex>>();
-  /** By column and table: the address of a row that had the column, and of the first row after it that did not. */
-  readonly #sightings = new LRUCache<string, { seenAt: number; removedAt: number[] }>({ max: 50_000 });
+  readonly #sightings = new Sightings();
 
   of(index: ChangeIndex, column: string): ColumnIndex {
     let columns = this.#built.get(index);
@@ -35,15 +35,35 @@ export class ColumnIndexes {
     return built;
   }
 
+  /** Whether the table's previous row, of all that have been read, still had the column. */
+  isRemoval({ table, column, address }: Lack): boolean {
+    return this.#sightings.sawWithout(table.name, column, address);
+  }
+
   #build(index: ChangeIndex, column: string): ColumnIndex {
     const { bytes, address, changeStarts } = index.span;
     const name = Buffer.from(JSON.stringify(column));
-    const built = { before: [] as (string | undefined)[], after: [] as (string | undefined)[], lacks: [] as Lack[] };
+    const valueIn = (image: number): number => (image < 0 ? -1 : findMember(bytes, image, name));
+    const hasColumn = (change: number): boolean => valueIn(Math.max(...index.imagesAt(change))) >= 0;
+    const lacks: Lack[] = [];
+    const addLack = (table: Table, changes: number[]): number[] => {
+      lacks.push({ table, column, changes, address: address + changeStarts[changes[0]!]! });
+      return changes;
+    };
+
+    // Without DDL in the span a table keeps its shape, so a column that it lacks costs two rows and not all.
+    const passedOver = new Set<Table>();
+    for (const [table, rows] of index.rows) {
+      if (index.notices.size > 0 || hasColumn(rows[0]!) || hasColumn(rows.at(-1)!)) continue;
+      passedOver.add(table);
+      addLack(table, rows);
+    }
+    const [before, after]: [(string | undefined)[], (string | undefined)[]] = [[], []];
     const changes = new Map<string, number[]>();
-    const hadColumn = new Map<Table, boolean>();
+    if (passedOver.size === index.rows.size) return { before, after, changes, lacks };
 
     const read = (image: number, change: number): string | undefined => {
-      const at = image < 0 ? -1 : findMember(bytes, image, name);
+      const at = valueIn(image);
       if (at < 0) return undefined;
       const value = wireValueAt(bytes, at, skipValue(bytes, at));
       const list = changes.get(value);
@@ -51,27 +71,23 @@ export class ColumnIndexes {
       else if (list.at(-1) !== change) list.push(change);
       return value;
     };
-
+    /** By table: the lack that is under way, or null while its rows have the column. */
+    const lacking = new Map<Table, number[] | null>();
     index.tables.forEach((table, change) => {
-      const [beforeAt, afterAt] = table ? index.imagesAt(change) : [-1, -1];
-      const [before, after] = [read(beforeAt, change), read(afterAt, change)];
-      built.before.push(before);
-      built.after.push(after);
-      const has = (before ?? after) !== undefined;
-      if (table === undefined || hadColumn.get(table) === has) return;
-      hadColumn.set(table, has);
-      const removed = this.#sight(`${column}\0${table.name}`, address + changeStarts[change]!, has);
-      if (!has) built.lacks.push({ change, table, removed });
+      const isRead = table !== undefined && !passedOver.has(table);
+      const [beforeAt, afterAt] = isRead ? index.imagesAt(change) : [-1, -1];
+      before.push(read(beforeAt, change));
+      after.push(read(afterAt, change));
+      if (!isRead) return;
+      const lack = lacking.get(table);
+      if ((before[change] ?? after[change]) === undefined) {
+        if (lack) lack.push(change);
+        else lacking.set(table, addLack(table, [change]));
+      } else if (lack !== null) {
+        lacking.set(table, null);
+        this.#sightings.sawWith(table.name, column, address + changeStarts[change]!);
+      }
     });
-    return { ...built, changes };
-  }
-
-  /** Says whether the column goes missing at this very row. Spans may be read in any order, and more than once. */
-  #sight(key: string, address: number, has: boolean): boolean {
-    const sighting = this.#sightings.get(key) ?? { seenAt: -1, removedAt: [] };
-    const lastRemoval = sighting.removedAt.at(-1) ?? -1;
-    if (has) this.#sightings.set(key, { ...sighting, seenAt: Math.max(sighting.seenAt, address) });
-    else if (lastRemoval < sighting.seenAt && sighting.seenAt < address) sighting.removedAt.push(address);
-    return !has && sighting.removedAt.includes(address);
+    return { before, after, changes, lacks };
   }
 }

@@ -11,16 +11,18 @@ import type { Filter } from "./filter.ts";
 import { checkpointOf } from "./outgoing.ts";
 import type { Outgoing } from "./outgoing.ts";
 import type { Reader } from "./reader.ts";
+import type { Scheduler } from "./scheduler.ts";
 import { Selector } from "./selector.ts";
 import type { Sleeper, WaitingRoom } from "./waiting-room.ts";
 
 /** A read stops once it has this much to send, or has looked through this much. */
-const [BATCH_BYTES, SCAN_BYTES] = [256 << 10, 4 << 20];
+const [BATCH_BYTES, SCAN_BYTES] = [256 << 10, 1 << 20];
 
 /** What one read gave, and where it ended. Cursors with the same filter and start share it. */
 export interface Batch {
   readonly key: string;
   readonly messages: readonly Outgoing[];
+  /** The memory that it holds on to. A message may lie within its span, and so keep all of that. */
   readonly bytes: number;
   readonly address: number;
   readonly checkpoint: string;
@@ -32,6 +34,7 @@ export interface Batch {
 export interface CursorContext {
   readonly log: Log;
   readonly room: WaitingRoom;
+  readonly scheduler: Scheduler;
   readonly columns: ColumnIndexes;
   /** By the address at which they start. */
   readonly batches: LRUCache<number, Batch>;
@@ -67,11 +70,11 @@ export class Cursor implements Reader, Sleeper {
   }
 
   get atTip(): boolean {
-    return this.address === this.#context.log.end && this.#obstacle === undefined;
+    return this.address === this.#context.log.end;
   }
 
   async read(): Promise<readonly Outgoing[]> {
-    const { log, batches } = this.#context;
+    const { log, batches, scheduler } = this.#context;
     this.#assertReadable();
     const from = this.address;
     const isShareable = this.#skip === undefined && this.#held === undefined;
@@ -82,6 +85,8 @@ export class Cursor implements Reader, Sleeper {
     let span = log.peek(this.address);
     if (span === undefined) {
       span = await log.read(this.address);
+      // Any number of cursors may have waited for this one read.
+      await scheduler.turn(false);
       this.#assertReadable();
       shared = isShareable ? this.#sharedBatch() : undefined;
       if (shared) return shared;
@@ -97,6 +102,7 @@ export class Cursor implements Reader, Sleeper {
     }
     if (isShareable && this.#held === undefined && this.#obstacle === undefined) {
       const { address, checkpoint, midTransaction } = this;
+      bytes = messages.length > 0 ? address - from : 0;
       batches.set(from, { key: this.filter.key, messages, bytes, address, checkpoint, midTransaction, full });
     }
     return messages;
@@ -164,16 +170,17 @@ export class Cursor implements Reader, Sleeper {
     if (first >= entries.length) return;
 
     let end = entries.length;
-    if (this.filter.passesAll && changes === 0) {
+    if (this.filter.passesAll && changes === 0 && this.#held === undefined) {
       for (let i = first; i < end; i++) if (entries[i]!.endChange > entries[i]!.firstChange) messages.push(entries[i]!);
       this.midTransaction = entries[end - 1]!.more;
     } else {
       const { selected, stop } = this.#selector.select(span, entries[first]!.firstChange + changes);
       end = stop?.index ?? end;
-      this.#obstacle = stop?.refusal;
+      if (stop) [this.#obstacle, this.address] = [stop.refusal, span.address];
       let next = 0;
       for (let i = first; i < end; i++) {
         const entry = entries[i]!;
+        if (entry.more && i > first && !this.#held) this.checkpoint = span.checkpoint(entries[i - 1]!);
         if (selected[next]?.entry === entry) this.#offer(selected[next++]!.message, entry, messages);
         else if (this.#held && !entry.more) this.#endTransaction(this.#held, span.checkpoint(entry), messages);
       }

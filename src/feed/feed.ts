@@ -79,7 +79,7 @@ export class Feed {
     });
     this.log = log;
     this.health = health;
-    this.#cursors = { log, room, columns, batches };
+    this.#cursors = { log, room, scheduler: this.scheduler, columns, batches };
     log.on("repair", () => batches.clear());
     health.on("change", () => {
       for (const { reader } of this.#subscriptions) reader?.wake();
@@ -91,7 +91,7 @@ export class Feed {
     const filter = new Filter(request, grant);
     filter.assertCapturedBy(this.#options.capture());
     const leave = this.#takeSeat(grant);
-    const reader = await this.#openReader(request.from, filter, grant).catch((error: unknown) => {
+    const reader = await this.#openReader(transport, request.from, filter, grant).catch((error: unknown) => {
       leave();
       throw error;
     });
@@ -156,7 +156,12 @@ export class Feed {
     return () => count(-1);
   }
 
-  async #openReader(from: string, filter: Filter, grant: Grant | undefined): Promise<Reader | undefined> {
+  async #openReader(
+    transport: Transport,
+    from: string,
+    filter: Filter,
+    grant: Grant | undefined,
+  ): Promise<Reader | undefined> {
     const { snapshots } = this.#options;
     const isSnapshot = snapshots?.owns(from) === true;
     if (isSnapshot && grant?.snapshot === false) throw new Refusal("forbidden", "The token does not allow snapshots.");
@@ -165,7 +170,21 @@ export class Feed {
       if (this.health.halted) return undefined;
       if (Date.now() > deadline) throw new Refusal("unavailable", "The gateway has yet to reach its source.");
     }
-    return isSnapshot ? snapshots.open(this, from, filter) : this.openCursor(from, filter);
+    if (isSnapshot) return snapshots.open(this, from, filter);
+    if (transport === "sse" && filter.conditions.length > 0) await this.#assertPassable(from, filter);
+    return this.openCursor(from, filter);
+  }
+
+  /** An EventSource comes back for ever after an error within a stream, so a missing column must refuse it outright. */
+  async #assertPassable(from: string, filter: Filter): Promise<void> {
+    const scout = await this.openCursor(from, filter);
+    try {
+      for (const { checkpoint } = scout; !scout.atTip && scout.checkpoint === checkpoint; await scout.read()) {
+        await this.scheduler.turn(false);
+      }
+    } finally {
+      scout.close();
+    }
   }
 
   async #seekPatiently(checkpoint: string): Promise<Place> {

@@ -32,8 +32,6 @@ const op = z
   .toLowerCase()
   .pipe(z.enum(ROW_OPS, { error: ({ input }) => unknownName("operation", String(input), ROW_OPS) }));
 
-const column = z.string().transform((name) => /^`(.+)`$/su.exec(name)?.[1]?.replaceAll("``", "`") ?? name);
-
 const scalar = z
   .union([z.string(), z.number(), z.boolean(), z.null()])
   .refine((value) => typeof value !== "number" || Math.abs(value) <= Number.MAX_SAFE_INTEGER, {
@@ -50,9 +48,11 @@ const conditions = z
   .pipe(
     z.record(
       z.string(),
-      z.union([scalar, z.array(scalar).max(MAX.values, { error: `may list at most ${MAX.values} values` })], {
-        error: "must be a value or a list of values: only equality and membership are supported",
-      }),
+      z
+        .union([scalar, z.array(scalar)], {
+          error: "must be a value or a list of values: only equality and membership are supported",
+        })
+        .refine((values) => [values].flat().length <= MAX.values, { error: `may list at most ${MAX.values} values` }),
       { error: 'must be a JSON object, such as {"tenant":7,"status":["paid","shipped"]}' },
     ),
   )
@@ -60,8 +60,22 @@ const conditions = z
     error: `may name at most ${MAX.conditions} columns`,
   });
 
-function parseJsonText(given: unknown, context: z.RefinementCtx): unknown {
-  if (typeof given !== "string") return given;
+const isObject = (value: unknown): value is object => typeof value === "object" && !!value && !Array.isArray(value);
+
+/** A repeated `where` adds conditions. */
+function parseWhere(given: unknown, context: z.RefinementCtx): unknown {
+  if (typeof given === "string") return parseJsonText(given, context);
+  if (!Array.isArray(given) || given.length === 0 || given.some((text) => typeof text !== "string")) return given;
+  const parts = [...new Set<string>(given)].map((text) => parseJsonText(text, context));
+  if (!parts.every(isObject)) return parts;
+  const entries = parts.flatMap((part) => Object.entries(part));
+  const merged = Object.fromEntries(entries);
+  if (Object.keys(merged).length < entries.length)
+    context.addIssue("names a column twice. List its values in an array");
+  return merged;
+}
+
+function parseJsonText(given: string, context: z.RefinementCtx): unknown {
   try {
     return given.trim() === "" ? {} : JSON.parse(given);
   } catch {
@@ -74,10 +88,10 @@ function parseJsonText(given: unknown, context: z.RefinementCtx): unknown {
 export const filterSpecSchema = z.object({
   tables: tablePatterns.optional().describe("Table patterns: `shop.orders,shop.item_*`. Backticks quote odd names."),
   ops: listOf(op, 100).optional().describe("Row operations to keep: `insert,update,delete`."),
-  columns: listOf(column, MAX.columns).optional().describe("Columns to keep. Key columns always stay."),
+  columns: listOf(z.string(), MAX.columns).optional().describe("Columns to keep. Key columns always stay."),
   where: z
     .unknown()
-    .transform(parseJsonText)
+    .transform(parseWhere)
     .pipe(conditions)
     .optional()
     .describe('JSON: `{"tenant":7,"status":["paid","shipped"]}`. Equality or membership, and all must hold.'),

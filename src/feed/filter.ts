@@ -44,9 +44,10 @@ export class Filter {
   /** @throws Refusal if the request reaches outside the scope. */
   constructor(request: FilterSpec, scope?: Scope) {
     const asked = request.tables?.length ? request.tables.map(parseTablePattern) : undefined;
-    const columns = request.columns?.length ? request.columns : scope?.columns;
+    const narrows = request.columns?.length && !request.columns.includes("*");
+    const columns = (narrows ? request.columns : scope?.columns)?.map(unquote);
     this.#visibleTables = scope?.tables.map(parseTablePattern) ?? EVERYTHING;
-    this.#visibleColumns = scope?.columns;
+    this.#visibleColumns = scope?.columns?.map(unquote);
     this.tables = asked ?? this.#visibleTables;
     this.named = asked?.filter(isExact).map(formatTablePattern) ?? [];
     this.ops = request.ops?.length ? request.ops : ROW_OPS;
@@ -104,6 +105,8 @@ export class Filter {
     return this.tables.some(gains) && this.#visibleTables.some(gains);
   }
 }
+
+const unquote = (column: string): string => /^`(.+)`$/su.exec(column)?.[1]?.replaceAll("``", "`") ?? column;
 
 const conditionsOf = (where: FilterSpec["where"] = {}): Condition[] =>
   Object.entries(where).map(([column, values]) => ({ column, values: new Set([values].flat().map(wireValueOf)) }));

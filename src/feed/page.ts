@@ -29,7 +29,7 @@ export interface RawPage {
 export async function readPage(subscription: Subscription, { limit, maxBytes, waitMs }: PageLimits): Promise<RawPage> {
   const { reader } = subscription;
   const messages: Outgoing[] = [];
-  const scanUntil = Date.now() + Math.max(waitMs, SCAN_MS);
+  const [began, from] = [Date.now(), reader?.checkpoint];
   let [bytes, mayWait, head] = [0, waitMs > 0, subscription.head];
   const timer = setTimeout(() => {
     mayWait = false;
@@ -37,7 +37,8 @@ export async function readPage(subscription: Subscription, { limit, maxBytes, wa
   }, waitMs);
 
   try {
-    while (reader && subscription.ending === undefined) {
+    while (subscription.ending === undefined) {
+      if (reader === undefined) break;
       for (const message of await subscription.read()) {
         bytes += message.end - message.start + 1;
         const last = messages.at(-1);
@@ -46,7 +47,9 @@ export async function readPage(subscription: Subscription, { limit, maxBytes, wa
         }
         messages.push(message);
       }
-      if (Date.now() > scanUntil) break;
+      const isLate = Date.now() - began > Math.max(messages.length > 0 ? 0 : waitMs, SCAN_MS);
+      // Within a large transaction the checkpoint may stand still, and the next page would only start over.
+      if (isLate && (reader.checkpoint !== from || !reader.converged)) break;
       if (!reader.atTip && (reader.address < head || !reader.converged)) continue;
       if (messages.length > 0 || !mayWait || subscription.haltedMessage()) break;
       await subscription.wait();

@@ -65,8 +65,12 @@ export class Selector {
     const { filter } = this;
     let stop: Selection["stop"];
     columns.forEach(({ lacks }, i) => {
-      for (const { change, table, removed } of lacks) {
-        if (change < firstChange || !(removed || filter.named.includes(table.name))) continue;
+      for (const lack of lacks) {
+        const { table, changes } = lack;
+        const removed = changes[0]! >= firstChange && this.#columns.isRemoval(lack);
+        if (!removed && !filter.named.includes(table.name)) continue;
+        const change = changes.find((one) => one >= firstChange);
+        if (change === undefined) continue;
         const index = entryIndexOf(span, change);
         if (!filter.wants(table.schema, table.table) || (stop && stop.index <= index)) continue;
         const problem = `${table.name} ${removed ? "no longer has the" : "has no"} column ${filter.conditions[i]!.column}`;
@@ -79,7 +83,7 @@ export class Selector {
   #pick(index: ChangeIndex, columns: ColumnIndex[], firstChange: number, endChange: number): Pick[] {
     const { filter } = this;
     const picks: Pick[] = [];
-    let [lastTable, isWanted]: [Table | undefined, boolean] = [undefined, false];
+    const wanted = new Map<Table, boolean>();
     for (const change of this.#candidates(index, columns[0])) {
       if (change < firstChange || change >= endChange) continue;
       const table = index.tables[change];
@@ -88,7 +92,8 @@ export class Selector {
         if (notice) picks.push({ change, notice: JSON.stringify(notice) });
         continue;
       }
-      if (table !== lastTable) [lastTable, isWanted] = [table, filter.wants(table.schema, table.table)];
+      let isWanted = wanted.get(table);
+      if (isWanted === undefined) wanted.set(table, (isWanted = filter.wants(table.schema, table.table)));
       const op = isWanted ? this.#opThroughWhere(index, columns, change) : undefined;
       if (op !== undefined && filter.ops.includes(op)) picks.push({ change, op });
     }

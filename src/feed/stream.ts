@@ -50,8 +50,8 @@ export async function stream(subscription: Subscription, outlet: Outlet): Promis
         return "halted";
       }
       await (checkpointIfDue() ?? subscription.wait());
-      const messages = await subscription.read();
-      if (messages.length > 0) await send(outlet, messages);
+      // No variable holds the messages, so a stalled subscriber keeps its frames and not the spans that they came from.
+      await subscription.read().then((messages) => (messages.length > 0 ? send(outlet, messages) : undefined));
     }
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;

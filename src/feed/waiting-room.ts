@@ -89,7 +89,7 @@ export class WaitingRoom {
     if (index.notices.size > 0) return false;
     for (const [column, sleepers] of this.#filed) {
       const { changes, lacks } = this.#columns.of(index, column);
-      if (lacks.some(({ removed }) => removed)) return false;
+      if (lacks.some((lack) => this.#columns.isRemoval(lack))) return false;
       for (const value of changes.keys()) this.#wakeAll(sleepers.get(value));
       for (const { table } of lacks) this.#wakeAll(sleepers.get(lackOf(table.name)));
     }
