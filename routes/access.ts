@@ -2,6 +2,7 @@ import cors from "@fastify/cors";
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import type { Clearance, Gatekeeper } from "../src/access/gatekeeper.ts";
 import type { Grant } from "../src/feed/feed.ts";
+import { Refusal } from "../src/vocabulary/errors.ts";
 
 declare module "fastify" {
   interface FastifyContextConfig {
@@ -44,6 +45,9 @@ export async function guardRoutes(app: FastifyInstance, gatekeeper: Gatekeeper):
     maxAge: PREFLIGHT_SECONDS,
   });
   app.addHook("onRequest", async (request) => {
-    if (!request.routeOptions.config.admitsItself) await request.admit();
+    if (request.routeOptions.config.admitsItself) return;
+    // The WebSocket plugin would hang up without a word, and log the URL, token and all.
+    if (request.ws) throw new Refusal("invalid_request", "Only /v1/ws takes an Upgrade header.");
+    await request.admit();
   });
 }

@@ -40,5 +40,8 @@ export function sendRefusal(refusal: Refusal, reply: FastifyReply): FastifyReply
   const message = refusal.toMessage();
   if (refusal.status === 401) reply.header("www-authenticate", "Bearer");
   if (message.retryable) reply.header("retry-after", Math.ceil((refusal.extras.retryAfterMs ?? 1000) / 1000));
+  // Node no longer looks after a socket that asked for an upgrade, so it would stay open and hold up a shutdown.
+  const { headers, socket } = reply.request.raw;
+  if (headers.upgrade !== undefined) reply.header("connection", "close").raw.once("finish", () => socket.destroySoon());
   return reply.code(refusal.status).type("application/json").send(JSON.stringify(message));
 }

@@ -21,8 +21,8 @@ export const hasCredentials = ({ token, adminToken, jwtSecret, jwksUrl }: Access
 const digest = (token: string): Buffer => createHash("sha256").update(token).digest();
 
 /** Compares digests, and all of them, so that the time taken says nothing of any token. */
-const isAmong = (given: Buffer, known: Buffer[]): boolean =>
-  known.filter((one) => timingSafeEqual(one, given)).length > 0;
+const isAmong = (given: Buffer[], known: Buffer[]): boolean =>
+  given.flatMap((spelling) => known.filter((one) => timingSafeEqual(one, spelling))).length > 0;
 
 /** Decides who gets in. Every refusal is a `Refusal`. */
 export class Gatekeeper {
@@ -63,7 +63,8 @@ export class Gatekeeper {
     const token = (inHeader ?? inQuery)?.trim();
     if (!token) throw new Refusal("unauthorized", "A token is needed: send `Authorization: Bearer <token>`.");
 
-    const given = digest(token);
+    // A base64 token that is pasted into a URL arrives with spaces for its pluses.
+    const given = [token, inHeader ?? inQuery!.replaceAll(" ", "+")].map(digest);
     const [isAdmin, isReader] = [isAmong(given, this.#admins), isAmong(given, this.#readers)];
     const grant = isAdmin || isReader ? undefined : await this.#jwt.verify(token);
     if (clearance === "admin" && !(isAdmin && inHeader !== undefined)) {

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import { createRemoteJWKSet, decodeProtectedHeader, errors, jwtVerify } from "jose";
-import type { JWTPayload, JWTVerifyGetKey } from "jose";
+import type { CryptoKey, JWSHeaderParameters, JWTPayload } from "jose";
 import { z } from "zod";
 import type { Grant } from "../feed/feed.ts";
 import { filterSpecSchema, parsableBy } from "../feed/filter-spec.ts";
@@ -23,13 +24,18 @@ const PUBLIC_KEY_ALGORITHMS = [
   "Ed25519",
 ];
 
+/** A token that names an unknown key has the key set fetched again, but no more often than this. */
+const REFETCH_MS = 1000;
+
+type KeySet = ReturnType<typeof createRemoteJWKSet>;
+
 export const claimsSchema = z.object({
   exp: z.number(),
   tables: z.array(parsableBy(parseTablePattern)),
   columns: z.array(z.string()).optional(),
   where: z
     .unknown()
-    .refine((where) => typeof where !== "string", { error: "must be an object" })
+    .refine((where) => typeof where !== "string" && !Array.isArray(where), { error: "must be an object" })
     .pipe(filterSpecSchema.shape.where)
     .optional(),
   snapshot: z.boolean().default(false),
@@ -45,11 +51,14 @@ export interface JwtSettings {
 /** Turns a JWT into what it grants. */
 export class JwtVerifier {
   readonly #settings: JwtSettings;
-  readonly #keySet: JWTVerifyGetKey | undefined;
+  readonly #keySet: KeySet | undefined;
 
   constructor(settings: JwtSettings) {
     this.#settings = settings;
-    this.#keySet = settings.jwksUrl === undefined ? undefined : createRemoteJWKSet(new URL(settings.jwksUrl));
+    this.#keySet =
+      settings.jwksUrl === undefined
+        ? undefined
+        : createRemoteJWKSet(new URL(settings.jwksUrl), { cooldownDuration: REFETCH_MS });
   }
 
   /** @throws Refusal */
@@ -69,13 +78,14 @@ export class JwtVerifier {
 
   async #payloadOf(token: string): Promise<JWTPayload> {
     const { jwtSecret, jwtIssuer: issuer, jwtAudience: audience } = this.#settings;
-    if (this.#keySet && !SECRET_ALGORITHMS.includes(algorithmOf(token))) {
-      return (await jwtVerify(token, this.#keySet, { issuer, audience, algorithms: PUBLIC_KEY_ALGORITHMS })).payload;
-    }
-    for (const secret of jwtSecret) {
+    const header = headerOf(token);
+    const [algorithms, keys] =
+      this.#keySet && PUBLIC_KEY_ALGORITHMS.includes(header.alg ?? "")
+        ? [PUBLIC_KEY_ALGORITHMS, await publicKeys(this.#keySet, header)]
+        : [SECRET_ALGORITHMS, jwtSecret.map((secret) => Buffer.from(secret))];
+    for await (const key of keys) {
       try {
-        return (await jwtVerify(token, Buffer.from(secret), { issuer, audience, algorithms: SECRET_ALGORITHMS }))
-          .payload;
+        return (await jwtVerify(token, key, { issuer, audience, algorithms })).payload;
       } catch (error) {
         if (!(error instanceof errors.JWSSignatureVerificationFailed)) throw error;
       }
@@ -84,9 +94,26 @@ export class JwtVerifier {
   }
 }
 
-function algorithmOf(token: string): string {
+/** The keys that could have signed a token: several, if it names none. */
+async function publicKeys(
+  keySet: KeySet,
+  header: JWSHeaderParameters,
+  mayWait = keySet.coolingDown,
+): Promise<CryptoKey[] | AsyncIterable<CryptoKey>> {
   try {
-    return decodeProtectedHeader(token).alg ?? "";
+    return [await keySet(header)];
+  } catch (error) {
+    if (error instanceof errors.JWKSMultipleMatchingKeys) return error;
+    if (!(error instanceof errors.JWKSNoMatchingKey))
+      throw new Refusal("unavailable", "The keys at --jwks-url cannot be fetched.");
+    // The key may be newer than the last fetch, and a refusal would end an EventSource for good.
+    return mayWait ? sleep(REFETCH_MS).then(() => publicKeys(keySet, header, false)) : [];
+  }
+}
+
+function headerOf(token: string): JWSHeaderParameters {
+  try {
+    return decodeProtectedHeader(token);
   } catch {
     throw new Refusal("unauthorized");
   }
@@ -98,9 +125,5 @@ function refuse(error: unknown): never {
   if (error instanceof errors.JWTClaimValidationFailed) {
     throw new Refusal("unauthorized", `The token's \`${error.claim}\` claim is missing or wrong.`);
   }
-  const isAboutToken =
-    error instanceof errors.JOSEError && !/^ERR_(JOSE_GENERIC|JWKS_TIMEOUT|JWKS_INVALID)$/.test(error.code);
-  throw isAboutToken
-    ? new Refusal("unauthorized")
-    : new Refusal("unavailable", "The keys at --jwks-url cannot be fetched.");
+  throw new Refusal("unauthorized");
 }
