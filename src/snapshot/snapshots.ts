@@ -1,24 +1,104 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import type { Snapshots } from "../feed/feed.ts";
+import type { Cursor } from "../feed/cursor.ts";
+import type { Feed, Snapshots } from "../feed/feed.ts";
+import type { Filter } from "../feed/filter.ts";
 import type { Reader } from "../feed/reader.ts";
+import { decodeCheckpoint } from "../log/checkpoint.ts";
 import type { SourceAddress } from "../source/session.ts";
 import type { Capture } from "../vocabulary/capture.ts";
 import { Refusal } from "../vocabulary/errors.ts";
+import { Bookmarks } from "./bookmarks.ts";
+import { Catalog } from "./catalog.ts";
+import { explainFailure } from "./failures.ts";
+import { Replay, keepingSnapshot } from "./replay.ts";
+import { SessionPool } from "./session-pool.ts";
+import { decodeSnapshotCheckpoint, digestOf, isSnapshotCheckpoint } from "./snapshot-checkpoint.ts";
+import type { RowsStage } from "./snapshot-checkpoint.ts";
+import { SnapshotReader } from "./snapshot-reader.ts";
+import { SnapshotSource } from "./snapshot-source.ts";
 
+/** How long a new snapshot waits for the log to reach the present. */
+const CATCH_UP_MS = 3000;
+const RETRY_MS = 5;
+
+interface SnapshotOptions {
+  readonly source: SourceAddress;
+  readonly capture: Capture;
+  readonly connections: number;
+  readonly logger: Logger;
+}
+
+/** Snapshots without locks: fix a checkpoint, read the rows by key, then replay the log from that checkpoint. */
 export class MysqlSnapshots implements Snapshots {
-  readonly options: object;
+  readonly #options: SnapshotOptions;
+  readonly #pool: SessionPool;
+  readonly #bookmarks = new Bookmarks();
 
-  constructor(options: { source: SourceAddress; capture: Capture; connections: number; logger: Logger }) {
-    this.options = options;
+  constructor(options: SnapshotOptions) {
+    this.#options = options;
+    this.#pool = new SessionPool(options.source, options.connections);
   }
 
   owns(from: string): boolean {
-    return from === "snapshot";
+    return from === "snapshot" || isSnapshotCheckpoint(from);
   }
 
-  async open(): Promise<Reader> {
-    throw new Refusal("invalid_request", "Snapshots are not built yet.");
+  async open(feed: Feed, from: string, filter: Filter): Promise<Reader> {
+    if (from !== "snapshot") return this.#resume(feed, from, filter);
+    return this.#begin(feed, filter).catch((error: unknown) => {
+      throw explainFailure(error);
+    });
   }
 
-  async close(): Promise<void> {}
+  async close(): Promise<void> {
+    this.#pool.close();
+  }
+
+  async #begin(feed: Feed, filter: Filter): Promise<Reader> {
+    if (!filter.ops.includes("insert")) {
+      throw new Refusal("invalid_request", "A snapshot sends its rows as inserts, so `ops` must include insert.");
+    }
+    const source = new SnapshotSource(this.#pool, feed.log);
+    if (!feed.health.halted) await catchUp(feed, await source.transactionCount());
+    // The checkpoint is fixed first, so that a table is either found by the plan or created in the replay.
+    const reader = this.#readRows(feed, await feed.openCursor("now", filter), source, { rows: 0, estimate: 0 });
+    if (feed.health.halted) return reader;
+    const tables = await reader.scan.plan().catch((error: unknown) => {
+      reader.close();
+      throw error;
+    });
+    this.#options.logger.debug({ tables: tables.length }, "A snapshot begins.");
+    return reader;
+  }
+
+  async #resume(feed: Feed, from: string, filter: Filter): Promise<Reader> {
+    const position = decodeSnapshotCheckpoint(from);
+    if (position.filter !== digestOf(filter)) {
+      throw new Refusal(
+        "invalid_request",
+        "Until it converges, a snapshot resumes only with the `tables`, `ops`, `columns`, `where` and token scope that it began with.",
+      );
+    }
+    const cursor = await feed.openCursor(position.plain, filter).catch((error: unknown) => {
+      throw keepingSnapshot(error, position);
+    });
+    const { stage } = position;
+    if ("target" in stage) return new Replay(feed, cursor, position.filter, BigInt(stage.target));
+    return this.#readRows(feed, cursor, new SnapshotSource(this.#pool, feed.log), stage);
+  }
+
+  #readRows(feed: Feed, cursor: Cursor, source: SnapshotSource, stage: RowsStage): SnapshotReader {
+    const catalog = new Catalog(cursor.filter, this.#options.capture);
+    const filter = digestOf(cursor.filter);
+    return new SnapshotReader({ feed, cursor, filter, source, catalog, bookmarks: this.#bookmarks }, stage);
+  }
+}
+
+/** An older checkpoint would be as right, but an ALTER from before the request would then invalidate the snapshot. */
+async function catchUp({ log, health }: Feed, count: bigint): Promise<void> {
+  const deadline = Date.now() + CATCH_UP_MS;
+  while (decodeCheckpoint(log.tip!.checkpoint).count < count && !health.halted && Date.now() < deadline) {
+    await sleep(RETRY_MS);
+  }
 }

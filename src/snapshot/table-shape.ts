@@ -1,0 +1,80 @@
+import { crc32 } from "node:zlib";
+import { escape, escapeId } from "mysql2";
+import type { Row } from "../source/session.ts";
+import { formatTablePattern, tableNamed } from "../vocabulary/table-patterns.ts";
+import type { RawSession } from "./raw-session.ts";
+
+export interface TableName {
+  readonly schema: string;
+  readonly table: string;
+}
+
+export interface ColumnShape {
+  readonly name: string;
+  /** The bare name of the type: `varchar`. */
+  readonly type: string;
+  /** Of an ENUM or a SET. */
+  readonly labels: number;
+  readonly charset: string;
+}
+
+export interface KeyPart {
+  /** Its place among the table's columns. */
+  readonly column: number;
+  readonly descending: boolean;
+  /** How many characters of the column the index holds, if not all. */
+  readonly prefix: number | undefined;
+}
+
+/** What a snapshot needs to know of a table's definition. */
+export interface TableShape extends TableName {
+  /** Invisible and generated ones too, as in the binary log. */
+  readonly columns: readonly ColumnShape[];
+  /** The primary key, or the unique key that MySQL uses in its place. Empty if there is neither. */
+  readonly key: readonly KeyPart[];
+  readonly index: string;
+  /** Whether any scan meets the rows in the order of the key. */
+  readonly isClustered: boolean;
+  readonly digest: number;
+}
+
+export const displayName = ({ schema, table }: TableName): string => formatTablePattern(tableNamed(schema, table));
+export const quoted = (name: string): string => escapeId(name, true);
+export const sqlName = ({ schema, table }: TableName): string => `${quoted(schema)}.${quoted(table)}`;
+
+export async function describeTable(session: RawSession, name: TableName): Promise<TableShape> {
+  const described = await session.query(`SHOW FULL COLUMNS FROM ${sqlName(name)}`);
+  const columns = described.map(toColumn);
+  const primary = described.filter(({ Key }) => Key === "PRI").map(({ Field }) => Field);
+  const parts = primary.length === 0 ? [] : findKey(await session.query(`SHOW INDEX FROM ${sqlName(name)}`), primary);
+  const key = parts.map((part) => ({
+    column: described.findIndex(({ Field }) => Field === part.Column_name),
+    descending: part.Collation === "D",
+    prefix: part.Sub_part === null ? undefined : Number(part.Sub_part),
+  }));
+  const storage = await session.query(
+    `SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA = ${escape(name.schema)}
+     AND TABLE_NAME = ${escape(name.table)} AND ENGINE = 'InnoDB' AND CREATE_OPTIONS NOT LIKE '%partitioned%'`,
+  );
+  const digest = crc32(JSON.stringify([described.map(({ Field, Type, Collation }) => [Field, Type, Collation]), key]));
+  return { ...name, columns, key, index: String(parts[0]?.Key_name), isClustered: storage.length > 0, digest };
+}
+
+function toColumn({ Field, Type, Collation }: Row): ColumnShape {
+  const type = String(Type);
+  return {
+    name: String(Field),
+    type: /^\w*/.exec(type)![0],
+    labels: type.match(/'(?:[^']|'')*'/g)?.length ?? 0,
+    charset: typeof Collation === "string" ? Collation.split("_")[0]! : "binary",
+  };
+}
+
+/** Indexes are listed in the server's own order, so its choice is the first unique one on those columns. */
+function findKey(parts: readonly Row[], primary: readonly unknown[]): Row[] {
+  for (const { Key_name: index } of parts.filter(({ Non_unique }) => Non_unique === "0")) {
+    const own = parts.filter(({ Key_name }) => Key_name === index);
+    if (own.length === primary.length && own.every(({ Column_name }) => primary.includes(Column_name))) return own;
+  }
+  throw new TypeError("No index has the columns of the primary key.");
+}
