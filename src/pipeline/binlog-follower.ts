@@ -149,6 +149,7 @@ export class BinlogFollower {
       historyChanged: false,
     };
     this.#verified = true;
-    report({ type: "verified", begin: start.logIsEmpty ? begin : undefined });
+    const isNewlyDated = start.anchor?.committedAt === 0 && begin.committedAt !== 0;
+    report({ type: "verified", ...(start.logIsEmpty ? { begin } : isNewlyDated && { anchor }) });
   }
 }

@@ -37,10 +37,8 @@ export class MysqlPipeline {
   /** Marks the place in the log from which the configured capture holds. */
   async adoptCapture(): Promise<void> {
     const { tip } = this.#options.writer.log;
-    const position = tip && decodeCheckpoint(tip.checkpoint);
-    if (!tip || !position || position.capture === this.#options.capture.digest) return;
-    const { committedAt } = position;
-    await this.#begin({ gtidSet: tip.gtidSet.toString(), anchor: tip.anchor, committedAt, historyChanged: false });
+    if (tip && decodeCheckpoint(tip.checkpoint).capture !== this.#options.capture.digest)
+      await this.#reopen(tip.anchor);
   }
 
   async run(attempt: Attempt): Promise<void> {
@@ -57,8 +55,17 @@ export class MysqlPipeline {
     await writer.rollBack();
     // Any prepared XA transaction may have been settled, and its name used again, within the gap.
     await rm(directory.xa, { recursive: true, force: true });
-    await this.#begin(permit === "nearest" ? (nearest ?? present) : present, ending.reason);
+    // The way from the old anchor is known to be readable as far as the nearest foothold, and no further.
+    const near = permit === "nearest" && nearest && { ...nearest, anchor: writer.log.tip?.anchor };
+    await this.#begin(near || present, ending.reason);
     return this.run(attempt);
+  }
+
+  /** Opens a segment where the log ends. */
+  #reopen(anchor: Foothold["anchor"]): Promise<void> {
+    const { checkpoint, gtidSet } = this.#options.writer.log.tip!;
+    const { committedAt } = decodeCheckpoint(checkpoint);
+    return this.#begin({ gtidSet: gtidSet.toString(), anchor, committedAt, historyChanged: false });
   }
 
   #begin({ committedAt, ...foothold }: Foothold, gap?: string): Promise<void> {
@@ -79,22 +86,33 @@ export class MysqlPipeline {
     try {
       return await new Promise((resolve, reject) => {
         let durable = Promise.resolve();
-        const whenDurable = (then: () => void): void => void durable.then(then, reject);
-        worker.on("message", (report: Report) => {
+        const whenDurable = (then: () => void): void => void durable.then(then).catch(reject);
+        const receive = (report: Report): void => {
           switch (report.type) {
             case "established":
               return attempt.established();
             case "verified":
               if (report.begin) durable = this.#begin(report.begin);
+              else if (report.anchor) durable = this.#reopen(report.anchor);
               return whenDurable(() => attempt.verified());
             case "block":
               durable = writer.append(Buffer.from(report.block));
-              return whenDurable(() => window.release(report.block.byteLength, report.count));
+              return whenDurable(() => {
+                window.release(report.block.byteLength, report.count);
+                attempt.verified();
+              });
             case "caughtUp":
               return whenDurable(() => attempt.caughtUp(report.at));
             case "halted":
             case "interrupted":
               return resolve(report);
+          }
+        };
+        worker.on("message", (report: Report) => {
+          try {
+            receive(report);
+          } catch (error) {
+            reject(error);
           }
         });
         worker.on("error", reject);

@@ -35,8 +35,8 @@ export interface WaysOn {
 /** What that thread tells the host, in order. */
 export type Report =
   | { type: "established" }
-  /** The source is the right one. An empty log is to begin at `begin`. */
-  | { type: "verified"; begin?: Foothold }
+  /** The source is the right one. An empty log is to begin at `begin`; another is to note a newly dated `anchor`. */
+  | { type: "verified"; begin?: Foothold; anchor?: Opening["anchor"] }
   /** `count` is the size of the GTID set once this block is in the log. */
   | { type: "block"; block: ArrayBuffer; count: bigint }
   /** The blocks so far hold all that the source had at that time. */

@@ -16,6 +16,7 @@ export class Sampler {
   /** Samples that the stream has yet to reach, oldest first. */
   #ahead: History[];
   #idle = { position: -1, heartbeats: 0 };
+  #sampledSinceHeartbeat = true;
 
   /** @param ours The live set of what has been read. */
   constructor(source: SideSession, atConnect: History, ours: GtidSet) {
@@ -32,6 +33,7 @@ export class Sampler {
     await assertSameHistory(this.#source, history, ours);
     if (history.incarnation !== this.#incarnation) return false;
     this.#ahead = [...this.#ahead, history].slice(-KEPT_SAMPLES);
+    this.#sampledSinceHeartbeat = true;
     return true;
   }
 
@@ -51,6 +53,9 @@ export class Sampler {
 
   /** A stream that idles at one position while the source has more has lost its place. */
   onHeartbeat(position: number): void {
+    // Heartbeats that were held up on the way come in a burst, and are older than the sample. They count as one.
+    if (!this.#sampledSinceHeartbeat) return;
+    this.#sampledSinceHeartbeat = false;
     const behind = this.#ahead[0] !== undefined && !this.#ours.contains(this.#ahead[0].executed);
     const heartbeats = position === this.#idle.position ? this.#idle.heartbeats + 1 : 1;
     this.#idle = { position, heartbeats: behind ? heartbeats : 0 };

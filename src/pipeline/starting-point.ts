@@ -23,7 +23,7 @@ export function startingPoint(position: Assignment["position"], { executed, purg
 }
 
 /** Which transaction of a set came last can be told only if they all have one origin. */
-function lastOf(set: GtidSet): Gtid | undefined {
+export function lastOf(set: GtidSet): Gtid | undefined {
   const [only, another] = set.entries();
   return only && !another ? { origin: only[0], number: only[1].at(-1)!.end } : undefined;
 }

@@ -1,9 +1,10 @@
 import type { Commit } from "../binlog/gtid-event.ts";
-import { GtidSet } from "../gtid/gtid-set.ts";
+import { GtidSet, formatGtid } from "../gtid/gtid-set.ts";
 import { Gap } from "../source/history.ts";
 import type { History } from "../source/history.ts";
 import type { Halt, HaltReason } from "../vocabulary/halts.ts";
 import type { Foothold, WaysOn } from "./protocol.ts";
+import { lastOf } from "./starting-point.ts";
 
 /** Nothing in the binary log is at fault for these, so there is nothing to step over. */
 const NO_GAP: readonly HaltReason[] = ["storage_failed", "auth_failed", "server_id_conflict"];
@@ -19,7 +20,11 @@ export function waysOn(halt: Halt, history: History, ours: GtidSet, open: Commit
   // The set may equal one from before the gap, so the time is made up: no earlier checkpoint may pass for this one.
   const present = (set: GtidSet): Foothold => foothold(set, Date.now() * 1000, true);
 
-  if (halt.reason === "source_identity_mismatch") return { present: present(history.executed) };
+  if (halt.reason === "source_identity_mismatch") {
+    // The next connection dates this anchor, so that a second reset shows even if nothing is written before it.
+    const last = lastOf(history.executed.minus(history.purged));
+    return { present: { ...present(history.executed), anchor: last && { gtid: formatGtid(last), committedAt: 0 } } };
+  }
   const ways = { present: present(history.executed.union(ours)) };
   if (halt instanceof Gap) return { ...ways, nearest: foothold(ours.union(halt.missing), 0) };
   if (open !== undefined) return { ...ways, nearest: foothold(ours.union(GtidSet.of(open.gtid)), open.originalTime) };

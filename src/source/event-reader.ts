@@ -3,7 +3,6 @@ import { EventType, HEADER } from "../binlog/event.ts";
 import type { BinlogEvent } from "../binlog/event.ts";
 import { Halt } from "../vocabulary/halts.ts";
 import { Interruption } from "../vocabulary/interruption.ts";
-
 import { judgeDumpError } from "./failures.ts";
 import { CRC_RESIDUE, LargeEvent, damagedEvent } from "./large-event.ts";
 import { MAX_PACKET, PacketReader } from "./packet-reader.ts";
@@ -18,6 +17,7 @@ export class EventReader {
   readonly #spillPath: string;
   /** Each FORMAT_DESCRIPTION sets this for its file. */
   #checksumBytes = 0;
+  #described = false;
   #joining: LargeEvent | undefined;
   #joined: LargeEvent | undefined;
 
@@ -46,7 +46,17 @@ export class EventReader {
       if (!goesOn) return this.#verify(bytes, start + 1, end);
       this.#joining = new LargeEvent(bytes.subarray(start + 1, end), this.#spillPath);
     }
+    this.#verifyArriving();
     return undefined;
+  }
+
+  /** A packet whose length is damaged would swallow all that follows, and heartbeats would keep it from timing out. */
+  #verifyArriving(): void {
+    const { length, payload } = this.#packets.arriving() ?? {};
+    if (payload === undefined) return;
+    const hasHeader = payload[0] === Marker.EVENT && payload.length > HEADER.LENGTH;
+    const due = this.#joining?.missingBytes ?? (hasHeader ? 1 + payload.readUInt32LE(1 + HEADER.SIZE) : undefined);
+    if (due !== undefined && length !== Math.min(due, MAX_PACKET)) throw damagedEvent();
   }
 
   #verify(bytes: Buffer, start: number, end: number): BinlogEvent {
@@ -58,7 +68,13 @@ export class EventReader {
     const checksumBytes = type === EventType.FORMAT_DESCRIPTION ? CRC_BYTES : this.#checksumBytes;
     if (checksumBytes > 0 && crc32(new Uint8Array(bytes.buffer, bytes.byteOffset + start, size)) !== CRC_RESIDUE)
       throw damagedEvent();
-    if (type === EventType.FORMAT_DESCRIPTION) this.#checksumBytes = checksumBytesOf(bytes[end - CRC_BYTES - 1]!);
+    if (type === EventType.FORMAT_DESCRIPTION) {
+      this.#checksumBytes = checksumBytesOf(bytes[end - CRC_BYTES - 1]!);
+      this.#described = true;
+    } else if (!this.#described && type !== EventType.ROTATE && type !== EventType.HEARTBEAT) {
+      // Nothing else comes this early, and no checksum is known yet that could show a damaged type.
+      throw damagedEvent();
+    }
     return { type, bytes, start, end: end - checksumBytes };
   }
 }

@@ -4,8 +4,8 @@ import { Interruption } from "../vocabulary/interruption.ts";
 const ER_FATAL_ERROR_READING_BINLOG = 1236;
 const ER_SECURE_TRANSPORT_REQUIRED = 3159;
 
-/** A wrong, expired or locked account, a host that may not connect, or a missing privilege. */
-const ACCESS_ERRORS = new Set([1044, 1045, 1130, 1227, 1251, 1698, 1820, 1862, 3118, 3955]);
+/** A wrong, expired or locked account, a host that may not connect, or a missing privilege or login plugin. */
+const ACCESS_ERRORS = new Set([1044, 1045, 1129, 1130, 1227, 1251, 1524, 1698, 1820, 1862, 3118, 3955]);
 /** The server is busy, going down or offline, or cut the session. */
 const PASSING_ERRORS = new Set([1040, 1053, 1152, 1158, 1159, 1160, 1161, 1203, 1226, 1317, 3032, 3169, 4031]);
 
@@ -22,6 +22,9 @@ export function judgeFailure(error: unknown): Halt | Interruption {
   const errno = errnoOf(error) ?? 0;
   const code = "code" in error ? String(error.code) : error.name;
   if (ACCESS_ERRORS.has(errno)) return accessRefused(errno);
+  if (code === "AUTH_SWITCH_PLUGIN_ERROR" || code === "MYSQL_CLEAR_PASSWORD_NOT_ENABLED") {
+    return new Halt("auth_failed", "The account's login plugin is not supported. Use caching_sha2_password.");
+  }
   if (errno === ER_SECURE_TRANSPORT_REQUIRED) {
     return new Halt("tls_failed", "MySQL demands TLS. Set --mysql-tls to verify, verify-ca or unverified.");
   }

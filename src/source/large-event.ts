@@ -40,9 +40,13 @@ export class LargeEvent {
     this.add(first);
   }
 
+  get missingBytes(): number {
+    return this.#size - this.#received;
+  }
+
   add(fragment: Buffer): void {
     const spill = this.#spill;
-    if (this.#received + fragment.length > this.#size) throw damagedEvent();
+    if (fragment.length > this.missingBytes) throw damagedEvent();
     if (spill === undefined) this.#bytes.set(fragment, this.#received);
     else onDisk(() => writeFileSync(spill, fragment));
     if (fragment.length > 0) this.#crc = crc32(fragment, this.#crc);
@@ -50,7 +54,7 @@ export class LargeEvent {
   }
 
   finish(checksumBytes: number): BinlogEvent {
-    if (this.#received !== this.#size || (checksumBytes > 0 && this.#crc !== CRC_RESIDUE)) throw damagedEvent();
+    if (this.missingBytes > 0 || (checksumBytes > 0 && this.#crc !== CRC_RESIDUE)) throw damagedEvent();
     const event = { type: this.#type, bytes: this.#bytes, start: 0, end: this.#size - checksumBytes };
     if (this.#spill === undefined) return event;
     return { ...event, end: HEADER.LENGTH, spilled: readBack(this.#spill, event.end) };

@@ -37,6 +37,13 @@ export class PacketReader {
     return this.#found(partial.bytes, 0, size);
   }
 
+  /** Once `next` has returned false: the length that an unfinished packet claims, and its payload so far. */
+  arriving(): { length: number; payload: Buffer } | undefined {
+    const { bytes, length } = this.#partial;
+    if (length < HEADER) return undefined;
+    return { length: this.#packetSize(bytes, 0) - HEADER, payload: bytes.subarray(HEADER, length) };
+  }
+
   #packetSize(bytes: Buffer, at: number): number {
     if (bytes[at + 3] !== this.#sequence) throw new Halt("checksum_mismatch", "A packet is out of sequence.");
     return HEADER + (bytes[at]! | (bytes[at + 1]! << 8) | (bytes[at + 2]! << 16));

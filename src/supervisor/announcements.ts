@@ -13,6 +13,13 @@ const channels = {
 
 /** These arise past the connection, as does any halt over one transaction's content. */
 const RECEIVER_REASONS: readonly HaltReason[] = ["receiver_down", "storage_failed", "log_corrupt"];
+/** These are the connection's own, even when they strike within a transaction. */
+const CONNECTION_REASONS: readonly HaltReason[] = [
+  "checksum_mismatch",
+  "server_id_conflict",
+  "source_identity_mismatch",
+  "unrecognized_dump_error",
+];
 
 /** Tells the log and `diagnostics_channel` what the supervisor has seen. */
 export class Announcements {
@@ -36,7 +43,7 @@ export class Announcements {
   }
 
   halted({ reason, message, details }: Halt): void {
-    const inReceiver = RECEIVER_REASONS.includes(reason) || "gtid" in details;
+    const inReceiver = RECEIVER_REASONS.includes(reason) || ("gtid" in details && !CONNECTION_REASONS.includes(reason));
     (inReceiver ? channels.assemblerHalt : channels.connectionHalt).publish({ reason, message, details });
     this.#logger.error({ reason, details, remedy: HALTS[reason].remedy }, `Halted (${reason}): ${message}`);
   }

@@ -6,7 +6,7 @@ export interface Attempt {
   readonly signal: AbortSignal;
   /** The first frame has arrived. */
   established(): void;
-  /** The source is the right one, and the log has begun. */
+  /** The source is the right one, and the log has begun. Said again whenever the log has grown. */
   verified(): void;
   /** The log durably holds all that the source had at that time. */
   caughtUp(at: number): void;

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { constants, existsSync } from "node:fs";
 import { open, readFile } from "node:fs/promises";
 import { writeDurably } from "../storage/durable-file.ts";
 import { Halt, isHaltReason } from "../vocabulary/halts.ts";
@@ -37,7 +37,7 @@ export async function loadHalt(path: string): Promise<StoredHalt | undefined> {
 export async function storeHalt(path: string, stored?: StoredHalt): Promise<void> {
   const { reason, message, details } = stored?.halt ?? {};
   const bytes = padded(stored ? JSON.stringify({ reason, message, at: stored.at, details }) : "");
-  const file = await open(path, "r+");
+  const file = await open(path, constants.O_WRONLY | constants.O_CREAT, 0o600);
   try {
     await file.writeFile(bytes);
     await file.truncate(bytes.length);

@@ -138,27 +138,34 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
   }
 
   #attempt(epoch: number, signal: AbortSignal): Attempt {
+    // While a permit stands a gap may be about to be written, and whoever subscribed from now would run into it.
+    const verified = (): void => {
+      if (this.#gapPermit() === undefined && this.#dispatch({ type: "verified", epoch })) this.#announce.streaming();
+    };
     return {
       signal,
       established: () => {
         if (this.#dispatch({ type: "established", epoch })) this.#announce.established(epoch);
       },
-      verified: () => {
-        if (this.#dispatch({ type: "verified", epoch })) this.#announce.streaming();
-      },
+      verified,
       caughtUp: (at) => {
         if (epoch !== this.#machine.epoch) return;
         const { upToDate } = this;
         this.caughtUpAt = at;
         this.#permit = undefined;
+        verified();
         if (this.upToDate !== upToDate) this.emit("change");
       },
       takeGapPermit: () => {
-        const permit = this.#permit;
+        const permit = this.#gapPermit();
         this.#permit = undefined;
-        return permit?.transactions === this.#options.writer.totals.transactions ? permit.kind : undefined;
+        return permit;
       },
     };
+  }
+
+  #gapPermit(): GapPermit | undefined {
+    return this.#permit?.transactions === this.#options.writer.totals.transactions ? this.#permit.kind : undefined;
   }
 
   #onFailure(error: unknown, epoch: number): void {
