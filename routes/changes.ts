@@ -1,22 +1,18 @@
 import type { FastifyReply } from "fastify";
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import { integer, size } from "../src/config/units.ts";
+import { integer } from "../src/config/units.ts";
+import { pageBytes } from "../src/consumers/settings.ts";
 import type { Core } from "../src/core.ts";
 import { pageBody, readPage } from "../src/feed/page.ts";
 import { pageSchema } from "../src/vocabulary/messages.ts";
-import { feedQuerySchema } from "./feed-query.ts";
+import { consumerOf, feedQuerySchema, feedRequestOf } from "./feed-query.ts";
 import { allowCaching } from "./page-caching.ts";
 import { REFUSALS } from "./refusals.ts";
 import { takeOver } from "./take-over.ts";
 
-const MAX_PAGE_BYTES = 64 << 20;
-
 const querySchema = feedQuerySchema.extend({
   limit: integer(1, 100_000).prefault(1000).describe("The most messages in the page."),
-  maxBytes: size
-    .refine((bytes) => bytes <= MAX_PAGE_BYTES, { error: `may be at most ${MAX_PAGE_BYTES}` })
-    .prefault(4_000_000)
-    .describe("The largest page, though it always has room for one message."),
+  maxBytes: pageBytes.prefault(4_000_000).describe("The largest page, though it always has room for one message."),
   waitMs: integer(0, 300_000).prefault(0).describe("How long to wait for a change if there is none."),
 });
 
@@ -29,16 +25,25 @@ export const changesRoute: FastifyPluginAsyncZod<{ core: Core }> = async (app, {
       schema: {
         tags: ["Feed"],
         summary: "One page of the feed",
-        description: "Pass the page's `checkpoint` as the next `from`. An empty page advances it too.",
+        description:
+          "Pass the page's `checkpoint` as the next `from`. An empty page advances it too. With `consumer`, the gateway keeps the position: acknowledge each page that has a `lease`.",
         querystring: querySchema,
         response: { 200: pageSchema, ...REFUSALS },
       },
     },
     async (request, reply) => {
-      const subscription = await core.feed.subscribe("poll", request.query, request.grant);
+      const consumer = consumerOf(core, request);
+      if (consumer) {
+        const left = new AbortController();
+        reply.raw.once("close", () => reply.raw.writableEnded || left.abort());
+        const { page, lease } = await consumer.pull(request.query, left.signal);
+        return sendPieces(reply, pageBody(page, lease));
+      }
+      const asked = feedRequestOf(core, request);
+      const subscription = await core.feed.subscribe("poll", asked, request.grant);
       reply.raw.once("close", () => subscription.end("left"));
       const page = await readPage(subscription, request.query);
-      if (page.full) allowCaching(reply, request.query.from, request.grant);
+      if (page.full) allowCaching(reply, asked.from, request.grant);
       sendPieces(reply, pageBody(page));
     },
   );

@@ -1,4 +1,127 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
+import { z } from "zod";
+import type { Consumer } from "../src/consumers/consumer.ts";
+import { consumerName, settingsSchema } from "../src/consumers/settings.ts";
 import type { Core } from "../src/core.ts";
+import { consumerStatusSchema } from "../src/vocabulary/status.ts";
+import { fromSchema } from "./feed-query.ts";
+import { REFUSALS } from "./refusals.ts";
 
-export const consumerRoutes: FastifyPluginAsyncZod<{ core: Core }> = async () => {};
+const tags = ["Consumers"];
+const admin = { clearance: "admin" } as const;
+const params = z.object({ name: consumerName });
+
+const names = z.array(z.string()).optional();
+const consumerSchema = consumerStatusSchema
+  .extend({
+    tables: names,
+    ops: names,
+    columns: names,
+    where: z.record(z.string(), z.unknown()).optional(),
+    leaseMs: z.number(),
+  })
+  .meta({ id: "Consumer" });
+const response = { 200: consumerSchema, ...REFUSALS };
+
+const ackSchema = z.strictObject({
+  checkpoint: z.string({ error: "is needed: the page's, or that of the last message handled" }),
+  lease: z.string({ error: "is needed: it comes with each page that has changes, and others need no ack" }),
+});
+const seekSchema = z.strictObject({
+  from: z
+    .string({ error: "is needed: now, earliest, snapshot or a checkpoint" })
+    .transform((from) => fromSchema.parse(from))
+    .pipe(z.string({ error: "cannot be empty" })),
+});
+
+/** Names each setting that it shows, so that a webhook's URL and secret never are. */
+function describe(consumer: Consumer): z.infer<typeof consumerSchema> {
+  const { tables, ops, columns, where, leaseMs } = consumer.record.settings;
+  return { ...consumer.status(), tables, ops, columns, where, leaseMs };
+}
+
+export const consumerRoutes: FastifyPluginAsyncZod<{ core: Core }> = async (app, { core: { consumers } }) => {
+  app.addHook("preValidation", async () => consumers.assertKept());
+
+  app.get(
+    "/v1/consumers",
+    {
+      schema: {
+        tags,
+        summary: "Every consumer's position, lag and last error",
+        response: { 200: z.object({ consumers: z.array(consumerStatusSchema) }), ...REFUSALS },
+      },
+    },
+    () => ({ consumers: consumers.status() }),
+  );
+
+  app.get(
+    "/v1/consumers/:name",
+    { schema: { tags, summary: "One consumer, with its filter", params, response } },
+    (request) => describe(consumers.get(request.params.name)),
+  );
+
+  app.put(
+    "/v1/consumers/:name",
+    {
+      config: admin,
+      schema: {
+        tags,
+        summary: "Create a consumer, or change its settings",
+        description: "`from` counts only for a new consumer, so repeating the request keeps the position.",
+        params,
+        body: settingsSchema.extend({ from: fromSchema.optional() }),
+        response,
+      },
+    },
+    async ({ params: { name }, body: { from = "now", ...settings } }) =>
+      describe(await consumers.put(name, from, settings)),
+  );
+
+  app.delete(
+    "/v1/consumers/:name",
+    {
+      config: admin,
+      schema: { tags, summary: "Delete a consumer", params, response: { 204: z.undefined(), ...REFUSALS } },
+    },
+    async (request, reply) => {
+      await consumers.remove(request.params.name);
+      return reply.code(204).send();
+    },
+  );
+
+  app.post(
+    "/v1/consumers/:name/ack",
+    {
+      schema: {
+        tags,
+        summary: "Acknowledge a page",
+        description: "Durable before it answers, forward only, and safe to repeat.",
+        params,
+        body: ackSchema,
+        response,
+      },
+    },
+    async ({ params: { name }, body: { lease, checkpoint } }) => {
+      const consumer = consumers.get(name);
+      await consumer.ack(lease, checkpoint);
+      return describe(consumer);
+    },
+  );
+
+  app.post(
+    "/v1/consumers/:name/seek",
+    {
+      config: admin,
+      schema: {
+        tags,
+        summary: "Move a consumer",
+        description: "The way past a gap, or a page that cannot be handled. It ends the lease.",
+        params,
+        body: seekSchema,
+        response,
+      },
+    },
+    async ({ params: { name }, body: { from } }) => describe(await consumers.seek(name, from)),
+  );
+};

@@ -1,21 +1,58 @@
 import { z } from "zod";
+import type { Consumer } from "../src/consumers/consumer.ts";
+import { consumerName } from "../src/consumers/settings.ts";
+import type { Core } from "../src/core.ts";
+import type { FeedRequest, Grant } from "../src/feed/feed.ts";
 import { filterSpecSchema } from "../src/feed/filter-spec.ts";
+import { Refusal } from "../src/vocabulary/errors.ts";
+
+/** What a consumer has of its own. */
+const OWN_PARAMETERS = ["from", "tables", "ops", "columns", "where"] as const;
 
 /** A parameter that is not a list may be repeated only with the same value. */
-export const single = z
+const single = z
   .union([z.string(), z.array(z.string())])
   .transform((given) => [...new Set([given].flat().map((text) => text.trim()))].filter(Boolean))
   .refine((values) => values.length <= 1, { error: "is given more than once" })
   .transform(([value]) => value);
 
 export const fromSchema = single
-  .transform((from = "now") => (/^(?:now|earliest|snapshot)$/i.test(from) ? from.toLowerCase() : from))
-  .prefault("now")
+  .transform((from) => (/^(?:now|earliest|snapshot)$/i.test(from ?? "") ? from?.toLowerCase() : from))
   .describe("`now`, `earliest`, `snapshot`, or a checkpoint: everything after it.");
 
 /** What all three transports take. */
 export const feedQuerySchema = z.strictObject({
-  from: fromSchema,
+  from: fromSchema.optional().describe("`now` (the default), `earliest`, `snapshot`, or a checkpoint."),
   ...filterSpecSchema.shape,
+  consumer: z
+    .string({ error: "is given more than once" })
+    .pipe(consumerName)
+    .optional()
+    .describe("A named consumer, in place of all the above. Only a page moves it: a stream just looks."),
   token: z.string().optional().describe("For clients that cannot set `Authorization: Bearer`."),
 });
+
+interface Asking {
+  readonly query: z.output<typeof feedQuerySchema>;
+  readonly grant: Grant | undefined;
+}
+
+/** The consumer that a request names, if it names one. @throws Refusal */
+export function consumerOf({ consumers }: Core, { query, grant }: Asking): Consumer | undefined {
+  if (query.consumer === undefined) return undefined;
+  if (grant) throw new Refusal("forbidden", "A JWT opens no named consumer. Use a read token (--token).");
+  consumers.assertKept();
+  const other = OWN_PARAMETERS.find((name) => Object.keys(query[name] ?? {}).length > 0);
+  if (other === undefined) return consumers.get(query.consumer);
+  throw new Refusal(
+    "invalid_request",
+    `${other}: cannot be given with consumer, which has its own position and filter. Change those with PUT or seek.`,
+  );
+}
+
+/** What a request asks of the feed. @throws Refusal */
+export function feedRequestOf(core: Core, request: Asking): FeedRequest {
+  const { record } = consumerOf(core, request) ?? {};
+  if (record) return { ...record.settings, from: record.checkpoint };
+  return { ...request.query, from: request.query.from ?? "now" };
+}

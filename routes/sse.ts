@@ -7,7 +7,7 @@ import { say, stream } from "../src/feed/stream.ts";
 import type { Outlet } from "../src/feed/stream.ts";
 import { Refusal } from "../src/vocabulary/errors.ts";
 import { messageSchema } from "../src/vocabulary/messages.ts";
-import { feedQuerySchema } from "./feed-query.ts";
+import { feedQuerySchema, feedRequestOf } from "./feed-query.ts";
 import { REFUSALS, sendRefusal, toRefusal } from "./refusals.ts";
 import { takeOver } from "./take-over.ts";
 
@@ -61,8 +61,9 @@ export const sseRoute: FastifyPluginAsyncZod<{ core: Core; stallTimeoutMs: numbe
       },
     },
     async (request, reply) => {
-      const from = request.headers["last-event-id"] || request.query.from;
-      const subscription = await core.feed.subscribe("sse", { ...request.query, from }, request.grant);
+      const asked = feedRequestOf(core, request);
+      const from = request.headers["last-event-id"] || asked.from;
+      const subscription = await core.feed.subscribe("sse", { ...asked, from }, request.grant);
       const outlet = open(reply);
       const ending = await stream(subscription, outlet).catch((error: unknown) => toRefusal(error, request));
       close(reply, outlet, ending instanceof Refusal ? ending : undefined);

@@ -6,7 +6,7 @@ import { webSocketFraming } from "../src/feed/framing.ts";
 import { stream } from "../src/feed/stream.ts";
 import { Refusal } from "../src/vocabulary/errors.ts";
 import { messageSchema } from "../src/vocabulary/messages.ts";
-import { feedQuerySchema } from "./feed-query.ts";
+import { feedQuerySchema, feedRequestOf } from "./feed-query.ts";
 import { REFUSALS, toRefusal } from "./refusals.ts";
 
 const Close = { SERVICE_RESTART: 1012, REFUSED: 4000, HALTED: 4503 } as const;
@@ -37,7 +37,7 @@ export const wsRoute: FastifyPluginAsyncZod<{ core: Core; stallTimeoutMs: number
       try {
         await request.admit();
         if (request.validationError) throw request.validationError;
-        const subscription = await core.feed.subscribe("ws", request.query, request.grant);
+        const subscription = await core.feed.subscribe("ws", feedRequestOf(core, request), request.grant);
         dropIfDead(webSocket, socket, stallTimeoutMs);
         // Frames are built once for many subscribers, and go straight to the socket.
         const outlet = {

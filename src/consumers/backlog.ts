@@ -1,0 +1,60 @@
+import type { Feed } from "../feed/feed.ts";
+import type { FilterSpec } from "../feed/filter-spec.ts";
+import { Filter } from "../feed/filter.ts";
+import { checkpointOf } from "../feed/outgoing.ts";
+import { CHECKPOINT_LENGTH, decodeCheckpoint } from "../log/checkpoint.ts";
+import type { Log } from "../log/log.ts";
+import { seek } from "../log/seek.ts";
+import { Refusal } from "../vocabulary/errors.ts";
+
+/** One look ahead stops after this long, and the next goes on from there. */
+const LOOK_MS = 1000;
+
+/** Where what a consumer has yet to acknowledge begins. */
+export interface Backlog {
+  readonly address: number;
+  /** When its first transaction committed. With none yet, when that was last so. */
+  readonly since: number;
+}
+
+interface Outlook {
+  /** Nothing before this concerns the consumer. */
+  readonly quietUntil: string;
+  /** When the first change that does concern it committed. */
+  readonly pendingSince?: number;
+  readonly obstacle?: Refusal;
+}
+
+export const isInSnapshot = (checkpoint: string): boolean => checkpoint.length !== CHECKPOINT_LENGTH;
+
+const commitTimeOf = (checkpoint: string): number => decodeCheckpoint(checkpoint).committedAt / 1000 || Date.now();
+
+/** @throws Refusal */
+export async function locate(log: Log, checkpoint: string): Promise<Backlog> {
+  const { address, messages } = await seek(log, checkpoint);
+  if (address === log.end || address === log.segmentAt(address).base) return { address, since: Date.now() };
+  const span = await log.read(address);
+  const next = span.entries[messages];
+  if (next === undefined) return { address: span.end, since: Date.now() };
+  return { address: address + next.start, since: commitTimeOf(span.checkpoint(next)) };
+}
+
+/** Reads on from a checkpoint in the log, up to the first change that passes the filter. */
+export async function lookAhead(feed: Feed, from: string, filter: FilterSpec): Promise<Outlook> {
+  let quietUntil = from;
+  let cursor;
+  try {
+    cursor = await feed.openCursor(from, new Filter(filter));
+    for (const end = Date.now() + LOOK_MS; !cursor.atTip && Date.now() < end; quietUntil = cursor.checkpoint) {
+      await feed.scheduler.turn(false);
+      const [first] = await cursor.read();
+      if (first) return { quietUntil, pendingSince: commitTimeOf(checkpointOf(first)) };
+    }
+    return { quietUntil: cursor.checkpoint };
+  } catch (error) {
+    if (error instanceof Refusal) return { quietUntil, obstacle: error };
+    throw error;
+  } finally {
+    cursor?.close();
+  }
+}
