@@ -5,6 +5,9 @@ import type { ColumnShape, KeyPart, TableShape } from "./table-shape.ts";
 /** Past this, a list of values outgrows the memory that the server gives to planning a range. */
 const LONGEST_LIST = 4096;
 const LONGEST_BIT_BYTES = 8;
+const MOST_SET_LABELS = 64;
+const FLOAT_ERROR = 2 ** -22;
+const NOTHING = "FALSE";
 
 const INTEGER = /^-?\d{1,65}$/;
 const DECIMAL = /^-?\d{1,65}(?:\.\d{1,30})?$/;
@@ -23,7 +26,7 @@ export class Keyset {
   readonly keyFields: readonly number[];
   readonly #shape: TableShape;
   readonly #select: string;
-  readonly #order: string;
+  readonly #order: readonly string[];
 
   constructor(shape: TableShape) {
     const { columns, key } = (this.#shape = shape);
@@ -35,27 +38,37 @@ export class Keyset {
     this.#select = `SELECT ${fields.join()} FROM ${sqlName(shape)} FORCE INDEX (${quoted(shape.index)})`;
     // No ORDER BY can use an index of prefixes, and the server would sort the rest of the table for every chunk.
     const isImplied = shape.isClustered && key.some(({ prefix }) => prefix !== undefined);
-    const order = key.map((part) => indexed(columns[part.column]!, part) + (part.descending ? " DESC" : ""));
-    this.#order = isImplied ? "" : ` ORDER BY ${order.join()}`;
+    this.#order = isImplied
+      ? []
+      : key.map((part) => orderOf(columns[part.column]!, part) + (part.descending ? " DESC" : ""));
   }
 
   /** @param after The key fields of a row. They may come from a checkpoint, so they are not trusted. */
   query(after: readonly Buffer[] | undefined, limit: number): string {
-    return `${this.#select}${after ? ` WHERE ${this.#past(after)}` : ""}${this.#order} LIMIT ${limit}`;
-  }
-
-  /** Spelt out, since the server makes no range of `(a, b) > (1, 2)`. */
-  #past(after: readonly Buffer[]): string {
     const { columns, key } = this.#shape;
-    if (after.length !== key.length) throw mangled();
-    const bounds = key.map((part, i) => boundsOf(columns[part.column]!, part, after[i]!));
-    return bounds.map(({ past }, i) => [...bounds.slice(0, i).map(({ at }) => at), past].join(" AND ")).join(" OR ");
+    if (after && after.length !== key.length) throw mangled();
+    const bounds = after ? key.map((part, i) => boundsOf(columns[part.column]!, part, after[i]!)) : [];
+    // Spelt out, since the server makes no range of `(a, b) > (1, 2)`.
+    const ranges = bounds.map(({ past }, i) => [...bounds.slice(0, i).map(({ at }) => at), past].join(" AND "));
+    // It would sort by a leading ENUM that has reached its last label, rather than see that this is constant.
+    const order = this.#order.slice(
+      Math.max(
+        bounds.findIndex(({ past }) => past !== NOTHING),
+        0,
+      ),
+    );
+    return `${this.#select}${clause("WHERE", ranges, " OR ")}${clause("ORDER BY", order, ", ")} LIMIT ${limit}`;
   }
 }
 
+const clause = (name: string, items: readonly string[], separator: string): string =>
+  items.length === 0 ? "" : ` ${name} ${items.join(separator)}`;
+
+const isReal = ({ type }: Pick<ColumnShape, "type">): boolean => type === "float" || type === "double";
+
 function valueOf({ name, type }: ColumnShape): string {
   // A bare FLOAT prints six digits, and a DOUBLE(M, D) is rounded.
-  if (type === "float" || type === "double") return `CAST(${quoted(name)} AS DOUBLE)`;
+  if (isReal({ type })) return `CAST(${quoted(name)} AS DOUBLE)`;
   // The count tells of an empty label, which leaves no trace at the start of the text.
   return type === "set" ? `CONCAT(BIT_COUNT(${quoted(name)}), ',', ${quoted(name)})` : quoted(name);
 }
@@ -70,17 +83,33 @@ function standingOf(column: ColumnShape, part: KeyPart): string {
   return part.prefix === undefined ? valueOf(column) : indexed(column, part);
 }
 
+/** A sort takes the last label of a full SET for a sign. */
+const orderOf = (column: ColumnShape, part: KeyPart): string =>
+  column.type === "set" && column.labels === MOST_SET_LABELS ? standingOf(column, part) : indexed(column, part);
+
 function boundsOf(column: ColumnShape, part: KeyPart, value: Buffer): Bounds {
   const [name, literal, beyond] = [quoted(column.name), literalOf(column, value), part.descending ? "<" : ">"];
-  const standing = isNumbered(column) ? standingOf(column, part) : indexed(column, part);
-  const exact = { at: `${standing} = ${literal}`, past: `${standing} ${beyond} ${literal}` };
-  if (isNumbered(column)) return numberedBounds(column, part, Number(literal)) ?? exact;
-  if (part.prefix === undefined) return exact;
-  // These add nothing but a place to start. Where text is padded with spaces, "a\n" sorts before "a".
-  const lowest = `CONCAT(${literal}, REPEAT(CHAR(0 USING ascii), 64))`;
-  const onwards = `(${name} >= ${literal} OR ${name} >= ${lowest})`;
-  const past = part.descending ? `(${name} <= ${literal})` : onwards;
-  return { at: `${exact.at} AND ${onwards}`, past: `${exact.past} AND ${past}` };
+  const comparing = (left: string): Bounds => ({ at: `${left} = ${literal}`, past: `${left} ${beyond} ${literal}` });
+  // The server makes no range of an expression, so a looser condition on the column says where to start.
+  const startingAt = (at: string, past: string): Bounds => {
+    const exact = comparing(standingOf(column, part));
+    return { at: `${exact.at} AND ${at}`, past: `${exact.past} AND ${past}` };
+  };
+  if (isNumbered(column)) return numberedBounds(column, part, Number(literal)) ?? comparing(standingOf(column, part));
+  if (part.prefix !== undefined) {
+    // Where text is padded with spaces, "a\n" sorts before "a".
+    const onwards = `(${name} >= ${literal} OR ${name} >= CONCAT(${literal}, REPEAT(CHAR(0 USING ascii), 64)))`;
+    // Text has no such bound from above: "ab" may sort before "aB", and "abc" after it.
+    const downwards = column.charset === "binary" ? `${name} <= ${literal}` : "TRUE";
+    return startingAt(onwards, part.descending ? downwards : onwards);
+  }
+  if (isReal(column) && column.scale !== undefined) {
+    // A number is rounded before it is compared with a FLOAT(M, D).
+    const slack = 2 * 10 ** -column.scale + Math.abs(Number(literal)) * FLOAT_ERROR;
+    const onwards = `${name} ${beyond}= ${Number(literal) + (part.descending ? slack : -slack)}`;
+    return startingAt(onwards, onwards);
+  }
+  return comparing(name);
 }
 
 /** An index on an ENUM or a SET is searched for equal values only, so those that lie ahead are listed. */
@@ -88,7 +117,7 @@ function numberedBounds({ name, type, labels }: ColumnShape, { descending }: Key
   const count = type === "enum" ? labels + 1 : 2 ** labels;
   if (count > LONGEST_LIST) return undefined;
   const ahead = Array.from({ length: count }, (_, i) => i).filter((i) => (descending ? i < at : i > at));
-  return { at: `${quoted(name)} = ${at}`, past: ahead.length > 0 ? `${quoted(name)} IN (${ahead.join()})` : "FALSE" };
+  return { at: `${quoted(name)} = ${at}`, past: ahead.length > 0 ? `${quoted(name)} IN (${ahead.join()})` : NOTHING };
 }
 
 function literalOf({ type, charset }: ColumnShape, value: Buffer): string {
@@ -100,7 +129,7 @@ function literalOf({ type, charset }: ColumnShape, value: Buffer): string {
   if (/^(?:(?:tiny|small|medium|big)?int|year|enum|set)$/.test(type)) return String(BigInt(matching(INTEGER)));
   if (/^(?:date|time)/.test(type)) return `'${matching(TEMPORAL)}'`;
   if (type === "decimal") return matching(DECIMAL);
-  if (type === "float" || type === "double") return Number(matching(REAL)).toExponential();
+  if (isReal({ type })) return Number(matching(REAL)).toExponential();
   if (type !== "bit") return `_${charset} X'${value.toString("hex")}'`;
   if (value.length > LONGEST_BIT_BYTES) throw mangled();
   return String(BigInt(`0x0${value.toString("hex")}`));

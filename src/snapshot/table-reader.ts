@@ -1,6 +1,6 @@
 import { ChangeWriter } from "../binlog/values/change-writer.ts";
 import { NOWHERE, RowImage } from "../binlog/values/row-image.ts";
-import { ByteReader } from "../bytes/byte-reader.ts";
+import { ByteReader, Undecodable } from "../bytes/byte-reader.ts";
 import { Chunk } from "./chunk.ts";
 import { invalidated } from "./failures.ts";
 import { fieldWriter } from "./field-writers.ts";
@@ -59,7 +59,9 @@ export class TableReader {
     });
     chunk.isLast = changes.length < limit && !isCut;
     if (chunk.isLast) return chunk;
-    this.#after = chunk.keyOf(changes.length - 1);
+    const last = chunk.keyOf(changes.length - 1);
+    if (this.#after?.every((field, i) => field.equals(last[i]!))) throw new Undecodable("its key does not advance");
+    this.#after = last;
     this.#rowBytes = changes.out.length / changes.length;
     this.#limit = Math.min(Math.ceil(CHUNK_BYTES / this.#rowBytes), limit * MOST_GROWTH);
     return chunk;

@@ -15,6 +15,8 @@ export interface ColumnShape {
   readonly type: string;
   /** Of an ENUM or a SET. */
   readonly labels: number;
+  /** The D of `(M,D)`. */
+  readonly scale: number | undefined;
   readonly charset: string;
 }
 
@@ -62,10 +64,12 @@ export async function describeTable(session: RawSession, name: TableName): Promi
 
 function toColumn({ Field, Type, Collation }: Row): ColumnShape {
   const type = String(Type);
+  const [, scale] = /^\w+\(\d+,(\d+)\)/.exec(type) ?? [];
   return {
     name: String(Field),
     type: /^\w*/.exec(type)![0],
     labels: type.match(/'(?:[^']|'')*'/g)?.length ?? 0,
+    scale: scale === undefined ? undefined : Number(scale),
     charset: typeof Collation === "string" ? Collation.split("_")[0]! : "binary",
   };
 }
