@@ -54,6 +54,8 @@ export class Cursor implements Reader, Sleeper {
   #skip: Omit<Place, "address"> | undefined;
   /** A filtered part, kept back until it is known whether a later part of its transaction passes the filter too. */
   #held: Outgoing | undefined;
+  /** Within a read: the message whose checkpoint the cursor has reached. Most are passed before anyone asks for it. */
+  #reached: Outgoing | undefined;
   #obstacle: Refusal | undefined;
   #resolveWait: (() => void) | undefined;
 
@@ -100,6 +102,8 @@ export class Cursor implements Reader, Sleeper {
       for (let i = known; i < messages.length; i++) bytes += messages[i]!.end - messages[i]!.start;
       full = bytes >= BATCH_BYTES || this.address - from >= SCAN_BYTES;
     }
+    if (this.#reached) this.checkpoint = checkpointOf(this.#reached);
+    this.#reached = undefined;
     if (isShareable && this.#held === undefined && this.#obstacle === undefined) {
       const { address, checkpoint, midTransaction } = this;
       bytes = messages.length > 0 ? address - from : 0;
@@ -178,21 +182,21 @@ export class Cursor implements Reader, Sleeper {
       end = stop?.index ?? end;
       if (stop) [this.#obstacle, this.address] = [stop.refusal, span.address];
       let next = 0;
-      for (let i = first; i < end; i++) {
+      for (let i = first; i < end && (next < selected.length || this.#held); i++) {
         const entry = entries[i]!;
-        if (entry.more && i > first && !this.#held) this.checkpoint = span.checkpoint(entries[i - 1]!);
+        if (entry.more && i > first && !this.#held) this.#reached = entries[i - 1];
         if (selected[next]?.entry === entry) this.#offer(selected[next++]!.message, entry, messages);
         else if (this.#held && !entry.more) this.#endTransaction(this.#held, span.checkpoint(entry), messages);
       }
     }
     // Behind a part that is kept back, the checkpoint stays where the subscriber is.
-    if (end > first && this.#held === undefined) this.checkpoint = span.checkpoint(entries[end - 1]!);
+    if (end > first && this.#held === undefined) this.#reached = entries[end - 1];
   }
 
   #offer(message: Outgoing, { more }: Entry, messages: Outgoing[]): void {
     if (this.#held) {
       messages.push(this.#held);
-      this.checkpoint = checkpointOf(this.#held);
+      this.#reached = this.#held;
     }
     this.midTransaction = more && this.#held !== undefined;
     this.#held = more ? message : undefined;

@@ -21,10 +21,12 @@ export interface Selected {
 }
 
 export interface Selection {
-  readonly selected: Selected[];
+  readonly selected: readonly Selected[];
   /** The filter cannot go on from the message at this index. Nothing of that message or later ones is selected. */
   readonly stop?: { readonly index: number; readonly refusal: Refusal };
 }
+
+const NOTHING: Selection = { selected: [] };
 
 /** A change that passes: the operation that a row now has, or the text of a notice. */
 type Pick = { readonly change: number } & (
@@ -45,6 +47,7 @@ export class Selector {
   /** Selects from the span's changes, leaving out those before `firstChange`. */
   select(span: Span, firstChange = 0): Selection {
     const index = ChangeIndex.of(span);
+    if (this.#isIndifferentTo(index)) return NOTHING;
     const columns = this.filter.conditions.map(({ column }) => this.#columns.of(index, column));
     const stop = this.#findStop(span, columns, firstChange);
     const endChange = stop ? span.entries[stop.index]!.firstChange : span.changeStarts.length;
@@ -59,6 +62,19 @@ export class Selector {
       first = end;
     }
     return { selected, stop };
+  }
+
+  /** Among many tenants most spans hold nothing for a given one, and this says so without allocating. */
+  #isIndifferentTo(index: ChangeIndex): boolean {
+    const { conditions, named } = this.filter;
+    if (conditions.length === 0 || index.notices.size > 0) return false;
+    let isRuledOut = false;
+    for (const { column, values } of conditions) {
+      const { changes, lacks } = this.#columns.of(index, column);
+      for (const lack of lacks) if (named.includes(lack.table.name) || this.#columns.isRemoval(lack)) return false;
+      isRuledOut ||= !hasAny(changes, values);
+    }
+    return isRuledOut;
   }
 
   #findStop(span: Span, columns: ColumnIndex[], firstChange: number): Selection["stop"] {
@@ -143,6 +159,11 @@ export class Selector {
     if (scratch.bytes.length > SCRATCH_BYTES) scratch.resize(SCRATCH_BYTES);
     return { bytes: message, start: 0, end: message.length };
   }
+}
+
+function hasAny(changes: ColumnIndex["changes"], values: ReadonlySet<string>): boolean {
+  for (const value of values) if (changes.has(value)) return true;
+  return false;
 }
 
 function entryIndexOf({ entries }: Span, change: number): number {

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import supertest from "supertest";
 import { expect, test } from "vitest";
-import WebSocket from "ws";
+import { WebSocket } from "ws";
 import { TRANSPORTS } from "../support/subscriber.ts";
 import { SECRET, follow, mint, useStage } from "./stage.ts";
 

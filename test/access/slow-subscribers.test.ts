@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { get } from "node:http";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
-import WebSocket from "ws";
+import { WebSocket } from "ws";
 import { changesOf, until } from "../support/gateway.ts";
 import { openPausable } from "./pausable.ts";
 import { follow, useStage } from "./stage.ts";

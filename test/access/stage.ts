@@ -46,7 +46,7 @@ export function useStage(flags: Record<string, unknown> = {}) {
     /** A second gateway on the same server, which lasts until its test ends. */
     async another(otherFlags: Record<string, unknown>) {
       const gateway = await startGateway(stage.mysql, otherFlags);
-      onTestFinished(gateway.destroy);
+      onTestFinished(() => gateway.destroy());
       return gateway;
     },
   };

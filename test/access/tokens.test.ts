@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { UnsecuredJWT } from "jose";
 import supertest from "supertest";
 import { describe, expect, test } from "vitest";
-import WebSocket from "ws";
+import { WebSocket } from "ws";
 import { TRANSPORTS } from "../support/subscriber.ts";
 import { SECRET, endingOf, follow, inSeconds, mint, useStage } from "./stage.ts";
 

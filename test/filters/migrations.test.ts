@@ -104,3 +104,16 @@ test("a narrowed capture is no gap, and a widened one is a gap for the tables th
     expect(await rows({ from: resumeFrom })).toEqual(["t 3", "plain 3"]);
   }
 });
+
+test("a halt reaches a filter that has slept through everything, with the log's last checkpoint", async () => {
+  await newTable();
+  const subscribers = TRANSPORTS.map((transport) => follow(transport, stage.gateway, { where }));
+  for (const subscriber of subscribers) await subscriber.opened();
+  await stage.run("INSERT INTO t VALUES (1, 8)");
+  const checkpoint = await stage.now();
+  await stage.mysql.sql("SET binlog_row_image = MINIMAL; DELETE FROM t");
+  for (const subscriber of subscribers) {
+    await subscriber.ends();
+    expect(subscriber.messages.at(-1)).toEqual({ type: "halted", checkpoint, reason: "binlog_row_image_not_full" });
+  }
+});

@@ -103,3 +103,19 @@ test.each(TRANSPORTS)("over %s a bad parameter is refused in the same words", as
   expect(await refused.ends()).toBe(endingOf(transport, 400));
   expect(refused.messages).toMatchObject([{ message: 'Unknown parameter "colums". Did you mean columns?' }]);
 });
+
+test("on SSE Last-Event-ID beats from, and an event's id is its checkpoint, which an error lacks", async () => {
+  const { text } = await supertest(stage.gateway.url)
+    .get('/v1/sse?from=now&tables=shop.a,shop.`b.c, d`&where={"price":null}')
+    .set("last-event-id", from)
+    .expect(200);
+  const events = text
+    .replace(/^retry: \d+\n/, "")
+    .trim()
+    .split("\n\n");
+  const messages = events.map((event) => JSON.parse(event.split("data: ")[1]));
+  expect(messages.map(({ type }) => type)).toEqual(["checkpoint", "transaction", "checkpoint", "error"]);
+  expect(events).toEqual(
+    messages.map((message) => `${message.code ? "" : `id: ${message.checkpoint}\n`}data: ${JSON.stringify(message)}`),
+  );
+});
