@@ -1,8 +1,7 @@
-import swagger from "@fastify/swagger";
 import websocket from "@fastify/websocket";
 import { fastify } from "fastify";
 import type { FastifyBaseLogger, FastifyInstance } from "fastify";
-import { jsonSchemaTransform, jsonSchemaTransformObject, serializerCompiler } from "fastify-type-provider-zod";
+import { serializerCompiler } from "fastify-type-provider-zod";
 import { Gatekeeper } from "../src/access/gatekeeper.ts";
 import type { Config } from "../src/config/config.ts";
 import type { Core } from "../src/core.ts";
@@ -11,7 +10,7 @@ import { guardRoutes } from "./access.ts";
 import { changesRoute } from "./changes.ts";
 import { consoleRoutes } from "./console.ts";
 import { consumerRoutes } from "./consumers.ts";
-import { docsRoutes } from "./docs.ts";
+import { describeRoutes, docsRoutes } from "./docs.ts";
 import { metricsRoute } from "./metrics.ts";
 import { MAX_BODY_BYTES, sendRefusal, toRefusal, validatorCompiler } from "./refusals.ts";
 import { sseRoute } from "./sse.ts";
@@ -55,20 +54,7 @@ export async function buildApp(core: Core, config: Config, logger: FastifyBaseLo
     (request, body, done) => void parseJson(request, body.trim() || "{}", done),
   );
 
-  await app.register(swagger, {
-    openapi: {
-      openapi: "3.1.0",
-      info: {
-        title: "Tailrace",
-        version: "1",
-        description: "Committed MySQL transactions over WebSocket, SSE and HTTP.",
-      },
-      components: { securitySchemes: { token: { type: "http", scheme: "bearer" } } },
-      security: [{ token: [] }, {}],
-    },
-    transform: jsonSchemaTransform,
-    transformObject: jsonSchemaTransformObject,
-  });
+  await describeRoutes(app);
   await app.register(websocket, {
     options: { maxPayload: MAX_INBOUND_FRAME_BYTES },
     // `ws` has closed the socket with the right code already.

@@ -6,6 +6,7 @@ import { Exit } from "./exit-codes.ts";
 import { demoOptions, resumeOptions, statusOptions, tokenOptions } from "./options.ts";
 import { gatherSettings, readEnvironment, settingFlags } from "./settings.ts";
 import type { Given } from "./settings.ts";
+import { addTailCommand } from "./tail.ts";
 import { refuseBadUsage, refuseFlagsAsValues } from "./usage.ts";
 
 interface CommandSpec {
@@ -87,4 +88,5 @@ for (const [name, { summary, options, listed, examples, notes, load }] of Object
     process.exitCode = await (await load()).run(gatherSettings(options, flags));
   });
 }
+addTailCommand(program);
 refuseBadUsage(program);

@@ -1,0 +1,36 @@
+# Prometheus alert rules. TailraceDown expects the scrape job to be named "tailrace".
+groups:
+  - name: tailrace
+    rules:
+      - alert: TailraceHalted
+        expr: tailrace_halted == 1
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} has halted with {{ $labels.reason }}. Run `tailrace status` for the remedy."
+
+      - alert: TailraceDown
+        expr: up{job="tailrace"} == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot be scraped."
+
+      - alert: TailraceLagging
+        expr: tailrace_lag_seconds > 60 unless ignoring (state) tailrace_state{state="halted"} == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} is {{ $value | humanizeDuration }} behind its source."
+
+      - alert: TailraceReconnectsRunningOut
+        expr: 0 < tailrace_budget_used{budget="reconnect_cycles"} >= 0.8 * tailrace_budget_max
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} keeps losing its stream, and will halt if that goes on."
+
+      - alert: TailraceConsumerNearExpiry
+        expr: tailrace_consumer_headroom_bytes / ignoring (consumer) group_left tailrace_log_max_bytes < 0.2
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "Consumer {{ $labels.consumer }} loses its place once the log grows by {{ $value | humanizePercentage }} of its limit."

@@ -1,0 +1,1648 @@
+openapi: 3.1.0
+info:
+  title: Tailrace
+  version: 0.1.0
+  description: Committed MySQL transactions over WebSocket, SSE and HTTP.
+  license:
+    name: MIT
+    identifier: MIT
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: The read token, the admin token or a JWT.
+  schemas:
+    Change:
+      oneOf:
+        - oneOf:
+            - type: object
+              properties:
+                op:
+                  type: string
+                  const: insert
+                schema:
+                  type: string
+                table:
+                  type: string
+                key:
+                  anyOf:
+                    - type: object
+                      propertyNames:
+                        type: string
+                      additionalProperties: {}
+                    - type: "null"
+                  description: The primary key, or null for a table without one.
+                after:
+                  type: object
+                  propertyNames:
+                    type: string
+                  additionalProperties: {}
+              required:
+                - op
+                - schema
+                - table
+                - key
+                - after
+              additionalProperties: false
+            - type: object
+              properties:
+                op:
+                  type: string
+                  const: update
+                schema:
+                  type: string
+                table:
+                  type: string
+                key:
+                  anyOf:
+                    - type: object
+                      propertyNames:
+                        type: string
+                      additionalProperties: {}
+                    - type: "null"
+                  description: The primary key, or null for a table without one.
+                before:
+                  type: object
+                  propertyNames:
+                    type: string
+                  additionalProperties: {}
+                after:
+                  type: object
+                  propertyNames:
+                    type: string
+                  additionalProperties: {}
+              required:
+                - op
+                - schema
+                - table
+                - key
+                - before
+                - after
+              additionalProperties: false
+            - type: object
+              properties:
+                op:
+                  type: string
+                  const: delete
+                schema:
+                  type: string
+                table:
+                  type: string
+                key:
+                  anyOf:
+                    - type: object
+                      propertyNames:
+                        type: string
+                      additionalProperties: {}
+                    - type: "null"
+                  description: The primary key, or null for a table without one.
+                before:
+                  type: object
+                  propertyNames:
+                    type: string
+                  additionalProperties: {}
+              required:
+                - op
+                - schema
+                - table
+                - key
+                - before
+              additionalProperties: false
+        - oneOf:
+            - type: object
+              properties:
+                op:
+                  type: string
+                  enum:
+                    - create
+                    - alter
+                    - truncate
+                    - drop
+                schema:
+                  type: string
+                table:
+                  description: Null for a dropped schema.
+                  type:
+                    - string
+                    - "null"
+              required:
+                - op
+                - schema
+                - table
+              additionalProperties: false
+            - type: object
+              properties:
+                op:
+                  type: string
+                  const: rename
+                schema:
+                  type:
+                    - string
+                    - "null"
+                table:
+                  type:
+                    - string
+                    - "null"
+                to:
+                  type: object
+                  properties:
+                    schema:
+                      type:
+                        - string
+                        - "null"
+                    table:
+                      type:
+                        - string
+                        - "null"
+                  required:
+                    - schema
+                    - table
+                  additionalProperties: false
+              required:
+                - op
+                - schema
+                - table
+                - to
+              additionalProperties: false
+            - type: object
+              properties:
+                op:
+                  type: string
+                  const: cascade
+                schema:
+                  type:
+                    - string
+                    - "null"
+                table:
+                  type:
+                    - string
+                    - "null"
+                foreignKey:
+                  description: The parent and the rule. Absent where the gateway's account or the
+                    token cannot see them.
+                  type: object
+                  properties:
+                    schema:
+                      type: string
+                    table:
+                      type: string
+                    columns:
+                      type: array
+                      items:
+                        type: string
+                    parentColumns:
+                      type: array
+                      items:
+                        type: string
+                    onDelete:
+                      type: string
+                      enum:
+                        - cascade
+                        - set_null
+                        - none
+                    onUpdate:
+                      type: string
+                      enum:
+                        - cascade
+                        - set_null
+                        - none
+                  required:
+                    - schema
+                    - table
+                    - columns
+                    - parentColumns
+                    - onDelete
+                    - onUpdate
+                  additionalProperties: false
+              required:
+                - op
+                - schema
+                - table
+              additionalProperties: false
+    Error:
+      type: object
+      properties:
+        type:
+          type: string
+          const: error
+        code:
+          type: string
+        message:
+          type: string
+        retryable:
+          type: boolean
+        resumeFrom:
+          description: "With `data_gap`: a checkpoint past the gap."
+          type: string
+      required:
+        - type
+        - code
+        - message
+        - retryable
+      additionalProperties: false
+    Message:
+      oneOf:
+        - type: object
+          properties:
+            type:
+              type: string
+              const: transaction
+            checkpoint:
+              type: string
+              description: Opaque. Pass it as `from` to get everything after this message.
+            gtid:
+              type: string
+            committedAt:
+              type: string
+            changes:
+              type: array
+              items:
+                $ref: "#/components/schemas/Change"
+            more:
+              description: Set on every part of a large transaction but the last.
+              type: boolean
+              const: true
+          required:
+            - type
+            - checkpoint
+            - gtid
+            - committedAt
+            - changes
+          additionalProperties: false
+        - type: object
+          properties:
+            type:
+              type: string
+              const: snapshot
+            checkpoint:
+              type: string
+              description: Opaque. Pass it as `from` to get everything after this message.
+            changes:
+              type: array
+              items:
+                $ref: "#/components/schemas/Change"
+            progress:
+              type: object
+              properties:
+                tablesDone:
+                  type: number
+                tables:
+                  type: number
+                rows:
+                  type: number
+                estimatedRows:
+                  type: number
+              required:
+                - tablesDone
+                - tables
+                - rows
+                - estimatedRows
+              additionalProperties: false
+          required:
+            - type
+            - checkpoint
+            - changes
+          additionalProperties: false
+        - type: object
+          properties:
+            type:
+              type: string
+              const: checkpoint
+            checkpoint:
+              type: string
+              description: Opaque. Pass it as `from` to get everything after this message.
+            upToDate:
+              type: boolean
+            state:
+              type: string
+              enum:
+                - starting
+                - streaming
+                - reconnecting
+                - halted
+          required:
+            - type
+            - checkpoint
+            - upToDate
+            - state
+          additionalProperties: false
+        - type: object
+          properties:
+            type:
+              type: string
+              const: halted
+            checkpoint:
+              anyOf:
+                - type: string
+                  description: Opaque. Pass it as `from` to get everything after this message.
+                - type: "null"
+              description: Null if the feed has never streamed.
+            reason:
+              type: string
+          required:
+            - type
+            - checkpoint
+            - reason
+          additionalProperties: false
+        - $ref: "#/components/schemas/Error"
+    Page:
+      type: object
+      properties:
+        messages:
+          type: array
+          items:
+            $ref: "#/components/schemas/Message"
+        checkpoint:
+          anyOf:
+            - type: string
+              description: Opaque. Pass it as `from` to get everything after this message.
+            - type: "null"
+          description: Where the next page starts. Null if the feed has never streamed.
+        upToDate:
+          type: boolean
+        lease:
+          description: "For a named consumer: acknowledge the page with it."
+          type: string
+      required:
+        - messages
+        - checkpoint
+        - upToDate
+      additionalProperties: false
+    Consumer:
+      type: object
+      properties:
+        name:
+          type: string
+        checkpoint:
+          type: string
+        lagBytes:
+          type: number
+          description: How much of the log lies past its position.
+        lagMs:
+          type: number
+          description: The age of the oldest change that it has yet to acknowledge.
+        headroomBytes:
+          type: number
+          description: How much more the log may grow before retention by size overtakes it.
+        leased:
+          type: boolean
+        webhook:
+          description: The endpoint's origin.
+          type:
+            - string
+            - "null"
+        lastError:
+          anyOf:
+            - type: object
+              properties:
+                at:
+                  type: string
+                message:
+                  type: string
+              required:
+                - at
+                - message
+              additionalProperties: false
+            - type: "null"
+        tables:
+          type: array
+          items:
+            type: string
+        ops:
+          type: array
+          items:
+            type: string
+        columns:
+          type: array
+          items:
+            type: string
+        where:
+          type: object
+          propertyNames:
+            type: string
+          additionalProperties: {}
+        leaseMs:
+          type: number
+      required:
+        - name
+        - checkpoint
+        - lagBytes
+        - lagMs
+        - headroomBytes
+        - leased
+        - webhook
+        - lastError
+        - leaseMs
+      additionalProperties: false
+paths:
+  /v1/ws:
+    get:
+      summary: The feed over WebSocket
+      tags:
+        - Feed
+      description: One message per text frame. A refusal is an `error` message and
+        close code 4000 plus its HTTP status; a halt closes with 4503, and a
+        shutdown with 1012.
+      parameters:
+        - schema:
+            type: string
+          in: query
+          name: from
+          required: false
+          description: "`now` (the default), `earliest`, `snapshot`, or a checkpoint."
+        - schema:
+            type: array
+            maxItems: 256
+            items:
+              type: string
+          in: query
+          name: tables
+          required: false
+          description: "Table patterns: `shop.orders,shop.item_*`. Backticks quote odd
+            names."
+        - schema:
+            type: array
+            maxItems: 100
+            items:
+              type: string
+              enum:
+                - insert
+                - update
+                - delete
+          in: query
+          name: ops
+          required: false
+          description: "Row operations to keep: `insert,update,delete`."
+        - schema:
+            type: array
+            maxItems: 4096
+            items:
+              type: string
+          in: query
+          name: columns
+          required: false
+          description: Columns to keep. Key columns always stay.
+        - in: query
+          name: where
+          required: false
+          content:
+            application/json:
+              schema:
+                description: 'JSON: `{"tenant":7,"status":["paid","shipped"]}`. Equality or
+                  membership, and all must hold.'
+                type: object
+                propertyNames:
+                  type: string
+                additionalProperties:
+                  anyOf:
+                    - type:
+                        - string
+                        - number
+                        - boolean
+                        - "null"
+                    - type: array
+                      items:
+                        type:
+                          - string
+                          - number
+                          - boolean
+                          - "null"
+          description: 'JSON: `{"tenant":7,"status":["paid","shipped"]}`. Equality or
+            membership, and all must hold.'
+        - schema:
+            type: string
+            pattern: ^[a-z\d][\w.-]{0,99}$
+          in: query
+          name: consumer
+          required: false
+          description: "A named consumer, in place of all the above. Only a page moves it:
+            a stream just looks."
+        - schema:
+            type: string
+          in: query
+          name: token
+          required: false
+          description: "For clients that cannot set `Authorization: Bearer`."
+      responses:
+        "101":
+          description: Each text frame.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Message"
+        4XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+        5XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+  /v1/sse:
+    get:
+      summary: The feed as server-sent events
+      tags:
+        - Feed
+      description: One message per event, with its checkpoint as the `id`, so an
+        EventSource resumes by itself.
+      parameters:
+        - schema:
+            type: string
+          in: query
+          name: from
+          required: false
+          description: "`now` (the default), `earliest`, `snapshot`, or a checkpoint."
+        - schema:
+            type: array
+            maxItems: 256
+            items:
+              type: string
+          in: query
+          name: tables
+          required: false
+          description: "Table patterns: `shop.orders,shop.item_*`. Backticks quote odd
+            names."
+        - schema:
+            type: array
+            maxItems: 100
+            items:
+              type: string
+              enum:
+                - insert
+                - update
+                - delete
+          in: query
+          name: ops
+          required: false
+          description: "Row operations to keep: `insert,update,delete`."
+        - schema:
+            type: array
+            maxItems: 4096
+            items:
+              type: string
+          in: query
+          name: columns
+          required: false
+          description: Columns to keep. Key columns always stay.
+        - in: query
+          name: where
+          required: false
+          content:
+            application/json:
+              schema:
+                description: 'JSON: `{"tenant":7,"status":["paid","shipped"]}`. Equality or
+                  membership, and all must hold.'
+                type: object
+                propertyNames:
+                  type: string
+                additionalProperties:
+                  anyOf:
+                    - type:
+                        - string
+                        - number
+                        - boolean
+                        - "null"
+                    - type: array
+                      items:
+                        type:
+                          - string
+                          - number
+                          - boolean
+                          - "null"
+          description: 'JSON: `{"tenant":7,"status":["paid","shipped"]}`. Equality or
+            membership, and all must hold.'
+        - schema:
+            type: string
+            pattern: ^[a-z\d][\w.-]{0,99}$
+          in: query
+          name: consumer
+          required: false
+          description: "A named consumer, in place of all the above. Only a page moves it:
+            a stream just looks."
+        - schema:
+            type: string
+          in: query
+          name: token
+          required: false
+          description: "For clients that cannot set `Authorization: Bearer`."
+        - schema:
+            type: string
+          in: header
+          name: last-event-id
+          required: false
+          description: A checkpoint. It beats `from`.
+      responses:
+        "200":
+          description: Each event's `data`.
+          content:
+            text/event-stream:
+              schema:
+                $ref: "#/components/schemas/Message"
+        4XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+        5XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+  /v1/changes:
+    get:
+      summary: One page of the feed
+      tags:
+        - Feed
+      description: "Pass the page's `checkpoint` as the next `from`. An empty page
+        advances it too. With `consumer`, the gateway keeps the position:
+        acknowledge each page that has a `lease`."
+      parameters:
+        - schema:
+            type: string
+          in: query
+          name: from
+          required: false
+          description: "`now` (the default), `earliest`, `snapshot`, or a checkpoint."
+        - schema:
+            type: array
+            maxItems: 256
+            items:
+              type: string
+          in: query
+          name: tables
+          required: false
+          description: "Table patterns: `shop.orders,shop.item_*`. Backticks quote odd
+            names."
+        - schema:
+            type: array
+            maxItems: 100
+            items:
+              type: string
+              enum:
+                - insert
+                - update
+                - delete
+          in: query
+          name: ops
+          required: false
+          description: "Row operations to keep: `insert,update,delete`."
+        - schema:
+            type: array
+            maxItems: 4096
+            items:
+              type: string
+          in: query
+          name: columns
+          required: false
+          description: Columns to keep. Key columns always stay.
+        - in: query
+          name: where
+          required: false
+          content:
+            application/json:
+              schema:
+                description: 'JSON: `{"tenant":7,"status":["paid","shipped"]}`. Equality or
+                  membership, and all must hold.'
+                type: object
+                propertyNames:
+                  type: string
+                additionalProperties:
+                  anyOf:
+                    - type:
+                        - string
+                        - number
+                        - boolean
+                        - "null"
+                    - type: array
+                      items:
+                        type:
+                          - string
+                          - number
+                          - boolean
+                          - "null"
+          description: 'JSON: `{"tenant":7,"status":["paid","shipped"]}`. Equality or
+            membership, and all must hold.'
+        - schema:
+            type: string
+            pattern: ^[a-z\d][\w.-]{0,99}$
+          in: query
+          name: consumer
+          required: false
+          description: "A named consumer, in place of all the above. Only a page moves it:
+            a stream just looks."
+        - schema:
+            type: string
+          in: query
+          name: token
+          required: false
+          description: "For clients that cannot set `Authorization: Bearer`."
+        - schema:
+            default: 1000
+            type: integer
+            minimum: 1
+            maximum: 100000
+          in: query
+          name: limit
+          required: false
+          description: The most messages in the page.
+        - schema:
+            default: 4000000
+            type: number
+            exclusiveMinimum: 0
+          in: query
+          name: maxBytes
+          required: false
+          description: The largest page, though it always has room for one message.
+        - schema:
+            default: 0
+            type: integer
+            minimum: 0
+            maximum: 300000
+          in: query
+          name: waitMs
+          required: false
+          description: How long to wait for a change if there is none.
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page"
+        4XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+        5XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+  /v1/consumers:
+    get:
+      summary: Every consumer's position, lag and last error
+      tags:
+        - Consumers
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  consumers:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        checkpoint:
+                          type: string
+                        lagBytes:
+                          type: number
+                          description: How much of the log lies past its position.
+                        lagMs:
+                          type: number
+                          description: The age of the oldest change that it has yet to acknowledge.
+                        headroomBytes:
+                          type: number
+                          description: How much more the log may grow before retention by size overtakes
+                            it.
+                        leased:
+                          type: boolean
+                        webhook:
+                          description: The endpoint's origin.
+                          type:
+                            - string
+                            - "null"
+                        lastError:
+                          anyOf:
+                            - type: object
+                              properties:
+                                at:
+                                  type: string
+                                message:
+                                  type: string
+                              required:
+                                - at
+                                - message
+                              additionalProperties: false
+                            - type: "null"
+                      required:
+                        - name
+                        - checkpoint
+                        - lagBytes
+                        - lagMs
+                        - headroomBytes
+                        - leased
+                        - webhook
+                        - lastError
+                      additionalProperties: false
+                required:
+                  - consumers
+                additionalProperties: false
+                description: OK
+        4XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+        5XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+  /v1/consumers/{name}:
+    get:
+      summary: One consumer, with its filter
+      tags:
+        - Consumers
+      parameters:
+        - schema:
+            type: string
+            pattern: ^[a-z\d][\w.-]{0,99}$
+          in: path
+          name: name
+          required: true
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Consumer"
+        4XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+        5XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+    put:
+      summary: Create a consumer, or change its settings
+      tags:
+        - Consumers
+      description: "`from` counts only for a new consumer, so repeating the request
+        keeps the position."
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                tables:
+                  description: "Table patterns: `shop.orders,shop.item_*`. Backticks quote odd
+                    names."
+                  type: array
+                  maxItems: 256
+                  items:
+                    type: string
+                ops:
+                  description: "Row operations to keep: `insert,update,delete`."
+                  type: array
+                  maxItems: 100
+                  items:
+                    type: string
+                    enum:
+                      - insert
+                      - update
+                      - delete
+                columns:
+                  description: Columns to keep. Key columns always stay.
+                  type: array
+                  maxItems: 4096
+                  items:
+                    type: string
+                where:
+                  description: 'JSON: `{"tenant":7,"status":["paid","shipped"]}`. Equality or
+                    membership, and all must hold.'
+                  type: object
+                  propertyNames:
+                    type: string
+                  additionalProperties:
+                    anyOf:
+                      - type:
+                          - string
+                          - number
+                          - boolean
+                          - "null"
+                      - type: array
+                        items:
+                          type:
+                            - string
+                            - number
+                            - boolean
+                            - "null"
+                leaseMs:
+                  description: How long a pull has to acknowledge its page.
+                  default: 30000
+                  type: integer
+                  minimum: 1
+                  maximum: 86400000
+                webhook:
+                  description: Posts the pages to an endpoint, in place of pulls.
+                  anyOf:
+                    - type: object
+                      properties:
+                        url:
+                          type: string
+                          maxLength: 4096
+                          format: uri
+                        secret:
+                          type: string
+                          description: "`whsec_` and then a key in base64. It is never shown again."
+                        maxBytes:
+                          description: The largest page, though it always has room for one message.
+                          default: 1000000
+                          type: number
+                          exclusiveMinimum: 0
+                        timeoutMs:
+                          description: How long the endpoint has to answer.
+                          default: 15000
+                          type: integer
+                          minimum: 1
+                          maximum: 900000
+                      required:
+                        - url
+                        - secret
+                      additionalProperties: false
+                    - type: "null"
+                from:
+                  description: "`now`, `earliest`, `snapshot`, or a checkpoint: everything after
+                    it."
+                  type: string
+              additionalProperties: false
+      parameters:
+        - schema:
+            type: string
+            pattern: ^[a-z\d][\w.-]{0,99}$
+          in: path
+          name: name
+          required: true
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Consumer"
+        4XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+        5XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+    delete:
+      summary: Delete a consumer
+      tags:
+        - Consumers
+      parameters:
+        - schema:
+            type: string
+            pattern: ^[a-z\d][\w.-]{0,99}$
+          in: path
+          name: name
+          required: true
+      responses:
+        "204":
+          description: No Content
+          content:
+            application/json:
+              schema:
+                description: No Content
+        4XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+        5XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+  /v1/consumers/{name}/ack:
+    post:
+      summary: Acknowledge a page
+      tags:
+        - Consumers
+      description: Durable before it answers, forward only, and safe to repeat.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                checkpoint:
+                  type: string
+                lease:
+                  type: string
+              required:
+                - checkpoint
+                - lease
+              additionalProperties: false
+      parameters:
+        - schema:
+            type: string
+            pattern: ^[a-z\d][\w.-]{0,99}$
+          in: path
+          name: name
+          required: true
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Consumer"
+        4XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+        5XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+  /v1/consumers/{name}/seek:
+    post:
+      summary: Move a consumer
+      tags:
+        - Consumers
+      description: The way past a gap, or a page that cannot be handled. It ends the lease.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                from:
+                  type: string
+              required:
+                - from
+              additionalProperties: false
+      parameters:
+        - schema:
+            type: string
+            pattern: ^[a-z\d][\w.-]{0,99}$
+          in: path
+          name: name
+          required: true
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Consumer"
+        4XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+        5XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+  /health:
+    get:
+      summary: 200 while streaming, else 503
+      tags:
+        - State
+      security: []
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  state:
+                    type: string
+                    enum:
+                      - starting
+                      - streaming
+                      - reconnecting
+                      - halted
+                  terminal:
+                    type: boolean
+                  reason:
+                    type: string
+                required:
+                  - state
+                  - terminal
+                additionalProperties: false
+                description: OK
+        "503":
+          description: Service Unavailable
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  state:
+                    type: string
+                    enum:
+                      - starting
+                      - streaming
+                      - reconnecting
+                      - halted
+                  terminal:
+                    type: boolean
+                  reason:
+                    type: string
+                required:
+                  - state
+                  - terminal
+                additionalProperties: false
+                description: Service Unavailable
+  /livez:
+    get:
+      summary: 200 while the process runs, halted or not
+      tags:
+        - State
+      security: []
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  ok:
+                    type: boolean
+                    enum:
+                      - true
+                required:
+                  - ok
+                additionalProperties: false
+                description: OK
+  /readyz:
+    get:
+      summary: 200 while the log can be read, halted or not
+      tags:
+        - State
+      security: []
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  ok:
+                    type: boolean
+                    enum:
+                      - true
+                required:
+                  - ok
+                additionalProperties: false
+                description: OK
+  /halt:
+    get:
+      summary: Why the feed halted, and what to do
+      tags:
+        - State
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                anyOf:
+                  - type: object
+                    properties:
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      at:
+                        type: string
+                      remedy:
+                        type: string
+                      checkpoint:
+                        type:
+                          - string
+                          - "null"
+                      gtidSet:
+                        type:
+                          - string
+                          - "null"
+                      details:
+                        type: object
+                        propertyNames:
+                          type: string
+                        additionalProperties:
+                          anyOf:
+                            - type: string
+                            - type: number
+                            - readOnly: true
+                              type: array
+                              items:
+                                type: string
+                      halted:
+                        type: boolean
+                        enum:
+                          - true
+                    required:
+                      - reason
+                      - message
+                      - at
+                      - remedy
+                      - checkpoint
+                      - gtidSet
+                      - details
+                      - halted
+                    additionalProperties: false
+                  - type: object
+                    properties:
+                      halted:
+                        type: boolean
+                        enum:
+                          - false
+                    required:
+                      - halted
+                    additionalProperties: false
+                description: OK
+        4XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+        5XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+  /halt/resume:
+    post:
+      summary: Clear a halt
+      tags:
+        - State
+      description: Starts a new pipeline, which checks everything again and may halt
+        again. With no halt it does nothing.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                acceptGap:
+                  default: false
+                  description: Step over what cannot be had, and write the gap into the log.
+                  type: boolean
+                toNow:
+                  default: false
+                  description: "With `acceptGap`: step over everything up to the source's present
+                    position."
+                  type: boolean
+              additionalProperties: false
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  resumed:
+                    type: boolean
+                  state:
+                    type: string
+                    enum:
+                      - starting
+                      - streaming
+                      - reconnecting
+                      - halted
+                required:
+                  - resumed
+                  - state
+                additionalProperties: false
+                description: OK
+        4XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+        5XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+  /v1/status:
+    get:
+      summary: Position, lag, budgets, log and subscribers
+      tags:
+        - State
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  state:
+                    type: string
+                    enum:
+                      - starting
+                      - streaming
+                      - reconnecting
+                      - halted
+                  reason:
+                    description: Why it is halted.
+                    type: string
+                  checkpoint:
+                    type:
+                      - string
+                      - "null"
+                  gtidSet:
+                    description: All that is durable in the log.
+                    type:
+                      - string
+                      - "null"
+                  upToDate:
+                    type: boolean
+                  lagMs:
+                    description: How long the source has had something that the log lacks.
+                    type:
+                      - number
+                      - "null"
+                  budgets:
+                    type: object
+                    properties:
+                      commandRetries:
+                        type: object
+                        properties:
+                          used:
+                            type: number
+                          max:
+                            type: number
+                        required:
+                          - used
+                          - max
+                        additionalProperties: false
+                      reconnectCycles:
+                        type: object
+                        properties:
+                          used:
+                            type: number
+                          max:
+                            type: number
+                        required:
+                          - used
+                          - max
+                        additionalProperties: false
+                    required:
+                      - commandRetries
+                      - reconnectCycles
+                    additionalProperties: false
+                  log:
+                    type: object
+                    properties:
+                      bytes:
+                        type: number
+                      maxBytes:
+                        type: number
+                      segments:
+                        type: number
+                      ageMs:
+                        type: number
+                        description: The age of the oldest segment.
+                    required:
+                      - bytes
+                      - maxBytes
+                      - segments
+                      - ageMs
+                    additionalProperties: false
+                  totals:
+                    type: object
+                    properties:
+                      transactions:
+                        type: number
+                      changes:
+                        type: number
+                      bytes:
+                        type: number
+                    required:
+                      - transactions
+                      - changes
+                      - bytes
+                    additionalProperties: false
+                    description: Written to the log since the process started.
+                  subscribers:
+                    type: object
+                    properties:
+                      total:
+                        type: number
+                      ws:
+                        type: number
+                      sse:
+                        type: number
+                      poll:
+                        type: number
+                      slowest:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            transport:
+                              type: string
+                            since:
+                              type: string
+                            lagBytes:
+                              type: number
+                          required:
+                            - transport
+                            - since
+                            - lagBytes
+                          additionalProperties: false
+                        description: The twenty that are furthest behind.
+                    required:
+                      - total
+                      - ws
+                      - sse
+                      - poll
+                      - slowest
+                    additionalProperties: false
+                  consumers:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        checkpoint:
+                          type: string
+                        lagBytes:
+                          type: number
+                          description: How much of the log lies past its position.
+                        lagMs:
+                          type: number
+                          description: The age of the oldest change that it has yet to acknowledge.
+                        headroomBytes:
+                          type: number
+                          description: How much more the log may grow before retention by size overtakes
+                            it.
+                        leased:
+                          type: boolean
+                        webhook:
+                          description: The endpoint's origin.
+                          type:
+                            - string
+                            - "null"
+                        lastError:
+                          anyOf:
+                            - type: object
+                              properties:
+                                at:
+                                  type: string
+                                message:
+                                  type: string
+                              required:
+                                - at
+                                - message
+                              additionalProperties: false
+                            - type: "null"
+                      required:
+                        - name
+                        - checkpoint
+                        - lagBytes
+                        - lagMs
+                        - headroomBytes
+                        - leased
+                        - webhook
+                        - lastError
+                      additionalProperties: false
+                required:
+                  - state
+                  - checkpoint
+                  - gtidSet
+                  - upToDate
+                  - lagMs
+                  - budgets
+                  - log
+                  - totals
+                  - subscribers
+                  - consumers
+                additionalProperties: false
+                description: OK
+        4XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+        5XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+  /v1/checkpoints/{checkpoint}:
+    get:
+      summary: The GTID set that a checkpoint stands for
+      tags:
+        - State
+      parameters:
+        - schema:
+            type: string
+          in: path
+          name: checkpoint
+          required: true
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  gtidSet:
+                    type: string
+                required:
+                  - gtidSet
+                additionalProperties: false
+                description: OK
+        4XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+        5XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+  /metrics:
+    get:
+      summary: Metrics for Prometheus
+      tags:
+        - State
+      responses:
+        "200":
+          description: The text exposition format.
+          content:
+            text/plain:
+              schema:
+                type: string
+        4XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+        5XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+security:
+  - token: []
+  - {}

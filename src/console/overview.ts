@@ -1,0 +1,84 @@
+import { formatBytes, formatCount, formatDuration } from "../vocabulary/quantities.ts";
+import type { ConsumerStatus, Status } from "../vocabulary/status.ts";
+import { Chart } from "./chart.ts";
+import { element, fill, part, styled, table } from "./dom.ts";
+import type { Content } from "./dom.ts";
+
+const LISTED_SUBSCRIBERS = 5;
+
+const throughputChart = new Chart(part("throughput-chart", SVGSVGElement), 5);
+const lagChart = new Chart(part("lag-chart", SVGSVGElement), 1000);
+let previous: { at: number; changes: number } | undefined;
+
+export function showState(state: string, label: string): void {
+  document.body.dataset.state = state;
+  document.title = `${label} · Tailrace`;
+  fill("state", label);
+}
+
+export function showStatus(status: Status): void {
+  const { state, upToDate, lagMs, log, budgets } = status;
+  if (state === "streaming" && !upToDate) showState("behind", "Catching up");
+  else showState(state, state.charAt(0).toUpperCase() + state.slice(1));
+
+  showThroughput(status.totals);
+  if (lagMs !== null) lagChart.add(lagMs);
+  fill("lag", lagMs === null ? "–" : formatDuration(lagMs));
+  fill("lag-note", lagMs === null ? "Not known yet" : `Peak ${formatDuration(lagChart.peak)}`);
+
+  fill("log", formatBytes(log.bytes));
+  fill("log-use", gauge("Limit", log.bytes, log.maxBytes, formatBytes(log.maxBytes)));
+  // The bar moves while its label stays the same.
+  part("log-use").querySelector("progress")!.value = log.bytes;
+  fill("log-note", `Reaches back ${formatDuration(log.ageMs)}`);
+  const { commandRetries: retries, reconnectCycles: cycles } = budgets;
+  fill("budgets", gauge("Retries", retries.used, retries.max), gauge("Reconnects", cycles.used, cycles.max));
+
+  fill("subscribers", ...subscriberList(status.subscribers));
+  fill("consumers", consumerList(status.consumers));
+  fill("checkpoint", status.checkpoint ?? "none yet");
+  fill("gtid-set", status.gtidSet || "empty");
+}
+
+function showThroughput({ changes }: Status["totals"]): void {
+  const at = performance.now();
+  // A restarted gateway counts from zero again.
+  if (previous && changes >= previous.changes) {
+    const rate = ((changes - previous.changes) * 1000) / (at - previous.at);
+    throughputChart.add(rate);
+    fill("throughput", formatCount(rate));
+  }
+  previous = { at, changes };
+  fill("throughput-note", `Peak ${formatCount(throughputChart.peak)} · ${formatCount(changes)} in all`);
+}
+
+const gauge = (name: string, value: number, max: number, text = `${value} of ${max}`): HTMLElement =>
+  element("label", { className: "gauge" }, name, styled("muted", text), element("progress", { max: max || 1, value }));
+
+function subscriberList({ total, ws, sse, poll, slowest }: Status["subscribers"]): Content[] {
+  if (total === 0) return [styled("muted", "None just now.")];
+  const rows = slowest
+    .slice(0, LISTED_SUBSCRIBERS)
+    .map(({ transport, since, lagBytes }) => [
+      transport,
+      new Date(since).toLocaleTimeString("en-GB"),
+      formatBytes(lagBytes),
+    ]);
+  const counts = `${formatCount(ws)} WebSocket · ${formatCount(sse)} SSE · ${formatCount(poll)} polling`;
+  return [element("p", {}, counts), table(["Slowest", "Since", "Behind"], rows)];
+}
+
+function consumerList(consumers: readonly ConsumerStatus[]): Content {
+  if (consumers.length === 0) return styled("muted", "None. PUT /v1/consumers/{name} makes one.");
+  const rows = consumers.map(({ name, webhook, lagBytes, lagMs, lastError }) => [
+    element(
+      "div",
+      {},
+      name,
+      element("p", { className: "note" }, webhook ?? ""),
+      element("p", { className: "problem" }, lastError?.message ?? ""),
+    ),
+    lagBytes === 0 ? "up to date" : `${formatBytes(lagBytes)} · ${formatDuration(lagMs)}`,
+  ]);
+  return table(["Name", "Behind"], rows);
+}
