@@ -70,6 +70,8 @@ export class Connection {
       report: this.#report,
     });
     this.#reading = { history, gtidSet: follower.writer.gtidSet, follower };
+    // No rotation can be passed without the second connection, so its lack should show now and not at the first one.
+    if (!(await follower.sampler.sample())) throw historyChanged();
     const have = start.anchor ? start.gtidSet.minus(GtidSet.of(start.anchor.gtid)) : start.gtidSet;
     const socket = await startDump(session, serverId, liveness.heartbeatPeriodMs, have);
     return Promise.race([this.#stream(socket, follower), keepSampling(follower)]).finally(() => session.close());

@@ -129,11 +129,11 @@ describe("a budget halts on the failure after its maximum", () => {
   });
 
   test("stalls, and logins that hang after one, are stream_stalled", async () => {
-    const { gateway, link } = await linked(mysql, { ...WATCHFUL, "max-reconnect-cycles": 1, "max-command-retries": 0 });
+    const { gateway, link } = await linked(mysql, { ...WATCHFUL, "max-reconnect-cycles": 1, "max-command-retries": 1 });
     link.silence();
     expect(await expectHalt(gateway, "stream_stalled")).toMatchObject({
       message: expect.stringContaining("log in"),
-      details: { failures: 1 },
+      details: { failures: 2 },
     });
 
     link.heal();
@@ -182,6 +182,13 @@ test("a flipped bit halts before the damage is delivered, and a resume reads it 
     ids.push(...damaged);
     await gateway.resume();
   }
+  await expectFeed(gateway, mysql, ids);
+
+  link.flipAt("fragile");
+  const large = await write(mysql, 1, `${"x".repeat(17 << 20)}${"fragile".repeat(2)}`);
+  await expectHalt(gateway, "checksum_mismatch", ids);
+  await gateway.resume();
+  ids.push(...large);
   await expectFeed(gateway, mysql, ids);
 
   // The event that says whether there are checksums becomes one that is safe to skip.

@@ -108,6 +108,12 @@ describe("an account", () => {
     expect((await expectHalt(gateway, "auth_failed")).message).toContain("REPLICATION SLAVE");
   });
 
+  test("that is allowed one connection is told at the start that it needs two", async () => {
+    await mysql.sql("CREATE USER single WITH MAX_USER_CONNECTIONS 1; GRANT REPLICATION SLAVE ON *.* TO single");
+    const gateway = await launch(mysql.url.replace("root", "single"), { "max-command-retries": 0 });
+    expect((await expectHalt(gateway, "command_retries_exhausted")).message).toContain("second connection");
+  });
+
   test("needs REPLICATION SLAVE alone, and its password file is read at each connect", async () => {
     writeFileSync(file("password"), "secret\r\n");
     const gateway = await launch(mysql.url.replace("root", "feed"), { "mysql-password-file": file("password") });

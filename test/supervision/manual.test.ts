@@ -49,6 +49,9 @@ halts on the failure after its maximum. A resume or a restart refills both.
 | ${code("--max-command-retries")} | ${maxCommandRetries} | A failure before the stream's first frame | A frame | ${code("command_retries_exhausted")}; ${code("stream_stalled")} after a stall |
 | ${code("--max-reconnect-cycles")} | ${maxReconnectCycles} | A stream that was established and then lost | Age alone (${code("--cycle-window-ms")}, ${cycleWindowMs / 60_000} minutes) | ${code("server_id_conflict")}; ${code("stream_stalled")} if at least half were stalls |
 
+A gateway holds two connections, which must reach the same server: the stream, and one that reads ${code("gtid_executed")} every
+second to measure lag and to notice a reset.
+
 ## What cannot be seen
 
 - ${code("binlog-do-db")} and ${code("binlog-ignore-db")}, unless the account has ${code("REPLICATION CLIENT")}.
