@@ -1,28 +1,30 @@
+import type { Retry } from "../client/connection.ts";
 import { HaltedError, TailraceError } from "../client/errors.ts";
 import { subscribeInBatches } from "../client/subscribe.ts";
+import { parseOptions } from "../config/config.ts";
+import { filterSpecSchema } from "../feed/filter-spec.ts";
 import { ConfigError } from "../vocabulary/errors.ts";
 import type { Message } from "../vocabulary/messages.ts";
 import { CheckpointFile } from "./checkpoint-file.ts";
+import { CommandError, Exit } from "./exit-codes.ts";
+import { stopSignal } from "./foreground.ts";
+import type { Given } from "./settings.ts";
+import { tailOptions } from "./tail-options.ts";
 import { printable, textView } from "./tail-view.ts";
 
-const DEFAULT_URL = "http://127.0.0.1:8787";
-const BAD_OPTION = new Set(["invalid_request", "checkpoint_invalid"]);
+/** A gateway that has never answered gets this many tries, since the address may be wrong. After that there is no limit. */
+const FIRST_TRIES = 5;
+/** An output that takes nothing is waited for this long after a signal. */
+const FAREWELL_MS = 2000;
+const EXIT_BY_CODE: Partial<Record<string, number>> = {
+  halted: Exit.HALTED,
+  connection_failed: Exit.UNREACHABLE,
+  unexpected_response: Exit.UNREACHABLE,
+  invalid_request: Exit.BAD_CONFIG,
+  checkpoint_invalid: Exit.BAD_CONFIG,
+};
 /** The gateway writes `type` first and `checkpoint` second, so rows are passed on without being parsed. */
 const OPENING = /^\{"type":"(\w+)"(?:,"checkpoint":"([^"]+)")?/;
-
-export interface TailFlags {
-  readonly url?: string;
-  readonly token?: string;
-  readonly from?: string;
-  readonly tables?: string;
-  readonly ops?: string;
-  readonly columns?: string;
-  readonly where?: string;
-  readonly consumer?: string;
-  readonly checkpointFile?: string;
-  readonly format?: "text" | "json";
-  readonly untilUpToDate?: boolean;
-}
 
 interface Line {
   readonly type: string;
@@ -30,53 +32,56 @@ interface Line {
   readonly text: string;
 }
 
-export async function tailFeed(flags: TailFlags): Promise<void> {
+export async function run(settings: Given): Promise<number> {
+  const { port, token, adminToken, checkpointFile, format, untilUpToDate, ...feed } = parseOptions(
+    tailOptions,
+    settings,
+  );
+  parseOptions(filterSpecSchema, feed);
+  if (feed.consumer && checkpointFile) {
+    throw new ConfigError("invalid_config", "--checkpoint-file cannot go with --consumer, which has its own position.");
+  }
   const { stdout } = process;
-  const url = gatewayUrl(flags.url);
-  const file = flags.checkpointFile ? await CheckpointFile.open(flags.checkpointFile) : undefined;
-  const isJson = (flags.format ?? (stdout.isTTY ? "text" : "json")) === "json";
+  const file = checkpointFile ? await CheckpointFile.open(checkpointFile) : undefined;
+  const isJson = (format ?? (stdout.isTTY ? "text" : "json")) === "json";
   const view = isJson ? (text: string) => `${stdout.isTTY ? printable(text) : text}\n` : textView(stdout);
-  const stopping = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => stopping.abort());
+  const signal = stopSignal("SIGINT", "SIGTERM");
+  signal.addEventListener("abort", () => setTimeout(() => process.exit(Exit.OK), FAREWELL_MS).unref());
   // A failed write is handled where it is made.
   stdout.on("error", () => {});
 
+  let hasBegun = false;
   const options = {
-    ...flags,
-    url,
-    // The gateway's own variable may hold a list.
-    token: flags.token?.split(",")[0],
-    from: file?.stored ?? flags.from,
-    signal: stopping.signal,
-    onRetry({ error, attempt }: { error: unknown; attempt: number }) {
-      if (attempt === 1 && error instanceof Error) warn(`${error.message} Trying again.`);
+    ...feed,
+    url: feed.url ?? `http://127.0.0.1:${port}`,
+    token: token[0] ?? adminToken[0],
+    from: file?.stored ?? feed.from,
+    signal,
+    onRetry({ error, attempt }: Retry) {
+      if (!(error instanceof TailraceError)) return;
+      if (!hasBegun && attempt === FIRST_TRIES && EXIT_BY_CODE[error.code] === Exit.UNREACHABLE) throw error;
+      if (attempt === 1) console.error(`tailrace: ${printable(error.message)} Trying again.`);
     },
   };
   try {
     for await (const lines of subscribeInBatches(options, toLine)) {
-      const end = flags.untilUpToDate ? lines.findIndex(isUpToDate) : -1;
+      hasBegun = true;
+      const end = untilUpToDate ? lines.findIndex(isUpToDate) : -1;
       if (end >= 0) lines.length = end + 1;
       if (!(await print(lines.map(({ text }) => view(text)).join("")))) break;
       file?.keep(lines.at(-1)!.checkpoint);
       if (end >= 0) break;
     }
+    return Exit.OK;
   } catch (error) {
     if (!(error instanceof TailraceError)) throw error;
-    if (BAD_OPTION.has(error.code)) throw new ConfigError(error.code, printable(error.message));
     // A pipeline hides the exit code, so its next command is told too.
-    if (isJson) await print(view(JSON.stringify(messageOf(error))));
-    warn(`${error.code}: ${error.message}${error.resumeFrom ? ` To go on past it: --from ${error.resumeFrom}` : ""}`);
-    process.exitCode = 1;
+    if (isJson && hasBegun) await print(view(JSON.stringify(messageOf(error))));
+    const advice = error.resumeFrom ? ` To go on past it, resume from ${error.resumeFrom}` : "";
+    throw new CommandError(error.code, printable(error.message + advice), EXIT_BY_CODE[error.code] ?? Exit.REFUSED);
   } finally {
     await file?.close();
   }
-}
-
-function gatewayUrl(given = ""): URL {
-  const text = given.trim() || DEFAULT_URL;
-  const url = URL.parse(text.includes("://") ? text : `http://${text}`);
-  if (url && /^(?:http|ws)s?:$/.test(url.protocol) && !(url.username || url.password || url.search)) return url;
-  throw new ConfigError("invalid_config", `--url must be the gateway's address alone, such as ${DEFAULT_URL}.`);
 }
 
 function toLine(text: string): Line {
@@ -92,14 +97,12 @@ function messageOf(error: TailraceError): Message {
   return { type: "error", code, message, retryable, resumeFrom };
 }
 
-const warn = (text: string): void => console.error(`tailrace: ${printable(text)}`);
-
 /** Resolves once the output has taken the text, or with false if its reader has gone. */
 function print(text: string): Promise<boolean> {
   return new Promise((resolve, reject) => {
     process.stdout.write(text, (error?: NodeJS.ErrnoException | null) => {
-      if (error && error.code !== "EPIPE") reject(error);
-      else resolve(!error);
+      if (!error || error.code === "EPIPE") resolve(!error);
+      else reject(new CommandError("output_failed", `The output cannot be written (${error.code}).`, Exit.NOT_READY));
     });
   });
 }

@@ -44,6 +44,7 @@ export async function drain(
   if (!(deadline > 1e12)) throw new TypeError("`deadline` must be a point in time, such as Date.now() + 20_000.");
   const connection = new Connection(options);
   const done = { pages: 0, changes: 0 };
+  let hasAnswered = false;
 
   for (let waitMs = 0; !options.signal?.aborted && Date.now() < deadline;) {
     const pull = { path: "v1/changes", query: { consumer, limit, maxBytes, waitMs }, waitMs };
@@ -52,10 +53,12 @@ export async function drain(
       page = parse(await persist(connection, pull, deadline, signal));
     } catch (error) {
       if (error instanceof TailraceError && error.code === "consumer_busy") return { ended: "busy", ...done };
-      if (signal?.aborted || error instanceof Overdue) break;
+      // A request that the deadline cut short is a failure only if the gateway has answered none.
+      if (signal?.aborted || (error instanceof Overdue && hasAnswered)) break;
       throw error;
     }
 
+    hasAnswered = true;
     const { checkpoint, lease } = page;
     const messages = page.messages.filter((message) => "changes" in message);
     if (messages.length > 0) {

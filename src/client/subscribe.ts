@@ -1,4 +1,4 @@
-import type { CheckpointMessage, RowOp, SnapshotMessage, TransactionMessage } from "../vocabulary/messages.ts";
+import type { CheckpointMessage, SnapshotMessage, TransactionMessage } from "../vocabulary/messages.ts";
 import { Connection } from "./connection.ts";
 import type { ConnectionOptions } from "./connection.ts";
 import { connectionFailed, errorOf } from "./errors.ts";
@@ -14,7 +14,8 @@ export interface SubscribeOptions extends ConnectionOptions {
   readonly from?: string | null;
   /** Table patterns, such as `shop.orders` or `shop.item_*`. */
   readonly tables?: string | readonly string[];
-  readonly ops?: string | readonly RowOp[];
+  /** Of `insert`, `update` and `delete`. */
+  readonly ops?: string | readonly string[];
   /** Key columns always stay. */
   readonly columns?: string | readonly string[];
   /** Equality or membership, and all must hold. */

@@ -2,9 +2,10 @@ import type { Feed } from "../feed/feed.ts";
 import type { FilterSpec } from "../feed/filter-spec.ts";
 import { Filter } from "../feed/filter.ts";
 import { checkpointOf } from "../feed/outgoing.ts";
-import { CHECKPOINT_LENGTH, decodeCheckpoint } from "../log/checkpoint.ts";
+import { decodeCheckpoint } from "../log/checkpoint.ts";
 import type { Log } from "../log/log.ts";
 import { seek } from "../log/seek.ts";
+import { plainCheckpoint } from "../snapshot/snapshot-checkpoint.ts";
 import { Refusal } from "../vocabulary/errors.ts";
 
 /** One look ahead stops after this long, and the next goes on from there. */
@@ -25,13 +26,11 @@ interface Outlook {
   readonly obstacle?: Refusal;
 }
 
-export const isInSnapshot = (checkpoint: string): boolean => checkpoint.length !== CHECKPOINT_LENGTH;
-
 const commitTimeOf = (checkpoint: string): number => decodeCheckpoint(checkpoint).committedAt / 1000 || Date.now();
 
-/** @throws Refusal */
+/** A snapshot needs the log from where its replay will start. @throws Refusal */
 export async function locate(log: Log, checkpoint: string): Promise<Backlog> {
-  const { address, messages } = await seek(log, checkpoint);
+  const { address, messages } = await seek(log, plainCheckpoint(checkpoint));
   if (address === log.end || address === log.segmentAt(address).base) return { address, since: Date.now() };
   const span = await log.read(address);
   const next = span.entries[messages];

@@ -5,10 +5,11 @@ import { Filter } from "../feed/filter.ts";
 import { readPage } from "../feed/page.ts";
 import type { PageLimits, RawPage } from "../feed/page.ts";
 import type { Subscription } from "../feed/subscription.ts";
+import { isSnapshotCheckpoint } from "../snapshot/snapshot-checkpoint.ts";
 import { ERRORS, Refusal } from "../vocabulary/errors.ts";
 import { toHalt } from "../vocabulary/halts.ts";
 import type { ConsumerStatus } from "../vocabulary/status.ts";
-import { isInSnapshot, locate, lookAhead } from "./backlog.ts";
+import { locate, lookAhead } from "./backlog.ts";
 import type { Backlog } from "./backlog.ts";
 import { acknowledged, advanced, assertPullable, leased, leasedForMs } from "./lease.ts";
 import type { ConsumerRecord } from "./record.ts";
@@ -67,7 +68,7 @@ export class Consumer {
     const { feed, retentionBytes } = this.#context;
     const { log } = feed;
     const { webhook } = record.settings;
-    const isCurrent = address === log.end && !isInSnapshot(record.checkpoint);
+    const isCurrent = address === log.end && !isSnapshotCheckpoint(record.checkpoint);
     return {
       name,
       checkpoint: record.checkpoint,
@@ -138,7 +139,7 @@ export class Consumer {
     const { record, address } = this;
     const { feed } = this.#context;
     if (address === undefined || record === this.#surveyed) return;
-    if (record.lease || record.delivery || isInSnapshot(record.checkpoint)) return;
+    if (record.lease || record.delivery || isSnapshotCheckpoint(record.checkpoint)) return;
     const { quietUntil, pendingSince, obstacle } = await lookAhead(feed, record.checkpoint, record.settings);
     // A pull that is looking through the log would have to start again, and will move the consumer itself.
     if (this.#removed || [...this.#reading].some(({ lagBytes }) => lagBytes > 0)) return;

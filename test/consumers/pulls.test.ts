@@ -1,10 +1,10 @@
-import { SignJWT } from "jose";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { JWT_SECRET, mint } from "../client/jwt.ts";
 import { until } from "../support/gateway.ts";
 import { TRANSPORTS, subscribe } from "../support/subscriber.ts";
 import { consumerOn, idsOf, useShop } from "./shop.ts";
 
-const [READER, ADMIN, JWT_SECRET] = ["reader", "admin", "jwt"].map((word) => word.padEnd(40, "-secret"));
+const [READER, ADMIN] = ["reader", "admin"].map((word) => word.padEnd(40, "-secret"));
 const shop = useShop({ token: READER, "admin-token": ADMIN, "jwt-secret": JWT_SECRET });
 
 const longPolls = (count) => shop.gateway.reaches(({ subscribers }) => subscribers.poll === count);
@@ -194,16 +194,12 @@ test.each(["ws", "sse"] as const)("over %s, a stream looks from the position and
 
 test.each(TRANSPORTS)("over %s, a consumer takes no other feed parameter and no JWT", async (transport) => {
   const { name } = await shop.newConsumer();
-  const jwt = await new SignJWT({ tables: ["*"] })
-    .setProtectedHeader({ alg: "HS256" })
-    .setExpirationTime("1h")
-    .sign(Buffer.from(JWT_SECRET));
   const refusalOf = (parameters) =>
     subscribe(transport, shop.gateway, { consumer: name, token: READER, ...parameters }).receives(Boolean);
   for (const [other, value] of Object.entries({ from: "now", tables: "shop.*", ops: "insert", where: { id: 1 } })) {
     expect((await refusalOf({ [other]: value })).message).toContain(`${other}: cannot be given with consumer`);
   }
-  expect((await refusalOf({ token: jwt })).code).toBe("forbidden");
+  expect((await refusalOf({ token: await mint({}) })).code).toBe("forbidden");
   expect((await refusalOf({ consumer: "nobody" })).code).toBe("not_found");
 });
 

@@ -30,7 +30,7 @@ async function hook(answer: (response: ServerResponse) => unknown = ok, { webhoo
     webhook: { url: `${origin}/hook?key=in-the-url`, secret: endpoint.secret, ...webhook, ...changed },
   });
   const consumer = await shop.newConsumer(settings());
-  onTestFinished(async () => void (await consumer.remove()));
+  onTestFinished(() => consumer.remove().then(() => {}));
   const messages = () => [...new Map(endpoint.posts.map(({ id, page }) => [id, page.messages])).values()].flat();
   return Object.assign(endpoint, {
     origin,

@@ -1,0 +1,28 @@
+// A cron job that keeps a search index of shop.products. It starts from a snapshot, and each run goes on from the last.
+// The gateway keeps the position. The JSON file stands in for a search service.
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { drain } from "tailrace/client";
+
+const { TAILRACE_URL: url = "http://127.0.0.1:8787", TAILRACE_TOKEN: token, INDEX = "index.json" } = process.env;
+
+// Safe to repeat. It needs the admin token, so it may as well be a step of the deployment.
+const created = await fetch(`${url}/v1/consumers/search`, {
+  method: "PUT",
+  headers: { authorization: `Bearer ${token}` },
+  body: JSON.stringify({ from: "snapshot", tables: ["shop.products"], columns: ["name"] }),
+});
+if (!created.ok) throw new Error(await created.text());
+
+const result = await drain({ url, token, consumer: "search", deadline: Date.now() + 25_000 }, (messages) => {
+  const index = new Map(existsSync(INDEX) ? JSON.parse(readFileSync(INDEX, "utf8")) : []);
+  // Changes are applied by key, so a page that comes twice does no harm.
+  for (const { op, key, after } of messages.flatMap(({ changes }) => changes)) {
+    if (op === "insert" || op === "update") index.set(key.id, after.name.toLowerCase().split(/\s+/));
+    else if (op === "delete") index.delete(key.id);
+    else if (op === "truncate") index.clear();
+    else throw new Error(`After this ${op}, empty the index and seek the consumer to a new snapshot.`);
+  }
+  writeFileSync(`${INDEX}.new`, JSON.stringify([...index]));
+  renameSync(`${INDEX}.new`, INDEX);
+});
+console.log(`${result.changes} changes, ${result.ended}`);

@@ -1,0 +1,223 @@
+import { once } from "node:events";
+import { request as forward } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { HaltedError, TailraceError, drain, joinParts, subscribe } from "../../src/client/index.ts";
+import { serve } from "../consumers/endpoint.ts";
+import { idsOf, useShop } from "../consumers/shop.ts";
+import { until } from "../support/gateway.ts";
+import { JWT_SECRET, mint } from "./jwt.ts";
+
+const token = "a-token-that-is-long-enough-to-be-taken";
+const shop = useShop({ "admin-token": token, "jwt-secret": JWT_SECRET });
+
+/** Runs a subscription in the background. `ended` gives what it threw. */
+function follow(options, wrap = (messages) => messages) {
+  const stop = new AbortController();
+  const [messages, retries]: any[][] = [[], []];
+  const onRetry = ({ error }) => retries.push(error);
+  const ended = (async () => {
+    const all = subscribe({ url: shop.gateway.url, token, signal: stop.signal, onRetry, ...options });
+    for await (const message of wrap(all)) messages.push(message);
+  })().catch((error) => error);
+  onTestFinished(() => stop.abort());
+  return { messages, retries, ended, stop, ids: () => idsOf(messages), opened: () => until(() => messages.length) };
+}
+
+/** Stands before the gateway under a path. Each request meets the next of `faults`, which may call `pass`. */
+async function proxy(...faults: ((response, pass) => unknown)[]) {
+  const origin = await serve(async (request, response) => {
+    const { method, headers, url } = request;
+    const pass = async () => {
+      const upstream = request.pipe(forward(shop.gateway.url + url!.replace("/feed", ""), { method, headers }));
+      response.on("close", () => upstream.destroy());
+      return (await once(upstream, "response"))[0].on("error", () => {});
+    };
+    await (faults.shift() ?? relay)(response, pass);
+  });
+  return `${origin}/feed`;
+}
+const relay = (response, pass) =>
+  pass().then((answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers)));
+const status = (code) => (response) => response.writeHead(code, { "content-type": "text/html" }).end("<h1>Oh</h1>");
+/** Passes the stream on up to the middle of its third transaction, and then does something else. */
+const partly = (then) => async (response, pass) => {
+  const answer = await pass();
+  let text = "";
+  answer.setEncoding("utf8").on("data", (chunk) => (text += chunk));
+  await until(() => text.split('"changes"').length > 3);
+  response
+    .writeHead(200, answer.headers)
+    .write(text.split('"changes"').slice(0, 3).join('"changes"'), () => then(response));
+};
+
+describe("subscribe", () => {
+  test("passes every feed parameter, and ends quietly on abort", async () => {
+    const from = await shop.now();
+    await shop.write(1, { table: "other", tenant: 7 });
+    await shop.write(1);
+    const [id] = await shop.write(1, { tenant: 7 });
+    const filter = { tables: ["shop.orders"], ops: ["insert"], columns: ["tenant"], where: { tenant: [7n, 8] } };
+    const feed = follow({ from, ...filter });
+    await until(() => feed.messages.some(({ upToDate }) => upToDate));
+    expect(feed.messages.flatMap(({ changes = [] }) => changes.map(({ after }) => after))).toEqual([{ id, tenant: 7 }]);
+    feed.stop.abort();
+    expect(await feed.ended).toBeUndefined();
+    await shop.gateway.reaches(({ subscribers }) => subscribers.total === 0);
+  });
+
+  test("leaving the loop closes the connection", async () => {
+    for await (const message of subscribe({ url: shop.gateway.url, token })) if (message) break;
+    expect(await shop.gateway.reaches(({ subscribers }) => subscribers.total === 0)).toBeDefined();
+  });
+
+  test("gives each message once across a 502, a cut, a 404 and a silence", async () => {
+    const from = await shop.now();
+    const ids = await shop.write(10);
+    const cut = partly((response) => response.end());
+    const url = await proxy(
+      status(502),
+      cut,
+      status(404),
+      partly(() => {}),
+    );
+    const feed = follow({ url, from, idleTimeoutMs: 1500 });
+    await expect.poll(feed.ids).toEqual(ids);
+    expect(feed.retries.slice(0, 4).map((error) => error.status ?? error.message)).toEqual([
+      502,
+      "The gateway closed the stream.",
+      404,
+      expect.stringContaining("was silent"),
+    ]);
+  });
+
+  test("does not take a slow loop for a silent connection", async () => {
+    await shop.now();
+    const retries: unknown[] = [];
+    const options = { url: shop.gateway.url, token, idleTimeoutMs: 1000, onRetry: (retry) => retries.push(retry) };
+    const messages = subscribe(options);
+    await messages.next();
+    await Promise.all([shop.write(1), sleep(1100)]);
+    for await (const { type } of messages) if (type === "transaction") break;
+    expect(retries).toEqual([]);
+  });
+
+  test("from now, misses nothing that commits while the gateway is down", async () => {
+    await shop.now();
+    const feed = follow({});
+    await feed.opened();
+    await shop.gateway.stop("SIGKILL");
+    await shop.mysql.sql("INSERT INTO orders VALUES (-1, 1, '')");
+    await shop.gateway.start();
+    await expect.poll(feed.ids).toEqual([-1]);
+  });
+
+  test("asks a token function again when its token expires, and throws for a fixed one", async () => {
+    const from = await shop.now();
+    const lifetimes = [-60, 1];
+    const renewing = follow({ from, token: () => mint({}, lifetimes.shift()) });
+    const fixed = follow({ token: await mint({}, 1) });
+    const hopeless = follow({ token: () => "wrong" });
+    const ids = await shop.write(1);
+    expect(await fixed.ended).toMatchObject({ code: "token_expired", retryable: false });
+    await until(() => renewing.retries.length === 2);
+    ids.push(...(await shop.write(1)));
+    await expect.poll(renewing.ids).toEqual(ids);
+    expect(await hopeless.ended).toMatchObject({ code: "unauthorized", status: 401 });
+  });
+
+  test("throws at once for what another try cannot help", async () => {
+    const failure = (options) => follow(options).ended;
+    expect(await failure({ from: "abc" })).toBeInstanceOf(TailraceError);
+    expect(await failure({ tables: "mysql.user" })).toMatchObject({ code: "invalid_request", status: 400 });
+    expect(await failure({ url: await proxy(status(200)) })).toMatchObject({ code: "unexpected_response" });
+    for (const options of [{ url: "localhost:8787" }, { where: { tenant: undefined } }]) {
+      expect(await failure(options)).toBeInstanceOf(TypeError);
+    }
+  });
+
+  test("joinParts gives a large transaction whole, across a reconnect, and refuses one past its limit", async () => {
+    const from = await shop.now();
+    const note = "😀".repeat(100_000);
+    const rows = Array.from({ length: 20 }, (_, i) => [1_000_000 + i, 1, note]);
+    await shop.mysql.sql("INSERT INTO orders VALUES ?", [rows]);
+    const feed = follow({ from, url: await proxy(partly((response) => response.end())) }, joinParts);
+    await until(() => feed.messages.some(({ upToDate }) => upToDate) && feed.ids().length > 0);
+    const at = feed.messages.findIndex(({ type }) => type === "transaction");
+    const { more, checkpoint, changes } = feed.messages[at];
+    expect([more, checkpoint, feed.retries.length]).toEqual([undefined, await shop.now(), 1]);
+    expect(changes.map(({ after }) => Object.values(after))).toEqual(rows);
+    expect(new Set(feed.messages.slice(0, at).map((message) => message.checkpoint))).toEqual(new Set([from]));
+
+    const limited = follow({ from }, (messages) => joinParts(messages, { maxChanges: 10 }));
+    expect(await limited.ended).toMatchObject({ code: "transaction_too_large" });
+  });
+});
+
+const drainOf = ({ name }, handle, options = {}) =>
+  drain({ url: shop.gateway.url, token, consumer: name, ...options }, handle);
+
+describe("drain", () => {
+  test("handles every page once, across a 502 and an ack whose answer is lost", async () => {
+    const consumer = await shop.newConsumer();
+    const ids = await shop.write(5);
+    const handled: any[] = [];
+    const url = await proxy(status(502), relay, (response, pass) => pass().then(() => response.destroy()));
+    const result = await drainOf(consumer, (messages) => handled.push(...messages), { url, limit: 2 });
+    expect([result, idsOf(handled)]).toEqual([{ ended: "up_to_date", pages: 3, changes: 5 }, ids]);
+    expect((await consumer.get()).lagBytes).toBe(0);
+  });
+
+  test("does not acknowledge a page whose handler fails, and leaves a leased consumer alone", async () => {
+    const consumer = await shop.newConsumer();
+    const { checkpoint } = await consumer.get();
+    await shop.write(1);
+    const fail = () => Promise.reject(new Error("No."));
+    await expect(drainOf(consumer, fail)).rejects.toThrow("No.");
+    expect(await drainOf(consumer, fail)).toEqual({ ended: "busy", pages: 0, changes: 0 });
+    expect(await consumer.get()).toMatchObject({ checkpoint });
+  });
+
+  test("finishes the page in hand at the deadline or on abort, and begins no other", async () => {
+    const consumer = await shop.newConsumer();
+    const ids = await shop.write(3);
+    const deadline = Date.now() + 1500;
+    const late = await drainOf(consumer, () => until(() => Date.now() > deadline), { limit: 1, deadline });
+    const stop = new AbortController();
+    const aborted = await drainOf(consumer, () => stop.abort(), { limit: 1, signal: stop.signal });
+    expect([late, aborted]).toMatchObject([
+      { ended: "deadline", pages: 1 },
+      { ended: "aborted", pages: 1 },
+    ]);
+    expect(idsOf((await consumer.page()).messages)).toEqual(ids.slice(2));
+  });
+
+  test("throws if the gateway has not served it by the deadline", async () => {
+    for (const answer of [status(502), () => {}]) {
+      const options = { url: await serve((_, response) => answer(response)), deadline: Date.now() + 400 };
+      await expect(drainOf({ name: "any" }, () => {}, options)).rejects.toBeInstanceOf(TailraceError);
+    }
+  });
+});
+
+test("a halt and a gap are thrown, after everything before them", async () => {
+  const consumer = await shop.newConsumer();
+  const from = await shop.now();
+  const ids = await shop.write(2);
+  await shop.halt();
+  const feed = follow({ from });
+  const halted = await feed.ended;
+  expect(halted).toBeInstanceOf(HaltedError);
+  expect([halted.reason, halted.checkpoint, feed.ids()]).toEqual([
+    "statement_logged",
+    feed.messages.at(-1).checkpoint,
+    ids,
+  ]);
+  await expect(drainOf(consumer, () => {})).rejects.toBeInstanceOf(HaltedError);
+  expect((await consumer.get()).checkpoint).toBe(halted.checkpoint);
+
+  await shop.acceptGap();
+  const gap = { code: "data_gap", resumeFrom: expect.any(String) };
+  expect(await follow({ from }).ended).toMatchObject(gap);
+  await expect(drainOf(consumer, () => {})).rejects.toMatchObject(gap);
+});
