@@ -5,14 +5,17 @@ import type { FeedMessage } from "./subscribe.ts";
 const MAX_CHANGES = 1_000_000;
 
 /**
- * Passes messages on, with the parts of a large transaction joined into one.
+ * Passes a subscription on, with the parts of a large transaction joined into one.
  * A checkpoint that falls between parts is left out, since resuming from it would lose the parts before.
  * @param options A transaction is held in memory, so one with more than `maxChanges` (a million) is an error.
  */
 export async function* joinParts(
-  messages: AsyncIterable<FeedMessage> | Iterable<FeedMessage>,
+  messages: AsyncIterable<FeedMessage>,
   { maxChanges = MAX_CHANGES }: { readonly maxChanges?: number } = {},
 ): AsyncGenerator<FeedMessage, void> {
+  if (!(Symbol.asyncIterator in messages)) {
+    throw new TypeError("joinParts takes a subscription. A page may end between parts, which would then be lost.");
+  }
   let held: Change[] | undefined;
   for await (const message of messages) {
     if (message.type !== "transaction" || !(held || message.more)) {

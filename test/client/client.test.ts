@@ -151,6 +151,7 @@ describe("subscribe", () => {
 
     const limited = follow({ from }, (messages) => joinParts(messages, { maxChanges: 10 }));
     expect(await limited.ended).toMatchObject({ code: "transaction_too_large" });
+    await expect(joinParts([] as any).next()).rejects.toThrow("takes a subscription");
   });
 });
 
