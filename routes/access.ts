@@ -34,7 +34,9 @@ export async function guardRoutes(app: FastifyInstance, gatekeeper: Gatekeeper):
     );
   });
 
-  app.addHook("onRequest", async ({ headers }, reply) => {
+  app.addHook("onRequest", async ({ headers, socket }, reply) => {
+    // From when the answer is complete: a page that nobody reads would otherwise stay in memory for ever.
+    reply.raw.once("prefinish", () => socket.setTimeout(gatekeeper.patienceMs));
     reply.headers({ "cache-control": "no-store", "x-content-type-options": "nosniff" });
     gatekeeper.checkBrowser(headers.host, headers.origin);
   });

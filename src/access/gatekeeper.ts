@@ -13,6 +13,7 @@ export interface AccessSettings extends JwtSettings {
   readonly adminToken: readonly string[];
   readonly allowOrigin: readonly string[];
   readonly allowAnonymous: boolean;
+  readonly subscriberTimeoutMs: number;
 }
 
 export const hasCredentials = ({ token, adminToken, jwtSecret, jwksUrl }: AccessSettings): boolean =>
@@ -36,6 +37,11 @@ export class Gatekeeper {
     this.#readers = settings.token.map(digest);
     this.#admins = settings.adminToken.map(digest);
     this.#jwt = new JwtVerifier(settings);
+  }
+
+  /** How long a caller may leave its answer unread. */
+  get patienceMs(): number {
+    return this.#settings.subscriberTimeoutMs;
   }
 
   allowsOrigin(origin: string): boolean {

@@ -23,7 +23,8 @@ export class Sightings {
     const runs = this.#runs.get(keyOf(table, column));
     if (runs === undefined) return false;
     const at = record(runs, address, false);
-    return runs[at]!.from === address && runs[at - 1]?.has === true;
+    const earlier = runs[at - 1];
+    return runs[at]!.from === address && earlier?.has === true && earlier.to < address;
   }
 }
 

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { get } from "node:http";
+import { connect } from "node:net";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
 import { changesOf, until } from "../support/gateway.ts";
@@ -43,6 +44,28 @@ test("a subscriber that stops reading is dropped, and resumes with nothing lost"
     const rest = await gateway.drain({ from: messages.at(-1).checkpoint });
     expect(idsOf([...messages, ...rest.messages])).toEqual(ids);
   }
+});
+
+test("a page that nobody reads is dropped, and a long poll is not", async () => {
+  const gateway = await stage.another({ "subscriber-timeout-ms": 300 });
+  await write(16);
+  await gateway.caughtUp(stage.mysql);
+  expect((await gateway.page({ waitMs: 900 })).status).toBe(200);
+  const socket = connect(gateway.port, "127.0.0.1").pause();
+  onTestFinished(() => void socket.destroy());
+  socket.write("GET /v1/changes?from=earliest&maxBytes=64MB HTTP/1.1\r\nHost: localhost\r\n\r\n");
+  await once(socket, "readable");
+  // Only a write shows a paused socket that its peer has gone, and only a rare one lets the peer's timer run out.
+  socket.on("error", () => {});
+  await expect
+    .poll(
+      () => {
+        socket.write("\r\n");
+        return socket.destroyed;
+      },
+      { interval: 1000 },
+    )
+    .toBe(true);
 });
 
 test("a peer that answers no ping is dropped, and an idle one that does is kept", async () => {
