@@ -3,7 +3,7 @@
 // Usage: npm run build && npx tsx bench/snapshot-convergence.ts [rows]
 import { readFileSync } from "node:fs";
 import { createConnection } from "mysql2";
-import WebSocket from "ws";
+import { WebSocket } from "ws";
 import { convergeUnderFire, createOrders } from "../test/snapshot/ordeal.ts";
 import { startGateway } from "../test/support/gateway.ts";
 import { startMysql } from "../test/support/mysql.ts";
@@ -58,7 +58,9 @@ try {
   console.table([...seconds].map(([reader, times]) => ({ reader, rowsPerSecond: Math.round(rows / median(times)) })));
 
   const peaks: number[] = [];
-  const outcome = await convergeUnderFire(mysql, gateway, database, rows, () => peaks.push(peakMegabytes(gateway.pid)));
+  const outcome = await convergeUnderFire(mysql, gateway, database, rows, {
+    beforeKill: () => void peaks.push(peakMegabytes(gateway.pid)),
+  });
   console.table([{ ...outcome, peakMegabytes: Math.max(...peaks, peakMegabytes(gateway.pid)) }]);
   if (outcome.differences > 0) process.exitCode = 1;
 } finally {

@@ -20,11 +20,18 @@ export function compareNames(a: TableName, b: TableName): number {
 }
 
 const toName = (row: Row): TableName => ({ schema: String(row.TABLE_SCHEMA), table: String(row.TABLE_NAME) });
-const literalOf = (glob: readonly string[]): string[] => (glob.length === 1 ? [...glob] : []);
-const inSchemas = (schemas: readonly string[]): string => `TABLE_SCHEMA IN (${escape([...new Set(["", ...schemas])])})`;
+const listOf = (names: readonly string[]): string => `(${escape([...new Set(["", ...names])])})`;
+
+/** A partial revoke names a schema that is otherwise hidden. */
+function revokedSchema(grant: Row): string[] {
+  const [, schema] = /^REVOKE .*? ON `(.+)`\.\* FROM /su.exec(String(Object.values(grant)[0])) ?? [];
+  return schema === undefined ? [] : [schema.replaceAll("``", "`")];
+}
 
 /** Which tables one subscriber's snapshot has, and whether they can all be read. */
 export class Catalog {
+  /** After `list`: whether a wildcard could match a schema that is hidden from the account, which nothing would show. */
+  mayLackSchemas = false;
   readonly #filter: Filter;
   readonly #capture: Capture;
   readonly #captured: readonly TablePattern[];
@@ -37,16 +44,21 @@ export class Catalog {
 
   /** The subscribed tables, in order. MySQL leaves out what the account may not read, so its grants are checked too. */
   async list(session: RawSession): Promise<TableName[]> {
-    const grants = await Grants.read((sql) => session.query(sql));
-    const visible = await session.query("SELECT SCHEMA_NAME FROM information_schema.SCHEMATA");
-    const named = [...this.#filter.tables, ...this.#captured].flatMap(({ schema }) => literalOf(schema));
-    const schemas = [...visible.map(({ SCHEMA_NAME }) => String(SCHEMA_NAME)), ...named].filter((schema) =>
-      this.#wants(schema, null),
-    );
-    if (schemas.length === 0 && !grants.sees("")) throw unreadable(this.#filter.tables.map(formatTablePattern).join());
-    for (const schema of schemas) this.#assertReadable(grants, schema);
+    const granted = await session.grants();
+    const grants = await Grants.read(async () => granted);
+    const wanted = (schemas: string[]): string[] => schemas.filter((schema) => this.#wants(schema, null));
+    const listed = await session.query("SELECT SCHEMA_NAME FROM information_schema.SCHEMATA");
+    const visible = wanted(listed.map(({ SCHEMA_NAME }) => String(SCHEMA_NAME)));
+    const patterns = [this.#filter.tables, this.#captured];
+    const named = patterns.flat().flatMap(({ schema }) => (schema.length === 1 ? schema : []));
+    const known = [...visible, ...wanted([...named, ...granted.flatMap(revokedSchema)])];
+    for (const schema of known) this.#assertReadable(grants, schema);
+    this.mayLackSchemas = !grants.sees("") && patterns.every((list) => list.some(({ schema }) => schema.length > 1));
+    if (this.mayLackSchemas && known.length === 0) throw unreadable(this.#filter.tables.map(formatTablePattern).join());
+
     const tables = await session.query(
-      `SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES WHERE ${inSchemas(schemas)} AND TABLE_TYPE = 'BASE TABLE'`,
+      `SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES
+       WHERE TABLE_SCHEMA IN ${listOf(visible)} AND TABLE_TYPE = 'BASE TABLE'`,
     );
     return tables
       .map(toName)
@@ -61,7 +73,8 @@ export class Catalog {
     const missing = named.find((name) => !names.has(name));
     if (missing) throw new Refusal("invalid_request", `There is no table ${missing} to take a snapshot of.`);
 
-    const where = inSchemas(tables.map(({ schema }) => schema));
+    const where = `TABLE_SCHEMA IN ${listOf(tables.map(({ schema }) => schema))}
+      AND TABLE_NAME IN ${listOf(tables.map(({ table }) => table))}`;
     const keyColumns = await session.query(
       `SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.COLUMNS WHERE ${where} AND COLUMN_KEY = 'PRI'`,
     );

@@ -37,8 +37,7 @@ export class Keyset {
     });
     this.#select = `SELECT ${fields.join()} FROM ${sqlName(shape)} FORCE INDEX (${quoted(shape.index)})`;
     // No ORDER BY can use an index of prefixes, and the server would sort the rest of the table for every chunk.
-    const isImplied = shape.isClustered && key.some(({ prefix }) => prefix !== undefined);
-    this.#order = isImplied
+    this.#order = shape.isScanOrdered
       ? []
       : key.map((part) => orderOf(columns[part.column]!, part) + (part.descending ? " DESC" : ""));
   }

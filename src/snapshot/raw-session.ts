@@ -14,7 +14,7 @@ const SILENCE_MS = 60_000;
 /** Whatever the server's defaults are, values come as they are stored, from committed rows, and nothing is written. */
 const SETTINGS = `SET SESSION character_set_results = NULL, time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES',
   autocommit = 1, transaction_isolation = 'READ-COMMITTED', transaction_read_only = 1, lock_wait_timeout = 10,
-  sql_select_limit = 18446744073709551615, sql_big_selects = 1, max_sort_length = 65536,
+  sql_select_limit = 18446744073709551615, sql_big_selects = 1, max_sort_length = 65536, sql_quote_show_create = 1,
   information_schema_stats_expiry = 0 /*!80030 , show_gipk_in_create_table_and_information_schema = 1 */`;
 
 /** A connection whose results are read as bytes, so that no object is made for a row. One query at a time. */
@@ -22,6 +22,7 @@ export class RawSession {
   isOpen = true;
   readonly #session: Session;
   readonly #socket: Socket;
+  #grantsAtLogin = "";
   #pending: { reader: ResultReader; resolve(): void; reject(error: unknown): void } | undefined;
 
   private constructor(session: Session) {
@@ -39,11 +40,15 @@ export class RawSession {
   static async open(address: SourceAddress): Promise<RawSession> {
     const flags = ["-LOCAL_FILES", "-CLIENT_QUERY_ATTRIBUTES"];
     const session = await Session.open(address, LOGIN_TIMEOUT_MS, { flags });
-    await session.query(SETTINGS).catch((error: unknown) => {
+    try {
+      await session.query(SETTINGS);
+      const raw = new RawSession(session);
+      raw.#grantsAtLogin = JSON.stringify(await raw.query("SHOW GRANTS"));
+      return raw;
+    } catch (error) {
       session.close();
       throw error;
-    });
-    return new RawSession(session);
+    }
   }
 
   /** If the sink has had enough before the last row, the connection is closed: nothing else stops a result. */
@@ -74,6 +79,14 @@ export class RawSession {
       },
     });
     return rows;
+  }
+
+  /** A global grant is listed at once, but holds only for new connections. So this one ends if the list has changed. */
+  async grants(): Promise<Row[]> {
+    const grants = await this.query("SHOW GRANTS");
+    if (JSON.stringify(grants) === this.#grantsAtLogin) return grants;
+    this.close();
+    throw new Interruption("The account's grants have just changed.");
   }
 
   close(cause: unknown = new Interruption("The connection to MySQL was lost.")): void {

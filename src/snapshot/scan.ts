@@ -24,7 +24,7 @@ export interface Step {
   readonly unseen?: Place;
 }
 
-export interface ScanContext {
+interface ScanContext {
   readonly source: SnapshotSource;
   readonly catalog: Catalog;
   readonly filter: Filter;
@@ -73,18 +73,20 @@ export class Scan {
     const shape = await source.use((session) => describeTable(session, table));
     if (after && after.shape !== shape.digest) throw invalidated(displayName(table));
     // There was no table without a key at the start. The log has all of one made since, or the ALTER that took its key.
-    if (shape.key.length > 0 && catalog.canMatch(shape)) {
-      const reader = new TableReader(
-        shape,
-        after?.key.map((field) => Buffer.from(field, "base64")),
-      );
-      for (let isLast = false; !isLast;) {
-        const chunk = await source.use((session) => reader.read(session));
-        isLast = chunk.isLast;
-        yield this.#toStep(shape, index, chunk);
-      }
-    } else {
-      yield { messages: [], stage: (this.#stage = { ...this.#stage, place: table }) };
+    if (shape.key.length === 0 || !catalog.canMatch(shape)) {
+      return yield { messages: [], stage: (this.#stage = { ...this.#stage, place: table }) };
+    }
+    const reader = new TableReader(
+      shape,
+      after?.key.map((field) => Buffer.from(field, "base64")),
+    );
+    const fetchChunk = (): Promise<Chunk> => source.use((session) => reader.read(session));
+    for (let next: Promise<Chunk> | undefined = fetchChunk(); next !== undefined;) {
+      const chunk: Chunk = await next;
+      // MySQL works on the next chunk while this one is sent. The subscriber may leave before it hears of a failure.
+      next = chunk.isLast ? undefined : fetchChunk();
+      next?.catch(() => {});
+      yield this.#toStep(shape, index, chunk);
     }
   }
 

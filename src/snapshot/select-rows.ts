@@ -14,7 +14,7 @@ const builder = new BlockBuilder();
 /** Apart from the feed's, which remembers addresses in the log. */
 const columns = new ColumnIndexes();
 
-export interface SelectedRows {
+interface SelectedRows {
   readonly changes: ChangeList;
   /** Which row of the chunk a change came from. */
   rowOf(change: number): number;

@@ -39,7 +39,7 @@ const bodySchema = z.tuple([z.int(), z.union([replayStageSchema, rowsStageSchema
 
 export type Place = z.infer<typeof placeSchema>;
 export type RowsStage = z.infer<typeof rowsStageSchema>;
-export type Stage = RowsStage | z.infer<typeof replayStageSchema>;
+type Stage = RowsStage | z.infer<typeof replayStageSchema>;
 
 export interface SnapshotPosition {
   /** Where the log is to be replayed from. */

@@ -12,7 +12,7 @@ import { encodeSnapshotCheckpoint } from "./snapshot-checkpoint.ts";
 import type { Place, RowsStage } from "./snapshot-checkpoint.ts";
 import type { SnapshotSource } from "./snapshot-source.ts";
 
-interface SnapshotContext {
+export interface SnapshotContext {
   readonly feed: Feed;
   /** Where the replay will start. */
   readonly cursor: Cursor;
@@ -23,14 +23,14 @@ interface SnapshotContext {
   readonly bookmarks: Bookmarks;
 }
 
-/** The rows of a snapshot, and then its replay. It asks nothing of MySQL until it is read, and then keeps a chunk ahead. */
+/** The rows of a snapshot, and then its replay. It asks nothing of MySQL until it is read. */
 export class SnapshotReader implements Reader {
   readonly scan: Scan;
   readonly #context: SnapshotContext;
   readonly #steps: AsyncGenerator<Step, bigint>;
   #stage: RowsStage;
   #unseen: Place | undefined;
-  #hasBegun = false;
+  #isAsking = false;
   #arrived: IteratorResult<Step, bigint> | { readonly error: unknown } | undefined;
   #interrupt: (() => void) | undefined;
   #replay: Replay | undefined;
@@ -91,7 +91,7 @@ export class SnapshotReader implements Reader {
     if (this.atTip) return [];
     // Refuses once retention has taken the start of the replay, since more rows would then be in vain.
     feed.log.segmentAt(cursor.address);
-    if (!this.#hasBegun) void this.#fetch();
+    if (!this.#isAsking) void this.#ask();
     if (this.#arrived === undefined) await new Promise<void>((resolve) => (this.#interrupt = resolve));
     const arrived = this.#arrived;
     if (arrived === undefined) return [];
@@ -100,15 +100,14 @@ export class SnapshotReader implements Reader {
       this.#replay = new Replay(feed, cursor, filter, arrived.value);
       return this.#replay.read();
     }
-    void this.#fetch();
+    [this.#isAsking, this.#arrived] = [false, undefined];
     this.#stage = arrived.value.stage;
     this.#unseen = arrived.value.unseen;
     return arrived.value.messages;
   }
 
-  async #fetch(): Promise<void> {
-    this.#hasBegun = true;
-    this.#arrived = undefined;
+  async #ask(): Promise<void> {
+    this.#isAsking = true;
     this.#arrived = await this.#steps.next().catch((error: unknown) => ({ error }));
     this.#interrupt?.();
   }

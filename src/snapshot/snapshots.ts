@@ -14,8 +14,8 @@ import { explainFailure } from "./failures.ts";
 import { Replay, keepingSnapshot } from "./replay.ts";
 import { SessionPool } from "./session-pool.ts";
 import { decodeSnapshotCheckpoint, digestOf, isSnapshotCheckpoint } from "./snapshot-checkpoint.ts";
-import type { RowsStage } from "./snapshot-checkpoint.ts";
 import { SnapshotReader } from "./snapshot-reader.ts";
+import type { SnapshotContext } from "./snapshot-reader.ts";
 import { SnapshotSource } from "./snapshot-source.ts";
 
 /** How long a new snapshot waits for the log to reach the present. */
@@ -62,13 +62,18 @@ export class MysqlSnapshots implements Snapshots {
     const source = new SnapshotSource(this.#pool, feed.log);
     if (!feed.health.halted) await catchUp(feed, await source.transactionCount());
     // The checkpoint is fixed first, so that a table is either found by the plan or created in the replay.
-    const reader = this.#readRows(feed, await feed.openCursor("now", filter), source, { rows: 0, estimate: 0 });
+    const context = this.#contextOf(feed, await feed.openCursor("now", filter), source);
+    const reader = new SnapshotReader(context, { rows: 0, estimate: 0 });
     if (feed.health.halted) return reader;
-    const tables = await reader.scan.plan().catch((error: unknown) => {
+    await reader.scan.plan().catch((error: unknown) => {
       reader.close();
       throw error;
     });
-    this.#options.logger.debug({ tables: tables.length }, "A snapshot begins.");
+    if (context.catalog.mayLackSchemas) {
+      this.#options.logger.warn(
+        "A snapshot covers only the schemas that the MySQL account can see. Grant it SELECT on *.*, or name the schemas in --capture.",
+      );
+    }
     return reader;
   }
 
@@ -85,13 +90,12 @@ export class MysqlSnapshots implements Snapshots {
     });
     const { stage } = position;
     if ("target" in stage) return new Replay(feed, cursor, position.filter, BigInt(stage.target));
-    return this.#readRows(feed, cursor, new SnapshotSource(this.#pool, feed.log), stage);
+    return new SnapshotReader(this.#contextOf(feed, cursor, new SnapshotSource(this.#pool, feed.log)), stage);
   }
 
-  #readRows(feed: Feed, cursor: Cursor, source: SnapshotSource, stage: RowsStage): SnapshotReader {
+  #contextOf(feed: Feed, cursor: Cursor, source: SnapshotSource): SnapshotContext {
     const catalog = new Catalog(cursor.filter, this.#options.capture);
-    const filter = digestOf(cursor.filter);
-    return new SnapshotReader({ feed, cursor, filter, source, catalog, bookmarks: this.#bookmarks }, stage);
+    return { feed, cursor, filter: digestOf(cursor.filter), source, catalog, bookmarks: this.#bookmarks };
   }
 }
 

@@ -35,8 +35,8 @@ export interface TableShape extends TableName {
   /** The primary key, or the unique key that MySQL uses in its place. Empty if there is neither. */
   readonly key: readonly KeyPart[];
   readonly index: string;
-  /** Whether any scan meets the rows in the order of the key. */
-  readonly isClustered: boolean;
+  /** Of a key with prefixes: whether any scan meets the rows in its order. */
+  readonly isScanOrdered: boolean;
   readonly digest: number;
 }
 
@@ -54,12 +54,17 @@ export async function describeTable(session: RawSession, name: TableName): Promi
     descending: part.Collation === "D",
     prefix: part.Sub_part === null ? undefined : Number(part.Sub_part),
   }));
-  const storage = await session.query(
-    `SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA = ${escape(name.schema)}
-     AND TABLE_NAME = ${escape(name.table)} AND ENGINE = 'InnoDB' AND CREATE_OPTIONS NOT LIKE '%partitioned%'`,
-  );
+  const isScanOrdered = key.some(({ prefix }) => prefix !== undefined) && (await isClustered(session, name));
   const digest = crc32(JSON.stringify([described.map(({ Field, Type, Collation }) => [Field, Type, Collation]), key]));
-  return { ...name, columns, key, index: String(parts[0]?.Key_name), isClustered: storage.length > 0, digest };
+  return { ...name, columns, key, index: String(parts[0]?.Key_name), isScanOrdered, digest };
+}
+
+async function isClustered(session: RawSession, { schema, table }: TableName): Promise<boolean> {
+  const found = await session.query(
+    `SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA = ${escape(schema)} AND TABLE_NAME = ${escape(table)}
+     AND ENGINE = 'InnoDB' AND CREATE_OPTIONS NOT LIKE '%partitioned%'`,
+  );
+  return found.length > 0;
 }
 
 function toColumn({ Field, Type, Collation }: Row): ColumnShape {

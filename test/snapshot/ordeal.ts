@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import WebSocket from "ws";
+import { WebSocket } from "ws";
 import type { Gateway } from "../support/gateway.ts";
 import type { Mysql } from "../support/mysql.ts";
 import { selectAsWire } from "../support/oracle.ts";
@@ -52,7 +52,7 @@ export async function convergeUnderFire(
   gateway: Gateway,
   database: string,
   rows: number,
-  beforeKill = () => {},
+  { token = "", beforeKill = () => {} } = {},
 ) {
   const copy = new Map<string, string>();
   const counts = { snapshotRows: 0, replayedChanges: 0 };
@@ -60,7 +60,7 @@ export async function convergeUnderFire(
 
   const consumeUntil = (isEnough: (message: any) => boolean) =>
     new Promise<void>((resolve, reject) => {
-      const socket = new WebSocket(`${gateway.url}/v1/ws?tables=${database}.orders&from=${from}`);
+      const socket = new WebSocket(`${gateway.url}/v1/ws?tables=${database}.orders&from=${from}&token=${token}`);
       socket.on("error", reject).on("message", (data: Buffer) => {
         const message = JSON.parse(data.toString());
         if (message.type === "error") return reject(new Error(message.message));
