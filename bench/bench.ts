@@ -29,10 +29,11 @@ export async function openBench() {
     finish: () => mysql.sql("INSERT INTO finish (tenant, word) VALUES (0, ?)", [FINISH]),
 
     /** Empties `orders`, runs the SQL in a binary log of its own, and gives the GTID set from which to read it. */
-    async load(sql: string) {
+    async load(sql: string, justBefore = async () => {}) {
       await mysql.sql("TRUNCATE orders; FLUSH BINARY LOGS");
       const [start, file] = [await mysql.executed(), (await mysql.sql("SHOW BINARY LOGS")).at(-1).Log_name];
       await mysql.sql("PURGE BINARY LOGS TO ?", [file]);
+      await justBefore();
       await mysql.sql(sql);
       await bench.finish();
       return { start, file };

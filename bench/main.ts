@@ -1,12 +1,15 @@
 // npm run bench [-- scenario ...]. Prints a Markdown table for each scenario. docs/performance.md gives the method.
 import { cpus } from "node:os";
 import { openBench } from "./bench.ts";
+import { consumerPaths } from "./consumers.ts";
 import { fanOut } from "./fan-out.ts";
+import { filters } from "./filters.ts";
 import { latency } from "./latency.ts";
 import { pipeline, shapes } from "./pipeline.ts";
 import { replay } from "./replay.ts";
 import { advantage } from "./scenario.ts";
 import type { Scenario } from "./scenario.ts";
+import { snapshot } from "./snapshot.ts";
 import { startUp } from "./start-up.ts";
 
 const SCENARIOS: Record<string, Scenario> = {
@@ -15,6 +18,9 @@ const SCENARIOS: Record<string, Scenario> = {
   "fan-out": fanOut,
   latency,
   replay,
+  filters,
+  snapshot,
+  consumers: consumerPaths,
   "start-up": startUp,
 };
 

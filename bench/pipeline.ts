@@ -5,7 +5,7 @@ import { launchGateway } from "../test/support/gateway.ts";
 import { repeat } from "./bench.ts";
 import type { Bench } from "./bench.ts";
 import { timeMysqlbinlog, timeZongji } from "./peers/run.ts";
-import { readMessages } from "./readers.ts";
+import { drainSocket } from "./readers.ts";
 import { medians, seconds } from "./scenario.ts";
 import type { Scenario } from "./scenario.ts";
 
@@ -15,7 +15,7 @@ const unit = "rows/s";
 async function timeGateway(bench: Bench, start: string) {
   const { gateway, reader } = await bench.whileSuspended(async () => {
     const launched = await launchGateway({ "mysql-url": bench.mysql.url, start });
-    return { gateway: launched, reader: readMessages(`${launched.url}/v1/ws?from=earliest`) };
+    return { gateway: launched, reader: drainSocket(launched.port, "/v1/ws?from=earliest") };
   });
   return seconds(() => reader.finished).finally(() => gateway.destroy());
 }
