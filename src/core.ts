@@ -1,16 +1,13 @@
 import type { Logger } from "pino";
 import type { Config } from "./config/config.ts";
-import { sourceAddress } from "./config/source-address.ts";
 import { Consumers } from "./consumers/consumers.ts";
 import { Feed } from "./feed/feed.ts";
 import { LogWriter } from "./log/log-writer.ts";
 import { enforceRetention, segmentBytesFor } from "./log/retention.ts";
-import { MysqlPipeline } from "./pipeline/mysql-pipeline.ts";
-import { MysqlSnapshots } from "./snapshot/snapshots.ts";
+import { mysqlOrigin, natsOrigin, natsPublisher } from "./roles.ts";
 import { openDataDirectory } from "./storage/data-directory.ts";
-import { SAMPLE_PERIOD_MS, resolveLiveness } from "./supervisor/liveness.ts";
+import { SAMPLE_PERIOD_MS } from "./supervisor/liveness.ts";
 import { Supervisor } from "./supervisor/supervisor.ts";
-import { Capture } from "./vocabulary/capture.ts";
 import type { Status } from "./vocabulary/status.ts";
 
 const RETENTION_PERIOD_MS = 500;
@@ -28,38 +25,37 @@ export interface Core {
 
 /** Takes the data directory and wires the stages together. No socket opens until `start`. */
 export async function openCore(config: Config, logger: Logger): Promise<Core> {
-  const source = sourceAddress(config);
-  const capture = new Capture({ include: config.capture, exclude: config.exclude });
+  const openOrigin = config.followUrl === undefined ? mysqlOrigin(config, logger) : await natsOrigin(config);
+  const openPublisher = config.publishUrl === undefined ? undefined : await natsPublisher(config, logger);
   const retention = { ageMs: config.retention, bytes: config.retentionSize };
   const directory = await openDataDirectory(config.dataDir);
   const writer = new LogWriter(directory.log, segmentBytesFor(retention));
   const { log } = writer;
-  const serverId = config.serverId ?? directory.serverId;
-  const pipeline = new MysqlPipeline({
-    source,
-    serverId,
-    start: config.start,
-    capture,
-    liveness: resolveLiveness(config),
-    directory,
-    writer,
-  });
+  const origin = openOrigin(writer, directory);
   const supervisor = new Supervisor({
-    pipeline: (attempt) => pipeline.run(attempt),
+    pipeline: (attempt) => origin.run(attempt),
     writer,
     liveness: config,
     haltPath: directory.halt,
     logger,
   });
-  const snapshots = new MysqlSnapshots({ source, capture, connections: config.snapshotConnections, logger });
-  const feed = new Feed({ ...config, log, health: supervisor, capture: () => capture, snapshots });
-  const consumers = new Consumers({ directory: directory.consumers, feed, retentionBytes: retention.bytes, logger });
+  const { snapshots, consumersRefusal: refusal } = origin;
+  const feed = new Feed({ ...config, log, health: supervisor, capture: () => origin.capture, snapshots });
+  const consumers = new Consumers({
+    directory: directory.consumers,
+    feed,
+    retentionBytes: retention.bytes,
+    logger,
+    refusal,
+  });
+  const publisher = openPublisher?.(feed, directory);
+  origin.watch?.(supervisor);
   log.on("damage", (halt) => supervisor.halt(halt));
 
-  const trim = (): Promise<void> =>
-    enforceRetention(writer, retention, consumers.neededAddress, Date.now()).catch((error: unknown) =>
-      supervisor.halt(error),
-    );
+  const trim = (): Promise<void> => {
+    const needed = Math.min(consumers.neededAddress, publisher?.neededAddress ?? Infinity);
+    return enforceRetention(writer, retention, needed, Date.now()).catch((error: unknown) => supervisor.halt(error));
+  };
   let trimming: NodeJS.Timeout | undefined;
 
   return {
@@ -83,17 +79,20 @@ export async function openCore(config: Config, logger: Logger): Promise<Core> {
       totals: writer.totals,
       subscribers: feed.status(),
       consumers: consumers.status(),
+      publisher: publisher?.status(),
     }),
     async start() {
-      await supervisor.start(() => pipeline.adoptCapture());
+      await supervisor.start(async () => origin.prepare?.());
       await consumers.start();
+      publisher?.start();
       trimming = setInterval(() => void trim(), RETENTION_PERIOD_MS);
     },
     async stop() {
       clearInterval(trimming);
       await consumers.stop();
-      await snapshots.close();
+      await publisher?.stop();
       await supervisor.stop();
+      await origin.close();
       await writer.close();
       await directory.release();
     },

@@ -87,8 +87,9 @@ export const configSchema = z.strictObject({
   natsMaxBytes: size
     .optional()
     .describe(
-      "How large a stream that the publisher creates may grow. By default --retention-size, or less if NATS has no room for that.",
+      "How large a stream that the publisher creates may grow. By default 10GB, or less if NATS has no room for that.",
     ),
+  natsMaxAge: duration.prefault("7d").describe("How long a stream that the publisher creates keeps a message."),
   host: z.string().trim().prefault("127.0.0.1").describe("The address to listen on."),
   port: integer(0, 65_535).prefault(8787).describe("The port to listen on."),
   token: secrets.describe("Tokens that may read everything."),

@@ -24,6 +24,17 @@ export const consumerStatusSchema = z.object({
   lastError: z.object({ at: z.string(), message: z.string() }).nullable(),
 });
 
+const publisherStatusSchema = z.object({
+  stream: z.string(),
+  state: z
+    .enum(["connecting", "publishing", "fenced", "stuck"])
+    .describe("`fenced` stands by for another publisher. `stuck` needs an operator."),
+  problem: z.string().optional().describe("Why it is not publishing."),
+  sequence: z.number().nullable().describe("The last message that it wrote."),
+  checkpoint: z.string().nullable().describe("How far that message reaches."),
+  lagBytes: z.number().describe("How much of the log it has yet to publish."),
+});
+
 export const statusSchema = z.object({
   state: stateSchema,
   reason: z.string().optional().describe("Why it is halted."),
@@ -51,8 +62,10 @@ export const statusSchema = z.object({
       .describe("The twenty that are furthest behind."),
   }),
   consumers: z.array(consumerStatusSchema),
+  publisher: publisherStatusSchema.optional().describe("With `--publish-url`."),
 });
 
 export type HaltRecord = z.infer<typeof haltRecordSchema>;
 export type ConsumerStatus = z.infer<typeof consumerStatusSchema>;
+export type PublisherStatus = z.infer<typeof publisherStatusSchema>;
 export type Status = z.infer<typeof statusSchema>;
