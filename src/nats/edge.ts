@@ -1,8 +1,8 @@
 import type { NatsAddress } from "../config/nats-address.ts";
 import type { Snapshots } from "../feed/feed.ts";
-import { CHECKPOINT_LENGTH } from "../log/checkpoint.ts";
 import type { LogWriter } from "../log/log-writer.ts";
 import type { Origin } from "../origin.ts";
+import { isSnapshotCheckpoint } from "../snapshot/snapshot-checkpoint.ts";
 import type { Attempt } from "../supervisor/attempt.ts";
 import type { Supervisor } from "../supervisor/supervisor.ts";
 import { Capture } from "../vocabulary/capture.ts";
@@ -29,7 +29,7 @@ export class Edge implements Origin {
     const noSnapshots = `This gateway is an edge, and cannot read tables. Take the snapshot from ${publisher}. Once it is up to date, its checkpoints hold here too.`;
     this.consumersRefusal = `This gateway is an edge, and keeps no named consumers. Use ${publisher}, or keep the checkpoint yourself.`;
     this.snapshots = {
-      owns: (from) => from === "snapshot" || from.length > CHECKPOINT_LENGTH,
+      owns: (from) => from === "snapshot" || isSnapshotCheckpoint(from),
       open: () => Promise.reject(new Refusal("invalid_request", noSnapshots)),
     };
     this.#link = new Link(address);

@@ -106,7 +106,7 @@ export class Relay {
   }
 
   async #inspectIfDue(): Promise<void> {
-    if (performance.now() - this.#inspectedAt < INSPECT_MS) return;
+    if (performance.now() - Math.max(this.#inspectedAt, this.#said?.at ?? 0) < INSPECT_MS) return;
     const { state } = await this.#options.stream.info();
     this.#inspectedAt = performance.now();
     this.#hasLostStream = state.last_seq !== this.sequence;

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { AckPolicy, DeliverPolicy } from "@nats-io/jetstream";
 import type { JetStreamClient, JetStreamManager, StreamInfo } from "@nats-io/jetstream";
 import { nanos } from "@nats-io/transport-node";
@@ -64,6 +65,7 @@ export class Stream {
   /** Parcels from a sequence on, and "quiet" for each second with none. Any may be lost on the way. */
   async *read(sequence: number, signal: AbortSignal): AsyncGenerator<ReceivedParcel | "quiet"> {
     const info = await this.api.consumers.add(this.name, {
+      name: `tailrace-${randomUUID()}`,
       deliver_policy: DeliverPolicy.StartSequence,
       opt_start_seq: sequence,
       ack_policy: AckPolicy.None,

@@ -36,7 +36,10 @@ describe("a NATS URL", () => {
 
 /** Subjects of the JetStream API, for the least permissions that docs/scaling.md lists. */
 const api = (kind: string, verbs: string, rest = "") =>
-  verbs.split(" ").map((verb) => `"$JS.API.${kind}.${verb}.locked${rest}"`).join();
+  verbs
+    .split(" ")
+    .map((verb) => `"$JS.API.${kind}.${verb}.locked${rest}"`)
+    .join();
 
 it("works over mutual TLS with a password or an NKey, says what is wrong otherwise, and prints no secret", async () => {
   const [cert, key, seed] = ["cert.pem", "key.pem", "user.nk"].map((name) => join(directory, name));
