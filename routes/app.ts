@@ -1,5 +1,5 @@
 import websocket from "@fastify/websocket";
-import { fastify } from "fastify";
+import { LogController, fastify } from "fastify";
 import type { FastifyBaseLogger, FastifyInstance } from "fastify";
 import { serializerCompiler } from "fastify-type-provider-zod";
 import { Gatekeeper } from "../src/access/gatekeeper.ts";
@@ -29,7 +29,7 @@ export async function buildApp(core: Core, config: Config, logger: FastifyBaseLo
   const app = fastify({
     loggerInstance: logger,
     // A URL may hold a token, or a filter's values.
-    disableRequestLogging: true,
+    logController: new LogController({ disableRequestLogging: true }),
     bodyLimit: MAX_BODY_BYTES,
     requestTimeout: REQUEST_TIMEOUT_MS,
     http: { maxHeaderSize: MAX_HEADER_BYTES, keepAlive: true, keepAliveInitialDelay: 30_000 },

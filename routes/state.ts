@@ -2,6 +2,7 @@ import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { z } from "zod";
 import type { Core } from "../src/core.ts";
 import { gtidSetAt } from "../src/log/seek.ts";
+import { permitFor } from "../src/supervisor/gap-permit.ts";
 import { stateSchema } from "../src/vocabulary/messages.ts";
 import { haltRecordSchema, statusSchema } from "../src/vocabulary/status.ts";
 import { REFUSALS } from "./refusals.ts";
@@ -79,8 +80,8 @@ export const stateRoutes: FastifyPluginAsyncZod<{ core: Core }> = async (app, { 
         response: { 200: z.object({ resumed: z.boolean(), state: stateSchema }), ...REFUSALS },
       },
     },
-    async ({ body: { acceptGap, toNow } }) => {
-      const resumed = await core.supervisor.resume(acceptGap ? (toNow ? "present" : "nearest") : undefined);
+    async ({ body }) => {
+      const resumed = await core.supervisor.resume(permitFor(body));
       return { resumed, state: core.supervisor.state };
     },
   );

@@ -4,6 +4,7 @@ import { buildApp } from "../routes/app.ts";
 import { parseConfig } from "./config/config.ts";
 import type { GatewayOptions } from "./config/schema.ts";
 import { openCore } from "./core.ts";
+import { permitFor } from "./supervisor/gap-permit.ts";
 import { ConfigError } from "./vocabulary/errors.ts";
 import type { HaltRecord, Status } from "./vocabulary/status.ts";
 
@@ -18,7 +19,7 @@ export interface Gateway {
   readonly url: string;
   status(): Status;
   /** The operator's act. Resolves with whether there was a halt to clear. */
-  resume(options?: { acceptGap?: boolean }): Promise<boolean>;
+  resume(options?: { acceptGap?: boolean; toNow?: boolean }): Promise<boolean>;
   /** Ends every stream cleanly and frees the data directory. */
   close(): Promise<void>;
 }
@@ -34,10 +35,8 @@ export async function startGateway(options: GatewayOptions, hooks: GatewayHooks 
   // On a later tick, so that a listener which throws does so in the host application and not in the supervisor.
   core.supervisor.on("halt", (halt) => process.nextTick(() => hooks.onHalt?.(halt)));
   const app = await buildApp(core, config, logger);
-  const close = async (): Promise<void> => {
-    await app.close();
-    await core.stop();
-  };
+  let closing: Promise<void> | undefined;
+  const close = (): Promise<void> => (closing ??= app.close().then(() => core.stop()));
 
   await core.start();
   const url = await app
@@ -52,7 +51,7 @@ export async function startGateway(options: GatewayOptions, hooks: GatewayHooks 
   return {
     url,
     status: () => core.status(),
-    resume: ({ acceptGap } = {}) => core.supervisor.resume(acceptGap ? "nearest" : undefined),
+    resume: (how = {}) => core.supervisor.resume(permitFor(how)),
     close,
   };
 }

@@ -10,9 +10,10 @@ const shellWord = (text: string): string => `'${text.replaceAll("'", String.raw`
 
 function curl(filter: Filter): string {
   return [
-    `curl -NG ${shellWord(`${gatewayUrl}/v1/sse`)}`,
+    "curl --no-buffer --get",
     ...(storedToken() ? ['-H "Authorization: Bearer $TAILRACE_TOKEN"'] : []),
     ...Object.entries(filter).map(([name, value]) => `--data-urlencode ${shellWord(`${name}=${value}`)}`),
+    shellWord(`${gatewayUrl}/v1/sse`),
   ].join(" \\\n  ");
 }
 

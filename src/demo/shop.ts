@@ -22,7 +22,7 @@ const SCHEMA = `
   CREATE TABLE orders (
     id INT PRIMARY KEY AUTO_INCREMENT, customer_id INT NOT NULL,
     status ENUM('placed', 'paid', 'shipped') NOT NULL DEFAULT 'placed', total DECIMAL(10, 2) NOT NULL,
-    items JSON NOT NULL, updated_at TIMESTAMP(3) NOT NULL DEFAULT NOW(3) ON UPDATE NOW(3));
+    items JSON NOT NULL, placed_at TIMESTAMP(3) NOT NULL DEFAULT NOW(3));
   INSERT INTO customers (name) VALUES ?;
   INSERT INTO products (name, price) VALUES ?;`;
 

@@ -1,0 +1,17 @@
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { startGateway } from "tailrace";
+
+const [mysqlUrl, dataDir] = process.argv.slice(2);
+const options = { mysqlUrl, dataDir, port: 0, logLevel: "silent" };
+const gateway = await startGateway(options, { onHalt: ({ reason }) => console.log(reason) });
+
+// The test mends the server, and then closes this input.
+await once(process.stdin.resume(), "end");
+await startGateway(options).catch(({ code }) => console.log(code));
+console.log("resumed:", await gateway.resume());
+while (gateway.status().state !== "streaming") await sleep(20);
+console.log("health:", (await fetch(`${gateway.url}/health`)).status);
+
+await Promise.all([gateway.close(), gateway.close()]);
+await (await startGateway(options)).close();

@@ -1,0 +1,117 @@
+import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, dirname, join, resolve } from "node:path";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { freePort } from "../../src/demo/throwaway-mysql.ts";
+import { VERSION } from "../../src/package.ts";
+import { start } from "../support/command.ts";
+import { until } from "../support/gateway.ts";
+import { startMysql } from "../support/mysql.ts";
+
+/** EXTRA_NODES lists more `node` binaries, separated as in PATH. Each installs with the npm beside it. */
+const NODES = [process.execPath, ...(process.env.EXTRA_NODES ?? "").split(delimiter).filter(Boolean)];
+
+const SUBSCRIBER = `
+import { subscribe } from "tailrace/client";
+for await (const message of subscribe({ url: URL_OF_GATEWAY, from: "earliest" })) {
+  // @ts-expect-error: the types are real, and only some messages have changes.
+  void message.changes;
+  if (message.type !== "transaction") continue;
+  console.log(JSON.stringify(message.changes));
+  break;
+}`;
+const HOST = `
+import { ConfigError, startGateway } from "tailrace";
+// @ts-expect-error: the types are real, and know the settings.
+await startGateway({ prot: 1 }).catch((error) => console.log(error instanceof ConfigError && error.code));`;
+
+const scratch = mkdtempSync(join(tmpdir(), "tailrace-package-"));
+const repository = join(scratch, "repository");
+let mysql;
+
+/** A user's shell with this Node, and with nothing that `npm run` has set. */
+function shellOf(node: string, cwd: string) {
+  const inherited = Object.keys(process.env).filter((name) =>
+    /^npm_(?!config_(?:registry|cache|userconfig))/.test(name),
+  );
+  const path = process.env.PATH!.split(delimiter).filter((directory) => !directory.includes("node_modules"));
+  const env = {
+    ...Object.fromEntries(inherited.map((name) => [name, undefined])),
+    PATH: [dirname(node), ...path].join(delimiter),
+  };
+  const launch = (program: string, ...args: string[]) => start(program, args, { cwd, env });
+  async function run(program: string, ...args: string[]) {
+    const ended = await launch(program, ...args).ended;
+    expect(ended.code, `${program} ${args.join(" ")}\n${ended.stdout}${ended.stderr}`).toBe(0);
+    return ended;
+  }
+  return { launch, run };
+}
+
+/** Commits the working tree to a repository of its own, and packs that with nothing run before. */
+beforeAll(async () => {
+  const { stdout } = await shellOf(process.execPath, ".").run("git", "ls-files", "-coz", "--exclude-standard");
+  for (const file of stdout.split("\0").filter(existsSync)) cpSync(file, join(repository, file));
+  const { run } = shellOf(process.execPath, repository);
+  await run(
+    "sh",
+    "-c",
+    "git init -q && git add . && git -c user.name=Test -c user.email=test@localhost commit -qm Test",
+  );
+  await run("npm", "pack", "--pack-destination", scratch);
+  mysql = await startMysql();
+  await mysql.newDatabase("shop");
+  await mysql.sql("CREATE TABLE orders (note VARCHAR(9) CHARSET sjis); SET binlog_transaction_compression = ON");
+});
+afterAll(async () => {
+  await mysql?.destroy();
+  rmSync(scratch, { recursive: true, force: true });
+});
+
+describe.for(NODES)("with %s", (node) => {
+  test.for([
+    ["the tarball", join(scratch, `tailrace-${VERSION}.tgz`)],
+    ["a git URL", `git+file://${repository}`],
+  ])("installed from %s, it streams, serves its pages and has types", async ([, source]) => {
+    const project = mkdtempSync(join(scratch, "project-"));
+    const { launch, run } = shellOf(node, project);
+    writeFileSync(join(project, "package.json"), '{ "type": "module" }');
+    const { stderr } = await run("npm", "install", "--no-audit", "--no-fund", source);
+    expect(stderr).not.toContain("EBADENGINE");
+
+    const [bin, port] = [join(project, "node_modules/.bin/tailrace"), await freePort()];
+    const url = `http://127.0.0.1:${port}`;
+    expect((await run(bin, "--version")).stdout).toBe(`${VERSION}\n`);
+    const gateway = launch(bin, "serve", "--mysql-url", mysql.url, "--port", String(port));
+    onTestFinished(() => void gateway.child.kill("SIGKILL"));
+    await until(() => gateway.output.stdout.includes("Streaming") || gateway.output.stderr);
+    expect(gateway.output.stderr).toBe("");
+    // This needs the code pages and the zstd decoder.
+    await mysql.sql("INSERT orders VALUE (REPEAT('茶', 9))");
+
+    const assets = readdirSync("src/console").filter((name) => /\.(?:ts|css|svg)$/.test(name));
+    const pages = ["", "docs", "docs/static/swagger-ui-bundle.js", "metrics"];
+    for (const page of [...pages, ...assets.map((name) => `assets/console/${name.replace(/ts$/, "js")}`)]) {
+      const response = await fetch(`${url}/${page}`);
+      expect([page, response.status, (await response.text()).length > 0]).toEqual([page, 200, true]);
+    }
+
+    writeFileSync(join(project, "subscriber.ts"), SUBSCRIBER.replace("URL_OF_GATEWAY", JSON.stringify(url)));
+    writeFileSync(join(project, "host.ts"), HOST);
+    const compile = [
+      resolve("node_modules/.bin/tsc"),
+      "--strict",
+      "--module",
+      "nodenext",
+      "--target",
+      "es2023",
+    ] as const;
+    await run(...compile, "subscriber.ts");
+    await run(...compile, "host.ts", "--types", "node", "--typeRoots", resolve("node_modules/@types"));
+    expect(JSON.parse((await run(node, "subscriber.js")).stdout)).toMatchObject([{ after: { note: "茶".repeat(9) } }]);
+    expect((await run(node, "host.js")).stdout).toBe("unknown_option\n");
+
+    gateway.child.kill("SIGTERM");
+    expect(await gateway.ended).toMatchObject({ code: 0, stderr: "" });
+  });
+});
