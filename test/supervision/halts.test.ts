@@ -46,6 +46,7 @@ test("a halt is loud, and only the operator ends it", async () => {
   }
   const errors = () => logLines(gateway).filter(({ level }) => level >= ERROR_LEVEL);
   await expect.poll(errors).toMatchObject([{ reason }]);
+  expect((await gateway.request("GET", "/metrics")).text).toContain(`tailrace_halted{reason="${reason}"} 1`);
   await until(() => link.open === 0, "the connections to close");
 
   const { connects } = link;
@@ -187,5 +188,6 @@ test("no value, SQL text, password or token reaches logs, metrics, halts or erro
   }
   await gateway.stop();
   expect(gateway.output).toContain("auth_failed");
+  expect(said).toContain("tailrace_halts_total");
   expect((said + gateway.output).match(/.{0,80}(canary|INSERT INTO|UPDATE shop).{0,80}/g)).toBeNull();
 });
