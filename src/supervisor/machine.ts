@@ -4,7 +4,7 @@ import type { State } from "../vocabulary/messages.ts";
 import { backoffMs } from "./liveness.ts";
 import type { Liveness } from "./liveness.ts";
 
-export type Phase =
+type Phase =
   /** Set at the start, by a due retry and by the operator's resume. */
   | { readonly name: "connecting" }
   /** Set by the first frame. From here on a failure is a cycle. */

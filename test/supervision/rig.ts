@@ -9,14 +9,14 @@ import type { Mysql } from "../support/mysql.ts";
 import { subscribe } from "../support/subscriber.ts";
 
 /** Quick to retry, and slow to call a stall, so that a busy machine causes none. */
-export const PATIENT = { "heartbeat-period-ms": 100, "stream-timeout-ms": 20_000, "reconnect-backoff-ms": 10 };
+const PATIENT = { "heartbeat-period-ms": 100, "stream-timeout-ms": 20_000, "reconnect-backoff-ms": 10 };
 /** For tests of stalls. */
 export const STALL_MS = 1000;
 export const WATCHFUL = { "stream-timeout-ms": STALL_MS };
 
 let nextId = 1;
 
-export async function startShop(flags: string[] = []) {
+async function startShop(flags: string[] = []) {
   const mysql = await startMysql(flags);
   await mysql.sql("CREATE DATABASE shop; CREATE TABLE shop.orders (id INT PRIMARY KEY, note LONGTEXT)");
   return mysql;
