@@ -15,7 +15,7 @@ const SCRATCH_BYTES = 2 << 20;
 const scratch = new ByteWriter(SCRATCH_BYTES);
 
 /** A message of the log, and what a filter leaves of it. */
-export interface Selected {
+interface Selected {
   readonly entry: Entry;
   readonly message: Outgoing;
 }
