@@ -29,7 +29,7 @@ export interface ConnectionOptions {
   readonly fetch?: (url: URL, init: RequestInit) => Promise<Response>;
 }
 
-interface Call {
+export interface Call {
   readonly path: string;
   readonly query?: Record<string, string | number | undefined>;
   readonly headers?: Record<string, string>;

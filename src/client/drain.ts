@@ -1,6 +1,6 @@
 import type { Page, SnapshotMessage, TransactionMessage } from "../vocabulary/messages.ts";
 import { Connection } from "./connection.ts";
-import type { ConnectionOptions } from "./connection.ts";
+import type { Call, ConnectionOptions } from "./connection.ts";
 import { HaltedError, TailraceError, connectionFailed } from "./errors.ts";
 import { decode } from "./text.ts";
 
@@ -9,10 +9,14 @@ const TIMEOUT_MS = 20_000;
 const ACK_PATIENCE_MS = 10_000;
 /** A gateway that is not up to date has more on its way, so an empty page from it is followed by a long poll. */
 const WAIT_MS = 500;
+/** A request in flight may finish this long past the deadline, since a page that is dropped would stay leased. */
+const GRACE_MS = 1000;
+const LONGEST_TRY_MS = 86_400_000;
+const JSON_TYPE = "application/json";
 
 export interface DrainOptions extends ConnectionOptions {
   readonly consumer: string;
-  /** No page is begun after this time. A number is as `Date.now()` gives it. 20 s from now by default. */
+  /** No page is asked for after this time. A number is as `Date.now()` gives it. 20 s from now by default. */
   readonly deadline?: Date | number;
   /** The most messages in a page. */
   readonly limit?: number;
@@ -82,24 +86,33 @@ class Overdue extends TailraceError {}
 /** Repeats a request until it is answered or the time is up, and gives the answer. */
 async function persist(
   connection: Connection,
-  call: Omit<Parameters<Connection["request"]>[0], "accept">,
+  call: Omit<Call, "accept">,
   until: number,
   outer?: AbortSignal,
 ): Promise<string> {
-  const timeout = AbortSignal.timeout(Math.min(Math.max(Math.ceil(until - Date.now()), 0), 2 ** 31 - 1));
-  const signal = outer ? AbortSignal.any([outer, timeout]) : timeout;
+  const [retrying, requesting] = [new AbortController(), new AbortController()];
+  const abort = (): void => [retrying, requesting].forEach((controller) => controller.abort());
+  const leftMs = Math.min(until - Date.now(), LONGEST_TRY_MS);
+  const timers = [setTimeout(() => retrying.abort(), leftMs), setTimeout(abort, leftMs + GRACE_MS)];
+  const { signal } = requesting;
   let failure: unknown = new Overdue(connectionFailed("The gateway did not answer in time."));
-  while (!signal.aborted) {
-    try {
-      const chunks: Uint8Array[] = [];
-      for await (const chunk of connection.request({ ...call, accept: "application/json", signal })) chunks.push(chunk);
-      connection.succeeded();
-      return decode(chunks);
-    } catch (error) {
-      if (error instanceof TailraceError && error.code === "consumer_busy") throw error;
-      if (!signal.aborted) failure = error;
-      await connection.recover(error, signal);
+  outer?.addEventListener("abort", abort);
+  try {
+    while (!retrying.signal.aborted) {
+      try {
+        const chunks: Uint8Array[] = [];
+        for await (const chunk of connection.request({ ...call, accept: JSON_TYPE, signal })) chunks.push(chunk);
+        connection.succeeded();
+        return decode(chunks);
+      } catch (error) {
+        if (error instanceof TailraceError && error.code === "consumer_busy") throw error;
+        if (!signal.aborted) failure = error;
+        await connection.recover(error, retrying.signal);
+      }
     }
+    throw failure;
+  } finally {
+    outer?.removeEventListener("abort", abort);
+    timers.forEach(clearTimeout);
   }
-  throw failure;
 }

@@ -193,6 +193,21 @@ describe("drain", () => {
     expect(idsOf((await consumer.page()).messages)).toEqual(ids.slice(2));
   });
 
+  test("handles a page that was on its way at the deadline, which would otherwise stay leased", async () => {
+    const consumer = await shop.newConsumer();
+    await shop.write(2);
+    const deadline = Date.now() + 1000;
+    const url = await proxy(async (response, pass) => {
+      const answer = await pass();
+      await until(() => Date.now() > deadline);
+      await relay(response, async () => answer);
+    });
+    expect(await drainOf(consumer, () => {}, { url, deadline, limit: 1 })).toMatchObject({
+      ended: "deadline",
+      pages: 1,
+    });
+  });
+
   test("throws if the gateway has not served it by the deadline", async () => {
     for (const answer of [status(502), () => {}]) {
       const options = { url: await serve((_, response) => answer(response)), deadline: Date.now() + 400 };

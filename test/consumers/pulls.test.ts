@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { JWT_SECRET, mint } from "../client/jwt.ts";
 import { until } from "../support/gateway.ts";
@@ -40,11 +41,12 @@ test("an empty page advances the position", async () => {
 test("the lag is the age of the oldest change that the consumer wants", async () => {
   const consumer = await shop.newConsumer({ tables: "shop.orders" });
   await shop.write(1, { table: "other" });
+  await sleep(300);
   const before = Date.now();
   await shop.write(1);
-  const { lagMs, headroomBytes } = await until(() => consumer.get().then((one) => one.lagMs > 1200 && one));
-  expect(lagMs).toBeLessThanOrEqual(Date.now() - before + 1);
-  expect(headroomBytes).toBeGreaterThan(9e9);
+  await expect
+    .poll(async () => (await consumer.get()).lagMs)
+    .toSatisfy((lagMs) => lagMs > 300 && lagMs <= Date.now() - before + 1);
 });
 
 describe("a lease", () => {

@@ -1,5 +1,9 @@
+import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
 import type { ServerResponse } from "node:http";
+import { createServer } from "node:https";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { Webhook } from "standardwebhooks";
 import { expect, onTestFinished, test } from "vitest";
@@ -140,6 +144,22 @@ test("without its webhook, a consumer is pulled from where delivery stopped", as
   await until(() => endpoint.posts.length > 0);
   await endpoint.consumer.put({ tables: "shop.orders" });
   expect(idsOf((await endpoint.consumer.page()).messages)).toEqual(ids);
+});
+
+test("an https endpoint gets pages only once its certificate is trusted", async () => {
+  const [key, cert] = ["key.pem", "cert.pem"].map((name) => join(shop.gateway.dataDir, name));
+  const request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1";
+  execFileSync("openssl", [...request.split(" "), "-keyout", key, "-out", cert], { stdio: "ignore" });
+  const server = createServer({ key: readFileSync(key), cert: readFileSync(cert) }, (_, response) => ok(response));
+  const port = await freePort();
+  onTestFinished(() => server.close().closeAllConnections());
+  server.listen(port, "127.0.0.1");
+  const endpoint = await hook(ok, { webhook: { url: `https://127.0.0.1:${port}/` } });
+  await shop.write(1);
+  await expect.poll(endpoint.error).toContain("SELF_SIGNED_CERT");
+  await shop.gateway.stop();
+  await shop.gateway.start({}, { env: { NODE_EXTRA_CA_CERTS: cert } });
+  await expect.poll(endpoint.consumer.get).toMatchObject({ lagBytes: 0, lastError: null });
 });
 
 test("a halt and a gap are each posted once, also across a restart", async () => {
