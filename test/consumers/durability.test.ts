@@ -27,7 +27,7 @@ test("settings, acks, leases and deletions survive kill -9", async () => {
   await deleted.remove();
   await shop.crash();
 
-  expect(await consumer.get()).toMatchObject({ checkpoint: first.checkpoint, columns: ["note", "odd, name"] });
+  expect(await consumer.get()).toMatchObject({ checkpoint: first.checkpoint, columns: ["note", "`odd, name`"] });
   expect([(await consumer.pull()).status, (await deleted.pull()).status]).toEqual([409, 404]);
   expect((await consumer.ack(first)).status).toBe(200);
   expect((await consumer.ack({ ...second.messages[0], lease: second.lease })).status).toBe(200);
