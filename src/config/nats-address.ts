@@ -10,8 +10,8 @@ export interface NatsAddress {
   readonly servers: string[];
   readonly stream: string;
   readonly login: { user?: string; pass?: string; token?: string };
-  /** The text of a .creds file, or an NKey seed. */
-  readonly creds: string | undefined;
+  /** A .creds file has the JWT too. */
+  readonly nkey: { seed: string; jwt: string | undefined } | undefined;
   /** If set, TLS is required. Otherwise it is used where the server offers it. */
   readonly tls: { ca?: string; cert?: string; key?: string } | undefined;
 }
@@ -47,11 +47,16 @@ export function natsAddress(settings: Settings, key: "publishUrl" | "followUrl")
   if ((tls.cert === undefined) !== (tls.key === undefined)) {
     throw new ConfigError("invalid_config", "--nats-cert and --nats-key go together.");
   }
+  const creds = file("natsCreds");
+  const seed = creds?.match(/^\s*(SU[A-Z2-7]{56})\s*$/m)?.[1];
+  if (creds !== undefined && seed === undefined) {
+    throw new ConfigError("invalid_config", "--nats-creds holds no user's NKey seed, which is a line that starts SU.");
+  }
   return {
     servers: urls.map(({ hostname, port }) => `${hostname}:${port || DEFAULT_PORT}`),
     stream: settings.natsStream,
     login: user && pass ? { user, pass } : { token: user || pass || undefined },
-    creds: file("natsCreds"),
+    nkey: seed === undefined ? undefined : { seed, jwt: creds?.match(/^\s*(eyJ\S+)/m)?.[1] },
     tls: (tls.ca ?? tls.cert) || urls.some(({ protocol }) => protocol === "tls:") ? tls : undefined,
   };
 }

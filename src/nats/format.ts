@@ -2,7 +2,6 @@ import { crc32 } from "node:zlib";
 import { headers } from "@nats-io/transport-node";
 import type { MsgHdrs } from "@nats-io/transport-node";
 import { z } from "zod";
-import { openingSchema } from "../log/segment.ts";
 import { Halt } from "../vocabulary/halts.ts";
 import { haltRecordSchema } from "../vocabulary/status.ts";
 
@@ -90,7 +89,11 @@ export function offsetAfter({ from, to, pieces, body }: Parcel, checkpoint: stri
 export const noteSchema = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("position"),
-    ...openingSchema.pick({ checkpoint: true, gtidSet: true, capture: true, gap: true, historyChanged: true }).shape,
+    checkpoint: z.string(),
+    gtidSet: z.string(),
+    capture: z.record(z.enum(["include", "exclude"]), z.array(z.string()).readonly()),
+    gap: z.string().optional(),
+    historyChanged: z.boolean(),
   }),
   z.object({
     type: z.literal("halted"),

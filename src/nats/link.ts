@@ -2,7 +2,7 @@ import { EventEmitter } from "node:events";
 import { checkServerIdentity } from "node:tls";
 import type { PeerCertificate } from "node:tls";
 import { jetstreamManager } from "@nats-io/jetstream";
-import { connect, credsAuthenticator, errors, nkeyAuthenticator } from "@nats-io/transport-node";
+import { connect, errors, jwtAuthenticator, nkeyAuthenticator } from "@nats-io/transport-node";
 import type { ConnectionOptions, Msg, NatsConnection } from "@nats-io/transport-node";
 import type { NatsAddress } from "../config/nats-address.ts";
 import { Halt } from "../vocabulary/halts.ts";
@@ -49,7 +49,7 @@ export class Link extends EventEmitter<{ pulse: [Pulse] }> {
       const advice = "Check the login in the URL, --nats-password or --nats-creds, and the account's permissions.";
       return new Halt("auth_failed", `${where} refused this gateway (${message}). ${advice}`);
     }
-    if (/CERT|SSL|TLS|SIGNATURE/.test(String(code)) || /'tls'/.test(String(message))) {
+    if (/CERT|SSL|TLS|SIGNATURE/.test(String(code ?? Object(cause).code)) || /'tls'/.test(String(message))) {
       const advice = "Check --nats-ca, --nats-cert and --nats-key.";
       return new Halt("tls_failed", `TLS with ${where} failed (${message}). ${advice}`);
     }
@@ -85,7 +85,7 @@ function readPulse(message: Msg): Pulse | undefined {
   }
 }
 
-function optionsFor({ servers, login, creds, tls }: NatsAddress): ConnectionOptions {
+function optionsFor({ servers, login, nkey, tls }: NatsAddress): ConnectionOptions {
   const hosts = servers.map((server) => server.replaceAll(/:\d+$|[[\]]/g, ""));
   // The client would check a server that is given by its address against the name "localhost".
   const identity = {
@@ -94,9 +94,8 @@ function optionsFor({ servers, login, creds, tls }: NatsAddress): ConnectionOpti
       return mismatches.includes(undefined) ? undefined : mismatches[0];
     },
   };
-  const authenticator = creds?.includes("BEGIN NATS USER JWT")
-    ? credsAuthenticator(Buffer.from(`${creds.replaceAll("\r", "")}\n`))
-    : creds && nkeyAuthenticator(Buffer.from(/^SU\w+/m.exec(creds)?.[0] ?? ""));
+  const seed = nkey && Buffer.from(nkey.seed);
+  const authenticator = nkey?.jwt ? jwtAuthenticator(nkey.jwt, seed) : seed && nkeyAuthenticator(seed);
   return {
     name: "tailrace",
     servers,

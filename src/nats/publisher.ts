@@ -112,8 +112,8 @@ export class Publisher {
     if (last === undefined && info.state.last_seq > 0) {
       this.#options.logger.warn(`Stream ${stream.name} has been emptied, so it starts again where the log does.`);
     }
-    const maxAgeMs = millis(info.config.max_age);
-    this.#relay = new Relay({ stream, writer, tail, log, health, maxAgeMs, publisher: this.#id });
+    const [maxAgeMs, deleted] = [millis(info.config.max_age), info.state.num_deleted ?? 0];
+    this.#relay = new Relay({ stream, writer, tail, log, health, maxAgeMs, deleted, publisher: this.#id });
     await this.#relay.run(this.#stopped.signal, () => {
       this.#hasWritten = true;
       this.#report("publishing");

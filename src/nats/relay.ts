@@ -24,6 +24,8 @@ interface RelayOptions {
   readonly publisher: string;
   /** The stream's limit, or 0 for none. */
   readonly maxAgeMs: number;
+  /** How many messages had been deleted from within the stream when the turn began. */
+  readonly deleted: number;
 }
 
 export function haltedLines(to: string | undefined, halt: Omit<HaltedNote, "type" | "checkpoint">): Lines {
@@ -109,7 +111,8 @@ export class Relay {
     if (performance.now() - Math.max(this.#inspectedAt, this.#said?.at ?? 0) < INSPECT_MS) return;
     const { state } = await this.#options.stream.info();
     this.#inspectedAt = performance.now();
-    this.#hasLostStream = state.last_seq !== this.sequence;
+    // If the last message is among those deleted, the next turn writes it again.
+    this.#hasLostStream = state.last_seq !== this.sequence || (state.num_deleted ?? 0) > this.#options.deleted;
     if (state.messages === 0) this.#said = undefined;
   }
 

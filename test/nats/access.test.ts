@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { nkeys } from "@nats-io/transport-node";
@@ -7,7 +7,7 @@ import { afterAll, describe, expect, it } from "vitest";
 import { parseConfig } from "../../src/config/config.ts";
 import { natsAddress } from "../../src/config/nats-address.ts";
 import { startNats } from "../support/nats.ts";
-import { owned, publisherReaches, useServers } from "./rig.ts";
+import { owned, publisherReaches, published, useServers } from "./rig.ts";
 
 const newFeed = useServers();
 const directory = mkdtempSync(join(tmpdir(), "tailrace-keys-"));
@@ -76,4 +76,37 @@ it("works over mutual TLS with a password or an NKey, says what is wrong otherwi
   expect(await wrongPassword.halted()).toMatchObject({ reason: "auth_failed" });
   expect(await noAuthority.halted()).toMatchObject({ reason: "tls_failed" });
   for (const { output } of gateways) expect(output).not.toContain("s3cret");
+});
+
+it("logs in with a .creds file to a server that an operator runs", async () => {
+  const [operator, system, account, user] = [
+    nkeys.createOperator(),
+    nkeys.createAccount(),
+    nkeys.createAccount(),
+    nkeys.createUser(),
+  ];
+  const sign = (issuer, subject, type: string, claims = {}) => {
+    const payload = { iss: issuer.getPublicKey(), sub: subject.getPublicKey(), nats: { type, version: 2, ...claims } };
+    const signed = [{ typ: "JWT", alg: "ed25519-nkey" }, payload]
+      .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
+      .join(".");
+    return `${signed}.${Buffer.from(issuer.sign(Buffer.from(signed))).toString("base64url")}`;
+  };
+  const unlimited = { subs: -1, data: -1, payload: -1 };
+  const preload = (key, storage = {}) =>
+    `${key.getPublicKey()}: "${sign(operator, key, "account", { limits: { ...unlimited, conn: -1, ...storage } })}"`;
+  const nats = owned(
+    await startNats(`operator: "${sign(operator, operator, "operator")}"
+      system_account: ${system.getPublicKey()}
+      resolver: MEMORY
+      resolver_preload: { ${preload(system)}, ${preload(account, { disk_storage: -1, mem_storage: -1 })} }`),
+  );
+  const creds = join(directory, "user.creds");
+  const block = (name: string, text: string) => `-----BEGIN ${name}-----\r\n${text}\r\n------END ${name}------\r\n`;
+  writeFileSync(creds, block("NATS USER JWT", sign(account, user, "user", unlimited)));
+  expect(() => address(nats.url, { natsCreds: creds })).toThrow("--nats-creds holds no user's NKey seed");
+  appendFileSync(creds, block("USER NKEY SEED", String(Buffer.from(user.getSeed()))));
+
+  const { startPublisher } = await newFeed(nats.url);
+  expect((await published(await startPublisher({ "nats-creds": creds }))).sequence).toBeGreaterThan(0);
 });

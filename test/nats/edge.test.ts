@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { changesOf, until } from "../support/gateway.ts";
 import type { Gateway } from "../support/gateway.ts";
 import { subscribe } from "../support/subscriber.ts";
-import { publisherReaches, published, useServers } from "./rig.ts";
+import { published, useServers } from "./rig.ts";
 
 const newFeed = useServers();
 
@@ -169,19 +169,19 @@ describe("an edge", () => {
 
   it("rides out a restart of the publisher, and halts on one that stays silent", async () => {
     const { mysql, insert, startPublisher, launchEdge } = await newFeed();
-    const hasty = { "heartbeat-period-ms": 200, "max-command-retries": 0 };
-    const [publisher, patient] = await Promise.all([startPublisher(), launchEdge()]);
-    await publisherReaches(publisher, "publishing");
-    const impatient = await launchEdge({ ...hasty, "stream-timeout-ms": 1500 });
-    await Promise.all([patient, impatient].map((edge) => edge.reaches(({ upToDate }) => upToDate)));
-
+    const [publisher, edge] = await Promise.all([startPublisher(), launchEdge()]);
+    await edge.reaches(({ upToDate }) => upToDate);
     await publisher.stop("SIGKILL");
-    expect(await impatient.halted()).toMatchObject({ reason: "stream_stalled" });
-    await patient.reaches(({ upToDate }) => !upToDate);
+    await edge.reaches(({ upToDate }) => !upToDate);
     await publisher.start();
     await insert();
-    await patient.caughtUp(mysql);
-    const { budgets } = await patient.reaches(({ upToDate }) => upToDate);
+    await edge.caughtUp(mysql);
+    const { budgets } = await edge.reaches(({ upToDate }) => upToDate);
     expect([budgets.commandRetries.used, budgets.reconnectCycles.used]).toEqual([0, 0]);
+
+    const hasty = await launchEdge({ "heartbeat-period-ms": 250, "max-command-retries": 2 });
+    await hasty.streaming();
+    await publisher.stop("SIGKILL");
+    expect(await hasty.halted()).toMatchObject({ reason: "stream_stalled" });
   });
 });

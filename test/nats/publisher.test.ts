@@ -101,7 +101,7 @@ describe("a publisher", () => {
     const start = await mysql.executed();
     const first = await startPublisher();
     await published(first);
-    const second = await startPublisher({ start, "heartbeat-period-ms": 1000 });
+    const second = await startPublisher({ start, "heartbeat-period-ms": 2000 });
     expect((await publisherReaches(second, "fenced")).problem).toContain("Another publisher");
     expect(second.output).toContain("Another publisher");
     await insert();
@@ -153,6 +153,13 @@ describe("a publisher", () => {
     await insert();
     await edge.caughtUp(mysql);
     expect(ids((await edge.drain({})).messages)).toEqual([1]);
+
+    await insert();
+    await publisher.caughtUp(mysql);
+    const { sequence } = await published(publisher);
+    await client.streams.deleteMessage(stream, sequence, false);
+    await until(async () => (await published(publisher)).sequence > sequence);
+    expect(ids(await readStream(client, stream))).toEqual([1, 2]);
   });
 
   it("leaves alone a stream of another history", async () => {
