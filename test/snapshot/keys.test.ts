@@ -148,7 +148,10 @@ test("a key of any type, either way round, is walked row by row", async () => {
 
 test("a text key under any collation is walked row by row", async () => {
   const database = await mysql.newDatabase();
-  const collations = await mysql.sql("SELECT COLLATION_NAME AS name FROM information_schema.COLLATIONS");
+  const collations = await mysql.sql(
+    // With more seeds, all of them.
+    `SELECT COLLATION_NAME AS name FROM information_schema.COLLATIONS WHERE ${"SEEDS" in process.env} OR IS_DEFAULT = 'Yes' OR ID % 9 = 0`,
+  );
   for (const { name } of collations) {
     const rows = TEXTS.map((text) => [text]);
     await fill(`t_${name}`, [`VARCHAR(4) COLLATE \`${name}\``], "PRIMARY KEY (c0)", rows);
@@ -180,10 +183,10 @@ test.each([
   ["INT", "i % 2", "c0, c1"],
   ["INT", "i % 2", "c0 DESC, c1"],
   ["INT", "i % 2", "c0, c1 DESC"],
-  ["VARCHAR(40) COLLATE utf16_unicode_ci", "MD5(i % 3)", "c0, c1"],
-  ["TEXT", "MD5(i)", "c0(9)"],
-  ["BLOB", "MD5(i)", "c0(9) DESC"],
-  ["BLOB", "MD5(i DIV 3)", "c0(9), c1"],
+  ["VARCHAR(40) COLLATE utf16_unicode_ci", "LEFT(SHA2(i % 3, 256), 32)", "c0, c1"],
+  ["TEXT", "LEFT(SHA2(i, 256), 32)", "c0(9)"],
+  ["BLOB", "LEFT(SHA2(i, 256), 32)", "c0(9) DESC"],
+  ["BLOB", "LEFT(SHA2(i DIV 3, 256), 32)", "c0(9), c1"],
   ["ENUM('c', 'b', 'a')", "1 + i % 3", "c0, c1"],
   ["SET('c', 'b', 'a')", "i % 8", "c0 DESC, c1"],
   ["ENUM('c', 'b', 'a')", "1 + i % 3", "c0 DESC, c1"],

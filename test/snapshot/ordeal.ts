@@ -10,7 +10,7 @@ const BATCH = 1000;
 
 const insertOrders = (first: number, count: number) => `INSERT IGNORE INTO orders
   SELECT id, id % 1000, 1 + id % 3, (id * 37 % 1000000) / 100, CONCAT('user', id, '@example.com'),
-    IF(i % 4 = 3, NULL, CONCAT('Délivrer "vite" ', MD5(id), MD5(i))), i % 50, (id % 977) / 8,
+    IF(i % 4 = 3, NULL, CONCAT('Délivrer "vite" ', LEFT(SHA2(id, 256), 32), LEFT(SHA2(i, 256), 32))), i % 50, (id % 977) / 8,
     '2026-01-01' + INTERVAL id * 1000003 MICROSECOND, '2026-01-01' + INTERVAL id SECOND,
     JSON_OBJECT('sku', CONCAT('A-', i), 'gift', i % 2 = 0, 'tags', JSON_ARRAY('x', i))
   FROM (SELECT i, ${first} + i - 1 AS id FROM ${numbers(count)}) AS ids`;
