@@ -42,6 +42,7 @@ export const changesRoute: FastifyPluginAsyncZod<{ core: Core }> = async (app, {
       const asked = feedRequestOf(core, request);
       const subscription = await core.feed.subscribe("poll", asked, request.grant);
       reply.raw.once("close", () => subscription.end("left"));
+      if (request.raw.socket.destroyed) subscription.end("left");
       const page = await readPage(subscription, request.query);
       if (page.full) allowCaching(reply, asked.from, request.grant);
       sendPieces(reply, pageBody(page));

@@ -10,6 +10,8 @@ import { feedQuerySchema, feedRequestOf } from "./feed-query.ts";
 import { REFUSALS, toRefusal } from "./refusals.ts";
 
 const Close = { SERVICE_RESTART: 1012, REFUSED: 4000, HALTED: 4503 } as const;
+/** Each ping is answered, so a peer that pings and never reads would have its answers pile up. */
+const MAX_UNREAD_PONGS = 1000;
 
 export const wsRoute: FastifyPluginAsyncZod<{ core: Core; stallTimeoutMs: number }> = async (
   app,
@@ -34,11 +36,11 @@ export const wsRoute: FastifyPluginAsyncZod<{ core: Core; stallTimeoutMs: number
     },
     wsHandler: async (webSocket, request) => {
       const { socket } = request.raw;
+      dropIfDead(webSocket, socket, stallTimeoutMs);
       try {
         await request.admit();
         if (request.validationError) throw request.validationError;
         const subscription = await core.feed.subscribe("ws", feedRequestOf(core, request), request.grant);
-        dropIfDead(webSocket, socket, stallTimeoutMs);
         // Frames are built once for many subscribers, and go straight to the socket.
         const outlet = {
           socket,
@@ -61,8 +63,12 @@ export const wsRoute: FastifyPluginAsyncZod<{ core: Core; stallTimeoutMs: number
 
 /** A ping may queue behind a backlog, so a socket that drains counts as alive too. */
 function dropIfDead(webSocket: WebSocket, socket: Socket, timeoutMs: number): void {
-  let unanswered = 0;
+  let [unanswered, unreadPongs] = [0, 0];
   const alive = (): void => void (unanswered = 0);
+  webSocket.on("ping", () => {
+    unreadPongs = socket.writableLength > 0 ? unreadPongs + 1 : 0;
+    if (unreadPongs > MAX_UNREAD_PONGS) webSocket.terminate();
+  });
   const timer = setInterval(() => (unanswered++ < 2 ? webSocket.ping() : webSocket.terminate()), timeoutMs / 2);
   webSocket.on("pong", alive);
   socket.on("drain", alive).once("close", () => clearInterval(timer));
