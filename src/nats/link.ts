@@ -53,7 +53,9 @@ export class Link extends EventEmitter<{ pulse: [Pulse] }> {
       const advice = "Check --nats-ca, --nats-cert and --nats-key.";
       return new Halt("tls_failed", `TLS with ${where} failed (${message}). ${advice}`);
     }
-    return new Interruption(`${where}, stream ${this.#address.stream}: ${message}.`);
+    const isUnanswered = cause instanceof errors.RequestError && cause.isNoResponders();
+    const problem = isUnanswered ? "JetStream is off, is electing a leader, or has lost the stream" : message;
+    return new Interruption(`${where}, stream ${this.#address.stream}: ${problem}.`);
   }
 
   async #connect(): Promise<Stream> {

@@ -64,6 +64,18 @@ describe("an edge", () => {
     expect(ids((await rebuilt.drain({})).messages)).toEqual([5, 6, 7, 8, 9, 10, 11, 12]);
   });
 
+  it("gets a backlog that spans many segments of the publisher's log", async () => {
+    const { mysql, nats, insert, startPublisher, launchEdge } = await newFeed();
+    const publisher = await startPublisher({ "publish-url": undefined, "retention-size": "4MB" });
+    for (let i = 0; i < 12; i++) await insert(250_000).then(() => publisher.caughtUp(mysql));
+    await publisher.stop();
+    await publisher.start({ "publish-url": nats.url, "nats-max-bytes": "5MB" });
+    const edge = await launchEdge();
+    await edge.caughtUp(mysql);
+    expect((await publisher.streaming()).log.segments).toBeGreaterThan(3);
+    expect(ids(await expectSameFeed(edge, publisher))).toHaveLength(12);
+  });
+
   it("repeats the publisher's halt last, follows its resume, and passes on its gap and its new capture", async () => {
     const { mysql, stream, insert, startPublisher, launchEdge } = await newFeed();
     const [publisher, edge] = await Promise.all([startPublisher({ exclude: "*.later" }), launchEdge()]);
