@@ -1557,6 +1557,44 @@ paths:
                         - webhook
                         - lastError
                       additionalProperties: false
+                  publisher:
+                    description: With `--publish-url`.
+                    type: object
+                    properties:
+                      stream:
+                        type: string
+                      state:
+                        type: string
+                        enum:
+                          - connecting
+                          - publishing
+                          - fenced
+                          - stuck
+                        description: "`fenced` stands by for another publisher. `stuck` needs an
+                          operator."
+                      problem:
+                        description: Why it is not publishing.
+                        type: string
+                      sequence:
+                        description: The last message that it wrote.
+                        type:
+                          - number
+                          - "null"
+                      checkpoint:
+                        description: How far that message reaches.
+                        type:
+                          - string
+                          - "null"
+                      lagBytes:
+                        type: number
+                        description: How much of the log it has yet to publish.
+                    required:
+                      - stream
+                      - state
+                      - sequence
+                      - checkpoint
+                      - lagBytes
+                    additionalProperties: false
                 required:
                   - state
                   - checkpoint
