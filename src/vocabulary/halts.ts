@@ -19,7 +19,7 @@ export const HALTS = {
   stream_stalled: {
     meaning: "The source went silent, heartbeats included, and reconnecting did not cure it.",
     loss: NOTHING_LOST,
-    remedy: `Check the network path, any proxy on it, and the source's load, ${RESUME}`,
+    remedy: `Check the network path, any proxy on it, and the source's load (on an edge: NATS, and \`publisher\` in the publisher's status), ${RESUME}`,
   },
   server_id_conflict: {
     meaning:
@@ -30,7 +30,7 @@ export const HALTS = {
   command_retries_exhausted: {
     meaning: "The source could not be reached, or failed before the stream began, on every try.",
     loss: NOTHING_LOST,
-    remedy: `Run \`tailrace check\` with the same settings and fix what it reports, ${RESUME}`,
+    remedy: `Run \`tailrace check\` with the same settings and fix what it reports (on an edge: check \`--follow-url\` and NATS), ${RESUME}`,
   },
   receiver_down: {
     meaning: "The part of the gateway that assembles transactions failed. This is a bug in Tailrace.",
@@ -40,12 +40,12 @@ export const HALTS = {
   auth_failed: {
     meaning: "The source refused the account, its password or its privileges.",
     loss: NOTHING_LOST,
-    remedy: `Correct the user and password, and \`GRANT REPLICATION SLAVE ON *.*\` to the account, ${RESUME}`,
+    remedy: `Correct the user and password, and \`GRANT REPLICATION SLAVE ON *.*\` to the account (on an edge: correct the NATS login and its permissions), ${RESUME}`,
   },
   tls_failed: {
     meaning: "The source offers no TLS, demands it, or has a certificate that could not be verified.",
     loss: NOTHING_LOST,
-    remedy: `Restart with \`--mysql-ca\` naming the source's CA, or with another \`--mysql-tls\` mode, ${RESUME}`,
+    remedy: `Restart with \`--mysql-ca\` naming the source's CA, or with another \`--mysql-tls\` mode (on an edge: with \`--nats-ca\`), ${RESUME}`,
   },
   unsupported_server: {
     meaning: "The source is not MySQL 8.0.22 or later. MariaDB and MySQL 5.7 log too little to decode rows exactly.",
@@ -95,14 +95,14 @@ export const HALTS = {
   },
   data_gap: {
     meaning:
-      "The feed needs something that the source no longer has: purged binary logs, or the rows of an XA transaction prepared before the feed began.",
+      "The feed needs something that the source no longer has: purged binary logs, or the rows of an XA transaction prepared before the feed began. On an edge: messages that the stream has lost.",
     loss: "Yes, unless another server still has the transactions in `details.missing`.",
     remedy:
       "Point the gateway at a server that has them and run `tailrace resume`. Otherwise run `tailrace resume --accept-gap` and have subscribers take a new snapshot.",
   },
   source_identity_mismatch: {
     meaning:
-      "The source's history is not the one that this feed delivered: it is another server, was reset or restored, or was promoted before it had caught up.",
+      "The source's history is not the one that this feed delivered: it is another server, was reset or restored, or was promoted before it had caught up. On an edge, the source is the stream.",
     loss: "Subscribers may hold changes that this source never had, and lack some that it has.",
     remedy:
       "Point the gateway at the right server and run `tailrace resume`. To follow this one from now on, run `tailrace resume --accept-gap` and have subscribers take a new snapshot.",
@@ -114,7 +114,8 @@ export const HALTS = {
       "Look up `details.errno` and this time in MySQL's error log, then run `tailrace resume`. If a binary log is damaged, `--accept-gap` goes on from the source's present position.",
   },
   checksum_mismatch: {
-    meaning: "An event was damaged on the source's disk or on its way here.",
+    meaning:
+      "An event was damaged on the source's disk or on its way here. On an edge: a message of the stream, named in `details.sequence`.",
     loss: "Nothing damaged was delivered. Nothing is lost unless the source's own copy is damaged.",
     remedy:
       "Run `tailrace resume` to read it again. If it halts at the same place, fail over to a replica, or run `tailrace resume --accept-gap`.",
