@@ -1,4 +1,4 @@
-import { crc32 } from "node:zlib";
+import { crc32Of } from "../bytes/crc32.ts";
 import { Refusal } from "../vocabulary/errors.ts";
 
 /** What a checkpoint says. Nothing in it belongs to one disk, so it holds on any gateway with the same history. */
@@ -23,22 +23,34 @@ export const CHECKPOINT_LENGTH = 48;
 
 const scratch = Buffer.alloc(AT.END);
 const fields = new DataView(scratch.buffer, scratch.byteOffset, AT.END);
-const checked = scratch.subarray(0, AT.CRC);
+const checksum = (): number => crc32Of(scratch, 0, AT.CRC, fields);
+const BASE64URL = Buffer.from("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_");
 
-export function encodeCheckpoint({ count, digest, committedAt, capture, change }: Position): string {
+export function encodeCheckpoint(position: Position): string {
+  const text = Buffer.allocUnsafe(CHECKPOINT_LENGTH);
+  putCheckpoint(text, 0, position);
+  return text.toString("latin1");
+}
+
+/** Every transaction gets one, so it is written in place and never becomes a string. */
+export function putCheckpoint(target: Buffer, at: number, position: Position): void {
+  const { count, digest, committedAt, capture, change } = position;
   fields.setUint32(AT.TIME, (VERSION << 24) | Math.floor(committedAt / HIGH));
   fields.setUint32(AT.TIME + 4, committedAt >>> 0);
   fields.setBigUint64(AT.COUNT, count);
   fields.setBigUint64(AT.DIGEST, digest);
   fields.setUint32(AT.CAPTURE, capture);
   fields.setUint32(AT.CHANGE, change);
-  fields.setUint32(AT.CRC, crc32(checked));
-  return scratch.toString("base64url");
+  fields.setUint32(AT.CRC, checksum());
+  for (let from = 0; from < AT.END; from += 3) {
+    const bits = (scratch[from]! << 16) | fields.getUint16(from + 1);
+    for (let shift = 18; shift >= 0; shift -= 6) target[at++] = BASE64URL[(bits >> shift) & 63]!;
+  }
 }
 
 export function decodeCheckpoint(text: string): Position {
   const wellFormed = text.length === CHECKPOINT_LENGTH && /^[\w-]+$/.test(text) && scratch.write(text, "base64url");
-  if (!wellFormed || fields.getUint32(AT.CRC) !== crc32(checked)) {
+  if (!wellFormed || fields.getUint32(AT.CRC) !== checksum()) {
     throw new Refusal(
       "checkpoint_invalid",
       "That is not a checkpoint, or it has been cut short or altered. `from` takes now, earliest, snapshot, or a checkpoint exactly as a message gave it.",

@@ -5,7 +5,7 @@ import { BLOCK_HEADER, blockLength } from "./block.ts";
 import { CHECKPOINT_LENGTH } from "./checkpoint.ts";
 import { CHECKPOINT_OFFSET, GTID_OFFSET, LAST_CLOSING, MORE_CLOSING } from "./message-layout.ts";
 
-const QUOTE = 0x22;
+const [QUOTE, ZERO, NINE] = [0x22, 0x30, 0x39];
 
 /** One message of a span. It lies in the span's bytes from `start` to `end`. */
 export interface Entry {
@@ -50,15 +50,35 @@ export class Span {
     return this.bytes.toString("latin1", start + CHECKPOINT_OFFSET, start + CHECKPOINT_OFFSET + CHECKPOINT_LENGTH);
   }
 
-  gtid({ start }: Entry): Gtid {
-    let end = start + GTID_OFFSET;
-    while (end < this.bytes.length && this.bytes[end] !== QUOTE) end++;
-    return parseGtid(this.bytes.toString("latin1", start + GTID_OFFSET, end));
+  gtid(entry: Entry): Gtid {
+    return parseGtid(this.bytes.toString("latin1", entry.start + GTID_OFFSET, this.#gtidEnd(entry)));
   }
 
-  /** Adds the transactions that end among the first `count` messages. */
+  /** Adds the transactions that end among the first `count` messages, a run of consecutive GTIDs at a time. */
   addGtidsTo(set: GtidSet, count = this.entries.length): void {
-    for (const entry of this.entries.slice(0, count)) if (!entry.more) set.add(this.gtid(entry));
+    const ends = this.entries.slice(0, count).filter(({ more }) => !more);
+    for (let first = 0, next = 1; first < ends.length; first = next++) {
+      while (next < ends.length && this.#follows(ends[next - 1]!, ends[next]!)) next++;
+      const { origin, number } = this.gtid(ends[first]!);
+      set.addInterval(origin, number, number + BigInt(next - first - 1));
+    }
+  }
+
+  #gtidEnd({ start }: Entry): number {
+    let end = start + GTID_OFFSET;
+    while (end < this.bytes.length && this.bytes[end] !== QUOTE) end++;
+    return end;
+  }
+
+  /** Whether one GTID is the next after another: their text differs in one digit, and in the nines that it carries over. */
+  #follows(earlier: Entry, later: Entry): boolean {
+    const { bytes } = this;
+    let at = earlier.start + GTID_OFFSET;
+    const apart = later.start - earlier.start;
+    while (bytes[at] === bytes[at + apart] && bytes[at] !== QUOTE && at < earlier.end) at++;
+    if (bytes[at]! < ZERO || bytes[at]! >= NINE || bytes[at + apart] !== bytes[at]! + 1) return false;
+    for (at++; bytes[at] === NINE && bytes[at + apart] === ZERO;) at++;
+    return bytes[at] === QUOTE && bytes[at + apart] === QUOTE;
   }
 
   #readIndex(words: DataView, body: number, indexEnd: number): void {

@@ -1,12 +1,12 @@
 import type { Commit } from "../binlog/gtid-event.ts";
 import type { ByteWriter } from "../bytes/byte-writer.ts";
 import { Fingerprint } from "../gtid/fingerprint.ts";
-import { formatGtid } from "../gtid/gtid-set.ts";
 import type { GtidSet } from "../gtid/gtid-set.ts";
 import { BlockBuilder } from "./block-builder.ts";
 import { BlockKind } from "./block.ts";
 import { encodeCheckpoint } from "./checkpoint.ts";
-import { messageOpening } from "./message-layout.ts";
+import type { Position } from "./checkpoint.ts";
+import { writeOpening } from "./message-layout.ts";
 
 /** A message that has grown this large ends at its next change, as a part. */
 const PART_BYTES = 1 << 20;
@@ -26,7 +26,6 @@ export class TransactionWriter {
   readonly #emit: (block: Buffer<ArrayBuffer>) => void;
   #open: Commit | undefined;
   #changes = 0;
-  #second = { micros: Number.NaN, text: "" };
 
   constructor(gtidSet: GtidSet, capture: number, emit: (block: Buffer<ArrayBuffer>) => void) {
     this.gtidSet = gtidSet.clone();
@@ -46,7 +45,7 @@ export class TransactionWriter {
     this.#open = commit;
     this.#changes = 0;
     this.#fingerprint.add(commit.gtid);
-    this.#beginMessage(commit);
+    writeOpening(this.out, this.#position(commit, 0), commit);
   }
 
   beginChange(): void {
@@ -71,29 +70,14 @@ export class TransactionWriter {
   /** A part has a block to itself, so that an unfinished transaction can be cut off at a block's edge. */
   #endPart(commit: Commit): void {
     this.flush();
-    this.#builder.setCheckpoint(this.#checkpoint(commit, this.#changes));
+    this.#builder.setCheckpoint(encodeCheckpoint(this.#position(commit, this.#changes)));
     this.#builder.endMessage(true);
     this.#emit(this.#builder.take(BlockKind.PART));
-    this.#beginMessage(commit);
+    writeOpening(this.out, this.#position(commit, 0), commit);
   }
 
-  #beginMessage(commit: Commit): void {
-    const committedAt = this.#formatTime(commit.originalTime || commit.immediateTime);
-    this.#builder.beginMessage(messageOpening(this.#checkpoint(commit, 0), formatGtid(commit.gtid), committedAt));
-  }
-
-  #checkpoint({ originalTime }: Commit, change: number): string {
+  #position({ originalTime }: Commit, change: number): Position {
     const { count, digest } = this.#fingerprint;
-    return encodeCheckpoint({ count, digest, committedAt: originalTime, capture: this.#capture, change });
-  }
-
-  #formatTime(micros: number): string {
-    let fraction = micros - this.#second.micros;
-    if (!(fraction >= 0 && fraction < 1e6)) {
-      fraction = micros % 1e6;
-      const start = micros - fraction;
-      this.#second = { micros: start, text: new Date(start / 1000).toISOString().slice(0, -4) };
-    }
-    return `${this.#second.text}${String(fraction | 0).padStart(6, "0")}Z`;
+    return { count, digest, committedAt: originalTime, capture: this.#capture, change };
   }
 }

@@ -1,6 +1,6 @@
-import { crc32 } from "node:zlib";
 import { EventType, HEADER } from "../binlog/event.ts";
 import type { BinlogEvent } from "../binlog/event.ts";
+import { crc32Of } from "../bytes/crc32.ts";
 import { Halt } from "../vocabulary/halts.ts";
 import { Interruption } from "../vocabulary/interruption.ts";
 import { judgeDumpError } from "./failures.ts";
@@ -66,8 +66,7 @@ export class EventReader {
     const type = bytes[start + HEADER.TYPE]!;
     // A FORMAT_DESCRIPTION has a checksum even when it says that the rest of its file has none.
     const checksumBytes = type === EventType.FORMAT_DESCRIPTION ? CRC_BYTES : this.#checksumBytes;
-    if (checksumBytes > 0 && crc32(new Uint8Array(bytes.buffer, bytes.byteOffset + start, size)) !== CRC_RESIDUE)
-      throw damagedEvent();
+    if (checksumBytes > 0 && crc32Of(bytes, start, end) !== CRC_RESIDUE) throw damagedEvent();
     if (type === EventType.FORMAT_DESCRIPTION) {
       this.#checksumBytes = checksumBytesOf(bytes[end - CRC_BYTES - 1]!);
       this.#described = true;
