@@ -3,7 +3,7 @@ import type { Gateway } from "../test/support/gateway.ts";
 import { startNats } from "../test/support/nats.ts";
 import type { Bench } from "./bench.ts";
 import { p99 } from "./latency.ts";
-import { readMessages } from "./readers.ts";
+import { drainSocket } from "./readers.ts";
 import { medians, seconds } from "./scenario.ts";
 import type { Scenario } from "./scenario.ts";
 
@@ -30,7 +30,7 @@ async function timePath(bench: Bench, path: Path, start: string) {
   const running = await bench.whileSuspended(() => path(bench, { start }));
   return seconds(async () => {
     await until(async () => (await running.gateway.get("/v1/status")).checkpoint);
-    await readMessages(`${running.gateway.url}/v1/ws?from=earliest`).finished;
+    await drainSocket(running.gateway.port, "/v1/ws?from=earliest").finished;
   }).finally(() => running.destroy());
 }
 

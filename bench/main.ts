@@ -2,6 +2,7 @@
 import { cpus } from "node:os";
 import { openBench } from "./bench.ts";
 import { consumerPaths } from "./consumers.ts";
+import { edge } from "./edge.ts";
 import { fanOut } from "./fan-out.ts";
 import { filters } from "./filters.ts";
 import { latency } from "./latency.ts";
@@ -21,6 +22,7 @@ const SCENARIOS: Record<string, Scenario> = {
   filters,
   snapshot,
   consumers: consumerPaths,
+  edge,
   "start-up": startUp,
 };
 

@@ -15,6 +15,7 @@ import { metricsRoute } from "./metrics.ts";
 import { MAX_BODY_BYTES, sendRefusal, toRefusal, validatorCompiler } from "./refusals.ts";
 import { sseRoute } from "./sse.ts";
 import { stateRoutes } from "./state.ts";
+import { WebSocketOnlyRequest } from "./upgrades.ts";
 import { wsRoute } from "./ws.ts";
 
 /** Subscribers have nothing to say, so this only has to hold control frames and stray keep-alives. */
@@ -32,7 +33,12 @@ export async function buildApp(core: Core, config: Config, logger: FastifyBaseLo
     logController: new LogController({ disableRequestLogging: true }),
     bodyLimit: MAX_BODY_BYTES,
     requestTimeout: REQUEST_TIMEOUT_MS,
-    http: { maxHeaderSize: MAX_HEADER_BYTES, keepAlive: true, keepAliveInitialDelay: 30_000 },
+    http: {
+      IncomingMessage: WebSocketOnlyRequest,
+      maxHeaderSize: MAX_HEADER_BYTES,
+      keepAlive: true,
+      keepAliveInitialDelay: 30_000,
+    },
     routerOptions: { maxParamLength: MAX_HEADER_BYTES, ignoreTrailingSlash: true },
     // An EventSource that came back during the shutdown would take a 503 as final.
     return503OnClosing: false,

@@ -2,6 +2,7 @@ import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { z } from "zod";
 import type { Core } from "../src/core.ts";
 import { gtidSetAt } from "../src/log/seek.ts";
+import { plainCheckpoint } from "../src/snapshot/snapshot-checkpoint.ts";
 import { permitFor } from "../src/supervisor/gap-permit.ts";
 import { stateSchema } from "../src/vocabulary/messages.ts";
 import { haltRecordSchema, statusSchema } from "../src/vocabulary/status.ts";
@@ -108,6 +109,8 @@ export const stateRoutes: FastifyPluginAsyncZod<{ core: Core }> = async (app, { 
         response: { 200: z.object({ gtidSet: z.string() }), ...REFUSALS },
       },
     },
-    async ({ params }) => ({ gtidSet: (await gtidSetAt(core.feed.log, params.checkpoint)).toString() }),
+    async ({ params }) => ({
+      gtidSet: (await gtidSetAt(core.feed.log, plainCheckpoint(params.checkpoint))).toString(),
+    }),
   );
 };

@@ -1,4 +1,5 @@
 import { EventSource } from "eventsource";
+import request from "supertest";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { changesOf, startGateway, until } from "./support/gateway.ts";
 import { startMysql } from "./support/mysql.ts";
@@ -153,4 +154,12 @@ test("under steady writes, repeated kill -9 loses and repeats nothing", async ()
   await writing;
   await now();
   expect([...received, ...idsOf((await gateway.drain({ from })).messages)]).toEqual(written);
+});
+
+test("a client that offers to upgrade to HTTP/2 gets an ordinary answer", async () => {
+  const offer = { connection: "Upgrade, HTTP2-Settings", upgrade: "h2c", "http2-settings": "" };
+  await request(gateway.url)
+    .get("/v1/changes")
+    .set(offer)
+    .expect(200, /"messages":\[\]/);
 });

@@ -19,7 +19,7 @@ export class BlockBuilder implements ChangeSink {
     return this.out.length - this.finishedBytes;
   }
 
-  /** @param opening From `messageOpening`. */
+  /** @param opening The message up to its first change. `writeOpening` may write that to `out` instead. */
   beginMessage(opening: string): void {
     this.out.text(opening);
   }

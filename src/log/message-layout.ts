@@ -20,10 +20,6 @@ export const GTID_OFFSET = CHECKPOINT_OFFSET + CHECKPOINT_LENGTH + BEFORE_GTID.l
 export const LAST_CLOSING = Buffer.from("]}");
 export const MORE_CLOSING = Buffer.from('],"more":true}');
 
-/** A message up to its first change. */
-export const messageOpening = (checkpoint: string, gtid: string, committedAt: string): string =>
-  `${OPENING}${checkpoint}${BEFORE_GTID}${gtid}","committedAt":"${committedAt}","changes":[`;
-
 const BEFORE_CHECKPOINT = literal(OPENING);
 const BEFORE_CHANGES = literal('Z","changes":[');
 const LARGEST_SAFE = BigInt(Number.MAX_SAFE_INTEGER);

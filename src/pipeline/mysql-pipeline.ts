@@ -81,7 +81,11 @@ export class MysqlPipeline {
     const { signal } = attempt;
     if (signal.aborted) return undefined;
     const window = new WriteWindow();
-    const worker = new Worker(new URL("worker.js", import.meta.url), { workerData: this.#assignment(window) });
+    // A host application's own flags, such as --input-type, may not suit the thread.
+    const worker = new Worker(new URL("worker.js", import.meta.url), {
+      workerData: this.#assignment(window),
+      execArgv: [],
+    });
     const listening = new AbortController();
     try {
       return await new Promise((resolve, reject) => {

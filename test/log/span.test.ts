@@ -1,0 +1,40 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { GtidSet, formatGtid } from "../../src/gtid/gtid-set.ts";
+import { Span } from "../../src/log/span.ts";
+import { TransactionWriter } from "../../src/log/transaction-writer.ts";
+import { ORIGIN } from "../support/synthetic-log.ts";
+
+/** Runs of consecutive GTIDs, near carries, whose origins differ in one digit. */
+const runs = fc.array(
+  fc.record({
+    origin: fc.constantFrom(ORIGIN, `${ORIGIN.slice(0, -1)}3`, `${ORIGIN}:t1`, `${ORIGIN}:t2`),
+    first: fc.tuple(fc.constantFrom(1n, 17n, 95n, 1095n, 2n ** 53n - 4n), fc.bigInt(0n, 12n)).map(([a, b]) => a + b),
+    length: fc.integer({ min: 1, max: 6 }),
+  }),
+  { minLength: 1 },
+);
+
+test("a span gives back exactly the GTIDs that were written", () => {
+  fc.assert(
+    fc.property(runs, (list) => {
+      const spans = [];
+      const writer = new TransactionWriter(new GtidSet(), 0, (block) => spans.push(new Span(0, block)));
+      const written = [];
+      for (const gtid of list.flatMap(({ origin, first, length }) =>
+        Array.from({ length }, (_, i) => ({ origin, number: first + BigInt(i) })),
+      )) {
+        if (writer.gtidSet.has(gtid)) continue;
+        writer.begin({ gtid, originalTime: 1, immediateTime: 1 });
+        writer.commit();
+        written.push(formatGtid(gtid));
+      }
+      writer.flush();
+      const [[span], read] = [spans, new GtidSet()];
+      span.addGtidsTo(read);
+      expect(span.entries.map((entry) => formatGtid(span.gtid(entry)))).toEqual(written);
+      expect(String(read)).toBe(String(writer.gtidSet));
+    }),
+    { seed: 5, numRuns: 300 },
+  );
+});
