@@ -4,6 +4,7 @@ import { sourceAddress } from "../config/source-address.ts";
 import { describeFinding } from "../source/requirements.ts";
 import type { Finding } from "../source/requirements.ts";
 import { Capture } from "../vocabulary/capture.ts";
+import { ConfigError } from "../vocabulary/errors.ts";
 import { Interruption } from "../vocabulary/interruption.ts";
 import { inspectSource } from "./check/inspect-source.ts";
 import { numbered } from "./describe-state.ts";
@@ -12,6 +13,12 @@ import type { Given } from "./settings.ts";
 
 export async function run(given: Given): Promise<number> {
   const settings = parseOptions(configSchema, given);
+  if (settings.mysqlUrl === undefined && settings.followUrl !== undefined) {
+    throw new ConfigError(
+      "invalid_config",
+      "An edge has no MySQL to check. Run `tailrace check` with its publisher's --mysql-url, or `tailrace status` to see how the edge is doing.",
+    );
+  }
   const address = sourceAddress(settings);
   const place = `${address.host}:${address.port}`;
   const capture = new Capture({ include: settings.capture, exclude: settings.exclude });

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { listOf, parsableBy, tablePatterns } from "../feed/filter-spec.ts";
 import { GtidSet } from "../gtid/gtid-set.ts";
-import { TLS_MODES } from "../source/session.ts";
+import { TLS_MODES } from "../source/address.ts";
 import { LIVENESS_DEFAULTS } from "../supervisor/liveness.ts";
 import { unknownName } from "../vocabulary/nearest.ts";
 import { duration, integer, size, toggle } from "./units.ts";
@@ -31,14 +31,9 @@ const origin = z
   .transform((text) => (text === "*" ? text : (URL.parse(text)?.origin ?? "null")))
   .refine((text) => text !== "null", { error: "must be * or an origin, such as https://app.example.com" });
 
-const start = z.union([
-  z
-    .string()
-    .trim()
-    .toLowerCase()
-    .pipe(z.enum(["now", "earliest"])),
-  parsableBy((text) => GtidSet.parse(text)),
-]);
+const start = z.union([oneOf(["now", "earliest"]), parsableBy((text) => GtidSet.parse(text))], {
+  error: ({ errors: [, asGtidSet] }) => `must be now, earliest or a GTID set. ${asGtidSet?.[0]?.message}`,
+});
 
 /** Every setting of a gateway. Flags, environment variables, `--help` and docs/configuration.md all come from this. */
 export const configSchema = z.strictObject({

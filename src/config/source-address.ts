@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { isLoopback } from "../access/loopback.ts";
-import type { SourceAddress } from "../source/session.ts";
+import type { SourceAddress } from "../source/address.ts";
 import { ConfigError } from "../vocabulary/errors.ts";
 import type { Settings } from "./schema.ts";
 

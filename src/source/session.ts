@@ -3,23 +3,10 @@ import { Socket, connect } from "node:net";
 import { createConnection } from "mysql2";
 import type { Connection, ConnectionOptions, RowDataPacket } from "mysql2";
 import { Interruption } from "../vocabulary/interruption.ts";
+import type { SourceAddress } from "./address.ts";
 import { judgeFailure } from "./failures.ts";
 
-export const TLS_MODES = ["verify", "verify-ca", "unverified", "off"] as const;
-
-/** How to reach the source. Plain data, so that it can cross to another thread. */
-export interface SourceAddress {
-  readonly host: string;
-  readonly port: number;
-  readonly user: string;
-  readonly password?: string;
-  /** Read at each connect, so that a rotated password needs no restart. */
-  readonly passwordFile?: string;
-  readonly tls: (typeof TLS_MODES)[number];
-  /** PEM text. */
-  readonly ca?: string;
-}
-
+export type { SourceAddress };
 export type Row = Record<string, unknown>;
 
 const KEEPALIVE_DELAY_MS = 15_000;

@@ -1,6 +1,7 @@
 import { Interruption } from "../vocabulary/interruption.ts";
+import type { SourceAddress } from "./address.ts";
 import { Session } from "./session.ts";
-import type { Row, SourceAddress } from "./session.ts";
+import type { Row } from "./session.ts";
 
 /** Asks questions while the main connection streams. It connects when needed, and again if it was cut while idle. */
 export class SideSession {
