@@ -34,3 +34,10 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "Consumer {{ $labels.consumer }} loses its place once the log grows by {{ $value | humanizePercentage }} of its limit."
+
+      - alert: TailracePublisherStuck
+        expr: tailrace_publisher_state{state="stuck"} == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot publish to NATS. Run `tailrace status` for the cause."

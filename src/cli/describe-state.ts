@@ -1,5 +1,5 @@
 import { formatBytes, formatCount, formatDuration } from "../vocabulary/quantities.ts";
-import type { ConsumerStatus, HaltRecord, Status } from "../vocabulary/status.ts";
+import type { ConsumerStatus, HaltRecord, PublisherStatus, Status } from "../vocabulary/status.ts";
 
 type Line = readonly [label: string, text: string];
 
@@ -35,8 +35,14 @@ export function describeStatus(status: Status): string {
     ["Since start", `${formatCount(totals.transactions)} transactions, ${formatCount(totals.changes)} changes`],
     ["Budgets", `${retries.used} of ${retries.max} retries, ${cycles.used} of ${cycles.max} reconnects used`],
     ["Subscribers", `${subscribers.total} (${subscribers.ws} ws, ${subscribers.sse} sse, ${subscribers.poll} poll)`],
+    ...(status.publisher ? [describePublisher(status.publisher)] : []),
     ...status.consumers.map(describeConsumer),
   ]);
+}
+
+function describePublisher({ stream, state, problem, lagBytes }: PublisherStatus): Line {
+  const lag = lagBytes === 0 ? "up to date" : `${formatBytes(lagBytes)} behind`;
+  return ["Publisher", `${stream}: ${state}, ${lag}${problem ? `. ${problem}` : ""}`];
 }
 
 function describeConsumer({ name, lagBytes, lagMs, lastError }: ConsumerStatus): Line {

@@ -1,5 +1,5 @@
 import { formatBytes, formatCount, formatDuration } from "../vocabulary/quantities.ts";
-import type { ConsumerStatus, Status } from "../vocabulary/status.ts";
+import type { ConsumerStatus, PublisherStatus, Status } from "../vocabulary/status.ts";
 import { Chart } from "./chart.ts";
 import { element, fill, part, styled, table } from "./dom.ts";
 import type { Content } from "./dom.ts";
@@ -34,6 +34,8 @@ export function showStatus(status: Status): void {
   const { commandRetries: retries, reconnectCycles: cycles } = budgets;
   fill("budgets", gauge("Retries", retries.used, retries.max), gauge("Reconnects", cycles.used, cycles.max));
 
+  part("publisher-card").hidden = status.publisher === undefined;
+  if (status.publisher) fill("publisher", ...publisherSummary(status.publisher));
   fill("subscribers", ...subscriberList(status.subscribers));
   fill("consumers", consumerList(status.consumers));
   fill("checkpoint", status.checkpoint ?? "none yet");
@@ -54,6 +56,11 @@ function showThroughput({ changes }: Status["totals"]): void {
 
 const gauge = (name: string, value: number, max: number, text = `${value} of ${max}`): HTMLElement =>
   element("label", { className: "gauge" }, name, styled("muted", text), element("progress", { max: max || 1, value }));
+
+const publisherSummary = ({ stream, state, problem = "", lagBytes }: PublisherStatus): Content[] => [
+  table(["Stream", "State", "Behind"], [[stream, state, lagBytes === 0 ? "up to date" : formatBytes(lagBytes)]]),
+  element("p", { className: "problem" }, problem),
+];
 
 function subscriberList({ total, ws, sse, poll, slowest }: Status["subscribers"]): Content[] {
   if (total === 0) return [styled("muted", "None just now.")];

@@ -1,5 +1,6 @@
 import { HALTS } from "../vocabulary/halts.ts";
 import { stateSchema } from "../vocabulary/messages.ts";
+import { publisherStateSchema } from "../vocabulary/status.ts";
 import type { ConsumerStatus, Status } from "../vocabulary/status.ts";
 
 export interface Observation extends Status {
@@ -84,6 +85,16 @@ export const METRICS: Record<string, Metric> = {
   tailrace_consumer_failing: perConsumer("1 while it has a delivery error.", ({ lastError }) =>
     Number(lastError !== null),
   ),
+  tailrace_publisher_state: {
+    help: "1 for the publisher's present state, 0 for the others. Only with `--publish-url`.",
+    label: "state",
+    read: ({ publisher }) =>
+      publisher ? publisherStateSchema.options.map((state) => [state, Number(state === publisher.state)]) : [],
+  },
+  tailrace_publisher_lag_bytes: {
+    help: "How much of the log has yet to be published. Only with `--publish-url`.",
+    read: ({ publisher }) => publisher?.lagBytes ?? null,
+  },
   process_cpu_seconds_total: {
     help: "User and system CPU time.",
     read: () => (process.cpuUsage().user + process.cpuUsage().system) / 1e6,

@@ -24,11 +24,11 @@ export const consumerStatusSchema = z.object({
   lastError: z.object({ at: z.string(), message: z.string() }).nullable(),
 });
 
+export const publisherStateSchema = z.enum(["connecting", "publishing", "fenced", "stuck"]);
+
 const publisherStatusSchema = z.object({
   stream: z.string(),
-  state: z
-    .enum(["connecting", "publishing", "fenced", "stuck"])
-    .describe("`fenced` stands by for another publisher. `stuck` needs an operator."),
+  state: publisherStateSchema.describe("`fenced` stands by for another publisher. `stuck` needs an operator."),
   problem: z.string().optional().describe("Why it is not publishing."),
   sequence: z.number().nullable().describe("The last message that it wrote."),
   checkpoint: z.string().nullable().describe("How far that message reaches."),

@@ -1,5 +1,6 @@
 import { crc32 } from "node:zlib";
 import { describe, expect, it } from "vitest";
+import { tailrace } from "../support/command.ts";
 import { changesOf, launchGateway, until } from "../support/gateway.ts";
 import { startMysql } from "../support/mysql.ts";
 import { connectNats, startNats } from "../support/nats.ts";
@@ -169,6 +170,12 @@ describe("a publisher", () => {
     await first.stop();
     const stranger = await startPublisher({ "heartbeat-period-ms": 300 }, owned(await startMysql()));
     expect((await publisherReaches(stranger, "stuck")).problem).toContain("another source, history or capture");
+    expect((await stranger.request("GET", "/metrics")).text).toMatch(
+      /^tailrace_publisher_state\{state="stuck"\} 1$[^]*^tailrace_publisher_lag_bytes \d+$/m,
+    );
+    expect((await tailrace(["status", "--url", stranger.url])).stdout).toMatch(
+      /^Publisher .*: stuck, .*another source/m,
+    );
     expect((await client.streams.info(stream)).state.last_seq).toBe(sequence);
   });
 

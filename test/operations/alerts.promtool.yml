@@ -18,6 +18,9 @@ tests:
       - { series: 'tailrace_log_max_bytes{instance="well"}', values: 1000x10 }
       - { series: 'tailrace_consumer_headroom_bytes{instance="well", consumer="search"}', values: 900x10 }
       - { series: 'tailrace_consumer_headroom_bytes{instance="well", consumer="mailer"}', values: 100x10 }
+      - { series: 'tailrace_publisher_state{instance="well", state="publishing"}', values: 1x10 }
+      - { series: 'tailrace_publisher_state{instance="well", state="stuck"}', values: 0x10 }
+      - { series: 'tailrace_publisher_state{instance="locked-out", state="stuck"}', values: 1x10 }
     promql_expr_test:
       - expr: sum by (alertname, instance, consumer) (ALERTS{alertstate="firing"})
         eval_time: 8m
@@ -27,3 +30,4 @@ tests:
           - { labels: '{alertname="TailraceLagging", instance="slow"}', value: 1 }
           - { labels: '{alertname="TailraceReconnectsRunningOut", instance="slow"}', value: 1 }
           - { labels: '{alertname="TailraceConsumerNearExpiry", instance="well", consumer="mailer"}', value: 1 }
+          - { labels: '{alertname="TailracePublisherStuck", instance="locked-out"}', value: 1 }

@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { freePort } from "../../src/demo/throwaway-mysql.ts";
 import { launchGateway, startGateway } from "../support/gateway.ts";
 import { startMysql } from "../support/mysql.ts";
 import { findProgram } from "../support/programs.ts";
@@ -141,4 +142,13 @@ test("/docs renders the reference, and only the console's own files are served",
   for (const path of ["console/main.ts", "console/absent.js", "core.js", "console%2F..%2Fcore.js"]) {
     expect((await gateway.request("GET", `/assets/${path}`)).status).toBe(404);
   }
+});
+
+test("says why a publisher is not publishing, and has no such card on other gateways", async () => {
+  const publisher = await startGateway(mysql, { "publish-url": `nats://127.0.0.1:${await freePort()}` });
+  onTestFinished(() => publisher.destroy());
+  const page = await open(publisher.url);
+  await shows(page, "#publisher:visible td").toEqual(["tailrace", "connecting", expect.any(String)]);
+  await shows(page, "#publisher .problem").toEqual([expect.stringContaining("NATS")]);
+  expect(await (await signIn(await open(gateway.url))).locator("#publisher-card").isVisible()).toBe(false);
 });
