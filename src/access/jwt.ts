@@ -29,7 +29,7 @@ const REFETCH_MS = 1000;
 
 type KeySet = ReturnType<typeof createRemoteJWKSet>;
 
-export const claimsSchema = z.object({
+const claimsSchema = z.object({
   exp: z.number(),
   tables: z.array(parsableBy(parseTablePattern)),
   columns: z.array(z.string()).optional(),

@@ -3,7 +3,7 @@ import type { SqlContext, TableName } from "./sql-names.ts";
 import { readWrittenTables } from "./sql-writes.ts";
 
 /** What a statement did to a table, with its members in the feed's order. */
-export type TableNotice =
+type TableNotice =
   | { readonly op: "create" | "alter" | "truncate" | "drop"; readonly schema: string; readonly table: string | null }
   | { readonly op: "rename"; readonly schema: string; readonly table: string; readonly to: TableName };
 

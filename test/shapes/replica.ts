@@ -9,7 +9,7 @@ const sameValue = (a: unknown, b: unknown) => a === b || JSON.stringify(a) === J
 const inOrder = (rows: Row[]) => rows.map((row) => JSON.stringify(row)).toSorted();
 
 /** A copy of one schema, kept as a subscriber would keep it, and never read from the source. */
-export function replay(changes: any[]): Map<string, Row[]> {
+function replay(changes: any[]): Map<string, Row[]> {
   const tables = new Map<string, Row[]>();
   /** The parents' deletes and key changes, for cascades to act on. */
   let departures: { table: string; before: Row; after?: Row }[] = [];
