@@ -4,7 +4,8 @@ import { splitEvents } from "../binlog/event-run.ts";
 import { HEADER } from "../binlog/event.ts";
 import type { BinlogEvent } from "../binlog/event.ts";
 import { ByteWriter } from "../bytes/byte-writer.ts";
-import { Halt, toHalt } from "../vocabulary/halts.ts";
+import { onDisk } from "../storage/on-disk.ts";
+import { Halt } from "../vocabulary/halts.ts";
 
 /**
  * A file is frames of: format u32, length u32, CRC-32 u32, and that many bytes of events without their checksums.
@@ -13,14 +14,6 @@ import { Halt, toHalt } from "../vocabulary/halts.ts";
 const FRAME = { FORMAT: 0, SIZE: 4, CRC: 8, LENGTH: 12 } as const;
 const FORMAT = Buffer.from("TXA1").readUInt32LE();
 const MAX_FRAME_BYTES = 2 ** 20;
-
-export function onDisk<Result>(action: () => Result): Result {
-  try {
-    return action();
-  } catch (error) {
-    throw toHalt(error, "storage_failed");
-  }
-}
 
 /** The raw events of one XA transaction: in memory while they are few, and in a file once they are many or saved. */
 export class HeldEvents {

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
-import { closeSync, fsyncSync, mkdirSync, openSync, readdirSync } from "node:fs";
+import { mkdirSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { HeldEvents, onDisk } from "./held-events.ts";
+import { onDisk, syncDirectory } from "../storage/on-disk.ts";
+import { HeldEvents } from "./held-events.ts";
 
 /** `preparedAt` and `settledAt` are the log's count of GTIDs once it holds the prepare, and the commit or rollback. */
 export interface Prepared {
@@ -106,14 +107,5 @@ export class PreparedTransactions {
 
   #pathOf({ id, preparedAt, settledAt }: Omit<Prepared, "held">): string {
     return join(this.#directory, `${id}-${preparedAt}${settledAt === undefined ? "" : `-${settledAt}`}.xa`);
-  }
-}
-
-function syncDirectory(path: string): void {
-  const directory = onDisk(() => openSync(path, "r"));
-  try {
-    onDisk(() => fsyncSync(directory));
-  } finally {
-    closeSync(directory);
   }
 }

@@ -6,6 +6,7 @@ import { readPage } from "../feed/page.ts";
 import type { PageLimits, RawPage } from "../feed/page.ts";
 import type { Subscription } from "../feed/subscription.ts";
 import { isSnapshotCheckpoint } from "../snapshot/snapshot-checkpoint.ts";
+import { Turns } from "../timing/turns.ts";
 import { ERRORS, Refusal } from "../vocabulary/errors.ts";
 import { toHalt } from "../vocabulary/halts.ts";
 import type { ConsumerStatus } from "../vocabulary/status.ts";
@@ -15,7 +16,6 @@ import { acknowledged, advanced, assertPullable, leased, leasedForMs } from "./l
 import type { ConsumerRecord } from "./record.ts";
 import type { Settings } from "./settings.ts";
 import type { ConsumerStore } from "./store.ts";
-import { Turns } from "./turns.ts";
 
 const GONE = 410;
 

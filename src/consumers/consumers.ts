@@ -1,13 +1,13 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Feed } from "../feed/feed.ts";
+import { rest } from "../timing/rest.ts";
+import { Turns } from "../timing/turns.ts";
 import { Refusal } from "../vocabulary/errors.ts";
 import type { ConsumerStatus } from "../vocabulary/status.ts";
 import { Consumer, resolve } from "./consumer.ts";
 import type { ConsumerContext } from "./consumer.ts";
 import type { Settings } from "./settings.ts";
 import { ConsumerStore } from "./store.ts";
-import { Turns } from "./turns.ts";
 import { Webhook } from "./webhook.ts";
 
 const MAX_CONSUMERS = 1000;
@@ -171,7 +171,7 @@ export class Consumers {
         if (!signal.aborted) await consumer.survey().catch((error: unknown) => consumer.report(error));
       }
       const restMs = Math.max(SURVEY_PERIOD_MS, (performance.now() - began) * SURVEY_REST);
-      await sleep(restMs, undefined, { signal }).catch(() => {});
+      await rest(restMs, signal);
     }
   }
 }

@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
 import { outgoing } from "../feed/outgoing.ts";
 import { pageBody } from "../feed/page.ts";
 import type { RawPage } from "../feed/page.ts";
 import type { Health } from "../feed/subscription.ts";
+import { backOffMs } from "../timing/back-off.ts";
+import { rest } from "../timing/rest.ts";
 import { ERRORS, Refusal } from "../vocabulary/errors.ts";
 import type { Consumer } from "./consumer.ts";
 import { advanced } from "./lease.ts";
@@ -11,7 +12,7 @@ import type { ConsumerRecord, Delivery } from "./record.ts";
 import type { WebhookSettings } from "./settings.ts";
 import { postSigned } from "./signed-post.ts";
 
-const [FIRST_DELAY_MS, LONGEST_DELAY_MS] = [250, 60_000];
+const RETRY_DELAYS = { firstMs: 250, longestMs: 60_000 };
 /** The rest after an empty page. A feed that has halted or is closing gives those without waiting. */
 const REST_MS = { idle: 20, halted: 500 };
 const PAGE = { limit: 1000, waitMs: 60_000 };
@@ -50,8 +51,8 @@ export class Webhook {
       });
       if (outcome !== "failed") failures = 0;
       if (outcome === "progressed") continue;
-      const delayMs = outcome === "failed" ? backOff(failures++) : REST_MS[outcome];
-      await sleep(delayMs, undefined, { signal }).catch(() => {});
+      const delayMs = outcome === "failed" ? backOffMs(RETRY_DELAYS, failures++, Math.random()) : REST_MS[outcome];
+      await rest(delayMs, signal);
     }
   }
 
@@ -99,7 +100,3 @@ export class Webhook {
     return "progressed";
   }
 }
-
-/** Doubles, with jitter. */
-const backOff = (failures: number): number =>
-  (Math.min(FIRST_DELAY_MS * 2 ** failures, LONGEST_DELAY_MS) * (1 + Math.random())) / 2;

@@ -2,6 +2,7 @@ import { crc32 } from "node:zlib";
 import { headers } from "@nats-io/transport-node";
 import type { MsgHdrs } from "@nats-io/transport-node";
 import { z } from "zod";
+import { NEWLINE } from "../bytes/ascii.ts";
 import { Halt } from "../vocabulary/halts.ts";
 import { haltRecordSchema } from "../vocabulary/status.ts";
 
@@ -17,8 +18,6 @@ const HEADER = {
   PIECE: "Tailrace-Piece",
   CRC: "Tailrace-Crc",
 } as const;
-
-export const NEWLINE = 0x0a;
 
 export const feedSubject = (stream: string): string => `tailrace.${stream}.feed`;
 export const pulseSubject = (stream: string): string => `tailrace.${stream}.pulse`;

@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
 import { millis } from "@nats-io/transport-node";
 import type { Logger } from "pino";
 import type { NatsAddress } from "../config/nats-address.ts";
 import type { Health } from "../feed/subscription.ts";
 import type { Log } from "../log/log.ts";
+import { rest } from "../timing/rest.ts";
 import { Refusal } from "../vocabulary/errors.ts";
 import { Halt } from "../vocabulary/halts.ts";
 import type { PublisherStatus } from "../vocabulary/status.ts";
@@ -84,7 +84,7 @@ export class Publisher {
         this.#quiet = undefined;
         this.#report(failure instanceof Halt ? "stuck" : "connecting", failure.message);
       });
-      await sleep(RETRY_MS, undefined, { signal }).catch(() => {});
+      await rest(RETRY_MS, signal);
     }
   }
 

@@ -1,3 +1,4 @@
+import { NEWLINE } from "../bytes/ascii.ts";
 import { sameBytes, skipValue } from "../feed/json-scan.ts";
 import { BlockBuilder } from "../log/block-builder.ts";
 import { BlockKind } from "../log/block.ts";
@@ -5,7 +6,7 @@ import { decodeCheckpoint } from "../log/checkpoint.ts";
 import type { Start } from "../log/log-writer.ts";
 import { LAST_CLOSING, MORE_CLOSING } from "../log/message-layout.ts";
 import { Halt } from "../vocabulary/halts.ts";
-import { NEWLINE, noteSchema, offsetAfter } from "./format.ts";
+import { noteSchema, offsetAfter } from "./format.ts";
 import type { HaltedNote, PositionNote, ReceivedParcel } from "./format.ts";
 
 const TRANSACTION_HEAD =

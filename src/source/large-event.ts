@@ -2,7 +2,8 @@ import { closeSync, openSync, readSync, rmSync, writeFileSync } from "node:fs";
 import { crc32 } from "node:zlib";
 import { EventType, HEADER, MAX_EVENT_BYTES } from "../binlog/event.ts";
 import type { BinlogEvent } from "../binlog/event.ts";
-import { Halt, toHalt } from "../vocabulary/halts.ts";
+import { onDisk } from "../storage/on-disk.ts";
+import { Halt } from "../vocabulary/halts.ts";
 
 const READ_BYTES = 1 << 20;
 
@@ -71,13 +72,5 @@ function* readBack(file: number, end: number): Generator<Buffer> {
     const chunk = Buffer.allocUnsafeSlow(Math.min(READ_BYTES, end - at));
     if (onDisk(() => readSync(file, chunk, 0, chunk.length, at)) < chunk.length) throw damagedEvent();
     yield chunk;
-  }
-}
-
-function onDisk<T>(operation: () => T): T {
-  try {
-    return operation();
-  } catch (error) {
-    throw toHalt(error, "storage_failed");
   }
 }

@@ -1,3 +1,4 @@
+import { backOffMs } from "../timing/back-off.ts";
 import { ConfigError } from "../vocabulary/errors.ts";
 
 export interface Liveness {
@@ -39,7 +40,7 @@ export function resolveLiveness(given: Partial<Liveness>): Liveness {
       `--stream-timeout-ms (${streamTimeoutMs}) must exceed --heartbeat-period-ms (${heartbeatPeriodMs}), which must be above 0, or an idle stream would look stalled.`,
     );
   }
-  const fastestStalls = maxReconnectCycles * (streamTimeoutMs + backoffMs(reconnectBackoffMs, 0, 0));
+  const fastestStalls = maxReconnectCycles * (streamTimeoutMs + reconnectDelayMs(reconnectBackoffMs, 0, 0));
   if (!(cycleWindowMs > fastestStalls)) {
     throw new ConfigError(
       "invalid_liveness_config",
@@ -56,7 +57,5 @@ export function resolveLiveness(given: Partial<Liveness>): Liveness {
   };
 }
 
-/** Doubles with each failure up to a cap. `jitter`, from 0 to 1, picks a point in the upper half of that. */
-export function backoffMs(baseMs: number, failures: number, jitter: number): number {
-  return (baseMs * Math.min(2 ** failures, MAX_BACKOFF_FACTOR) * (1 + jitter)) / 2;
-}
+export const reconnectDelayMs = (firstMs: number, failures: number, jitter: number): number =>
+  backOffMs({ firstMs, longestMs: firstMs * MAX_BACKOFF_FACTOR }, failures, jitter);

@@ -1,7 +1,7 @@
 import { Halt } from "../vocabulary/halts.ts";
 import type { Interruption } from "../vocabulary/interruption.ts";
 import type { State } from "../vocabulary/messages.ts";
-import { backoffMs } from "./liveness.ts";
+import { reconnectDelayMs } from "./liveness.ts";
 import type { Liveness } from "./liveness.ts";
 
 type Phase =
@@ -78,7 +78,7 @@ const halted = (machine: Machine, halt: Halt): Machine => ({ ...machine, phase: 
 
 function waiting(machine: Machine, jitter: number, { reconnectBackoffMs }: Liveness): Machine {
   const doublings = Math.max(machine.failures - 1, 0);
-  return { ...machine, phase: { name: "waiting", delayMs: backoffMs(reconnectBackoffMs, doublings, jitter) } };
+  return { ...machine, phase: { name: "waiting", delayMs: reconnectDelayMs(reconnectBackoffMs, doublings, jitter) } };
 }
 
 function spendCommand(before: Machine, { cause, jitter }: Interrupted, liveness: Liveness): Machine {

@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { LogWriter } from "../log/log-writer.ts";
+import { rest } from "../timing/rest.ts";
 import { HALTS, toHalt } from "../vocabulary/halts.ts";
 import type { Halt } from "../vocabulary/halts.ts";
 import { Interruption } from "../vocabulary/interruption.ts";
@@ -126,7 +126,7 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
       if (this.#stopped) return;
       const { signal } = (this.#abort = new AbortController());
       if (phase.name === "waiting") {
-        await sleep(phase.delayMs, undefined, { signal }).catch(() => {});
+        await rest(phase.delayMs, signal);
         this.#dispatch({ type: "retryDue", epoch });
       } else {
         await this.#options

@@ -1,7 +1,7 @@
+import { QUOTE } from "../../bytes/ascii.ts";
 import { viewOf } from "../../bytes/byte-view.ts";
 import type { ByteWriter } from "../../bytes/byte-writer.ts";
 import { copyPlain, LONGEST_ESCAPE, NOT_ASCII, PIECE, putEscaped } from "../values/text.ts";
-import { QUOTE } from "../values/value-writer.ts";
 import type { ValueWriter } from "../values/value-writer.ts";
 
 /** A code point and the number of bytes that it took, in one small integer. */

@@ -1,3 +1,4 @@
+import { CLOSE_BRACE, CLOSE_BRACKET, COLON, COMMA, OPEN_BRACE, OPEN_BRACKET } from "../../bytes/ascii.ts";
 import { Undecodable } from "../../bytes/byte-reader.ts";
 import { viewOf } from "../../bytes/byte-view.ts";
 import type { ByteWriter } from "../../bytes/byte-writer.ts";
@@ -5,7 +6,7 @@ import { literal } from "../../bytes/literal.ts";
 import { writeInt64, writeInteger } from "./integers.ts";
 import { writeJsonDouble, writeOpaque } from "./json-scalars.ts";
 import { writeUtf8 } from "./text.ts";
-import { CLOSE_BRACE, CLOSE_BRACKET, COLON, COMMA, NULL, OPEN_BRACE, OPEN_BRACKET } from "./value-writer.ts";
+import { NULL } from "./value-writer.ts";
 import type { ValueWriter } from "./value-writer.ts";
 
 const SMALL_OBJECT = 0;

@@ -1,8 +1,8 @@
+import { CLOSE_BRACE, QUOTE } from "../../bytes/ascii.ts";
 import { littleEndian, Undecodable } from "../../bytes/byte-reader.ts";
 import type { ByteWriter } from "../../bytes/byte-writer.ts";
 import { literal } from "../../bytes/literal.ts";
 import { writeInteger } from "./integers.ts";
-import { CLOSE_BRACE, QUOTE } from "./value-writer.ts";
 import type { ValueWriter } from "./value-writer.ts";
 
 const ALPHABET = Buffer.from("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/");

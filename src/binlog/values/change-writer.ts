@@ -1,3 +1,4 @@
+import { CLOSE_BRACE } from "../../bytes/ascii.ts";
 import { Undecodable } from "../../bytes/byte-reader.ts";
 import { PastLimit } from "../../bytes/byte-writer.ts";
 import type { ByteWriter } from "../../bytes/byte-writer.ts";
@@ -6,7 +7,7 @@ import type { Literal } from "../../bytes/literal.ts";
 import type { ChangeSink } from "../change-sink.ts";
 import { MOST_COLUMNS, NOWHERE } from "./row-image.ts";
 import type { RowImage } from "./row-image.ts";
-import { CLOSE_BRACE, NULL } from "./value-writer.ts";
+import { NULL } from "./value-writer.ts";
 import type { ValueWriter } from "./value-writer.ts";
 
 /** A message must fit in a JavaScript string, of just under 2^29 characters, for a client to parse it. */

@@ -1,7 +1,7 @@
+import { MINUS, POINT, ZERO } from "../../bytes/ascii.ts";
 import { Undecodable } from "../../bytes/byte-reader.ts";
 import type { ByteWriter } from "../../bytes/byte-writer.ts";
 import { POWERS_OF_TEN, putDigits, putUnsigned } from "./digits.ts";
-import { MINUS, POINT, ZERO } from "./value-writer.ts";
 
 // A DECIMAL is big-endian groups of nine digits in four bytes, counted outwards from the point, with a shorter group
 // at each end. The first bit is flipped, and a negative number has every bit flipped as well.

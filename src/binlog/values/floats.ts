@@ -1,9 +1,9 @@
+import { CLOSE_BRACKET, COMMA, MINUS, OPEN_BRACKET, POINT, ZERO } from "../../bytes/ascii.ts";
 import { Undecodable } from "../../bytes/byte-reader.ts";
 import { viewOf } from "../../bytes/byte-view.ts";
 import type { ByteWriter } from "../../bytes/byte-writer.ts";
 import { countDigits, NUMBER_ROOM, POWERS_OF_TEN, putDigits, putUnsigned } from "./digits.ts";
 import { writeInteger } from "./integers.ts";
-import { CLOSE_BRACKET, COMMA, MINUS, OPEN_BRACKET, POINT, ZERO } from "./value-writer.ts";
 import type { ValueWriter } from "./value-writer.ts";
 
 /** Below this, JavaScript prints an exponent. */

@@ -1,8 +1,8 @@
+import { MINUS, QUOTE } from "../../bytes/ascii.ts";
 import { bigEndian } from "../../bytes/byte-reader.ts";
 import { viewOf } from "../../bytes/byte-view.ts";
 import type { ByteWriter } from "../../bytes/byte-writer.ts";
 import { NUMBER_ROOM, putDigits, putUnsigned } from "./digits.ts";
-import { MINUS, QUOTE } from "./value-writer.ts";
 import type { ValueWriter } from "./value-writer.ts";
 
 /** Any safe integer. */

@@ -1,3 +1,4 @@
+import { QUOTE } from "../../bytes/ascii.ts";
 import { Undecodable } from "../../bytes/byte-reader.ts";
 import type { ByteWriter } from "../../bytes/byte-writer.ts";
 import { writeUnquotedBase64 } from "./binary.ts";
@@ -5,7 +6,6 @@ import { ColumnType } from "./column-type.ts";
 import { decimalSize, writeDecimal } from "./decimal.ts";
 import { writeDouble } from "./floats.ts";
 import { writeJsonTemporal } from "./temporal.ts";
-import { QUOTE } from "./value-writer.ts";
 
 /** The server breaks its base64 into lines of 76 characters. */
 const BASE64_LINE_BYTES = 57;

@@ -1,8 +1,8 @@
+import { CLOSE_BRACKET, COMMA, OPEN_BRACKET } from "../../bytes/ascii.ts";
 import { littleEndian, Undecodable } from "../../bytes/byte-reader.ts";
 import { ByteWriter } from "../../bytes/byte-writer.ts";
 import { literal } from "../../bytes/literal.ts";
 import type { Literal } from "../../bytes/literal.ts";
-import { CLOSE_BRACKET, COMMA, OPEN_BRACKET } from "./value-writer.ts";
 import type { ValueWriter } from "./value-writer.ts";
 
 const NO_LABEL = literal('""');

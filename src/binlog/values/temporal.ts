@@ -1,14 +1,13 @@
+import { COLON, MINUS, POINT, QUOTE, SPACE } from "../../bytes/ascii.ts";
 import { bigEndian, littleEndian, Undecodable } from "../../bytes/byte-reader.ts";
 import { viewOf } from "../../bytes/byte-view.ts";
 import type { ByteWriter } from "../../bytes/byte-writer.ts";
 import { NUMBER_ROOM, POWERS_OF_TEN, putDigits, putFewDigits } from "./digits.ts";
-import { COLON, MINUS, POINT, QUOTE } from "./value-writer.ts";
 import type { ValueWriter } from "./value-writer.ts";
 
 // A clock is hours << 12 | minutes << 6 | seconds. A packed date is (year × 13 + month) << 5 | day.
 // A fraction follows its value, big-endian, in a byte for every two digits.
 
-const SPACE = 0x20;
 const LETTER_T = 0x54;
 const LETTER_Z = 0x5a;
 const MOST_DECIMALS = 6;

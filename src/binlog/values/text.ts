@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
+import { BACKSLASH, QUOTE } from "../../bytes/ascii.ts";
 import { viewOf } from "../../bytes/byte-view.ts";
 import type { ByteWriter } from "../../bytes/byte-writer.ts";
-import { BACKSLASH, QUOTE } from "./value-writer.ts";
 import type { ValueWriter } from "./value-writer.ts";
 
 /** Long text is written in pieces of this many bytes, so that room for the worst case is never much. */
