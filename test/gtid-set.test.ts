@@ -25,7 +25,7 @@ const membersOf = (set) =>
       .entries()
       .flatMap(([origin, intervals]) =>
         intervals.flatMap(({ start, end }) =>
-          Array.from({ length: Number(end - start) + 1 }, (_, i) => ({ origin, number: start + BigInt(i) })),
+          Array.from({ length: Number(BigInt(end - start)) + 1 }, (_, i) => ({ origin, number: start + BigInt(i) })),
         ),
       ),
   );

@@ -6,8 +6,8 @@ import type { Subscription } from "./subscription.ts";
 
 /** A filter that matches nothing answers with an empty page after looking for this long, and its checkpoint moves on. */
 const SCAN_MS = 2000;
-/** Room, within `maxBytes`, for what surrounds the messages. */
-const ENVELOPE_BYTES = 160;
+/** Room, within `maxBytes`, for what surrounds the messages, beside the checkpoint. */
+const ENVELOPE_BYTES = 112;
 
 export interface PageLimits {
   readonly limit: number;
@@ -39,17 +39,19 @@ export async function readPage(subscription: Subscription, { limit, maxBytes, wa
   try {
     while (subscription.ending === undefined) {
       if (reader === undefined) break;
-      for (const message of await subscription.read()) {
+      const batch = await subscription.read();
+      const room = maxBytes - ENVELOPE_BYTES - reader.checkpoint.length;
+      for (const message of batch) {
         bytes += message.end - message.start + 1;
         const last = messages.at(-1);
-        if (last && (messages.length === limit || bytes + ENVELOPE_BYTES > maxBytes)) {
+        if (last && (messages.length === limit || bytes > room)) {
           return { messages, checkpoint: checkpointOf(last), upToDate: false, full: true, halted: false };
         }
         messages.push(message);
       }
       const isLate = Date.now() - began > Math.max(messages.length > 0 ? 0 : waitMs, SCAN_MS);
       // Within a large transaction the checkpoint may stand still, and the next page would only start over.
-      if (isLate && (reader.checkpoint !== from || !reader.converged)) break;
+      if (isLate && reader.checkpoint !== from) break;
       if (!reader.atTip && (reader.address < head || !reader.converged)) continue;
       if (messages.length > 0 || !mayWait || subscription.haltedMessage()) break;
       await subscription.wait();

@@ -8,8 +8,10 @@ export class ChangeList implements ChangeSink {
   readonly out: ByteWriter;
   readonly #starts: number[] = [];
 
-  constructor(capacity: number) {
-    this.out = new ByteWriter(capacity);
+  /** Whatever `out` held is dropped. */
+  constructor(out: ByteWriter) {
+    this.out = out;
+    out.length = 0;
   }
 
   get length(): number {
@@ -39,8 +41,8 @@ export class Chunk {
   readonly #keys = new ByteWriter();
   readonly #keyStarts: number[] = [];
 
-  constructor(capacity: number) {
-    this.changes = new ChangeList(capacity);
+  constructor(out: ByteWriter) {
+    this.changes = new ChangeList(out);
   }
 
   beginKey(): void {

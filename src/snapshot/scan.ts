@@ -83,10 +83,11 @@ export class Scan {
     const fetchChunk = (): Promise<Chunk> => source.use((session) => reader.read(session));
     for (let next: Promise<Chunk> | undefined = fetchChunk(); next !== undefined;) {
       const chunk: Chunk = await next;
+      const step = this.#toStep(shape, index, chunk);
       // MySQL works on the next chunk while this one is sent. The subscriber may leave before it hears of a failure.
       next = chunk.isLast ? undefined : fetchChunk();
       next?.catch(() => {});
-      yield this.#toStep(shape, index, chunk);
+      yield step;
     }
   }
 

@@ -1,3 +1,4 @@
+import { ByteWriter } from "../bytes/byte-writer.ts";
 import { ColumnIndexes } from "../feed/column-index.ts";
 import type { Filter } from "../feed/filter.ts";
 import { Selector } from "../feed/selector.ts";
@@ -32,7 +33,7 @@ export function selectRows(rows: ChangeList, filter: Filter): SelectedRows {
   }
   const { selected, stop } = new Selector(filter, columns).select(new Span(0, builder.take(BlockKind.COMMITTED)));
   if (stop) throw stop.refusal;
-  const changes = new ChangeList(selected.reduce((sum, { message }) => sum + message.end - message.start, 0));
+  const changes = new ChangeList(new ByteWriter(selected.reduce((sum, { message }) => sum + message.end - message.start, 0)));
   for (const { message } of selected) {
     changes.beginChange();
     changes.out.copy(message.bytes, message.start + OPENING.length, message.end - LAST_CLOSING.length);

@@ -1,6 +1,7 @@
 import { ChangeWriter } from "../binlog/values/change-writer.ts";
 import { NOWHERE, RowImage } from "../binlog/values/row-image.ts";
 import { ByteReader, Undecodable } from "../bytes/byte-reader.ts";
+import { ByteWriter } from "../bytes/byte-writer.ts";
 import { Chunk } from "./chunk.ts";
 import { invalidated } from "./failures.ts";
 import { fieldWriter } from "./field-writers.ts";
@@ -17,7 +18,6 @@ const [CHUNK_BYTES, MOST_CHUNK_BYTES] = [512 << 10, 4 << 20];
 const FIRST_LIMIT = { BOUNDED: 256, UNBOUNDED: 4 } as const;
 const MOST_GROWTH = 16;
 const UNBOUNDED_TYPE = /blob|text|json|geom|line|poly|multi/;
-const SPARE_ROOM = 1.125;
 
 const image = new RowImage();
 
@@ -27,7 +27,7 @@ export class TableReader {
   readonly #keyset: Keyset;
   #after: readonly Buffer[] | undefined;
   #limit: number;
-  #rowBytes = 256;
+  readonly #out = new ByteWriter();
   #compiled: { readonly fields: string; readonly writer: ChangeWriter } | undefined;
 
   constructor(shape: TableShape, after: readonly Buffer[] | undefined) {
@@ -38,11 +38,11 @@ export class TableReader {
     this.#limit = isUnbounded ? FIRST_LIMIT.UNBOUNDED : FIRST_LIMIT.BOUNDED;
   }
 
-  /** The next chunk. If it fails, nothing has moved. */
+  /** The next chunk, in the memory of the one before. If it fails, nothing has moved. */
   async read(session: RawSession): Promise<Chunk> {
     const limit = this.#limit;
     const { keyFields } = this.#keyset;
-    const chunk = new Chunk(Math.ceil(limit * this.#rowBytes * SPARE_ROOM));
+    const chunk = new Chunk(this.#out);
     const { changes } = chunk;
     let writer: ChangeWriter;
     let isCut = false;
@@ -62,8 +62,7 @@ export class TableReader {
     const last = chunk.keyOf(changes.length - 1);
     if (this.#after?.every((field, i) => field.equals(last[i]!))) throw new Undecodable("its key does not advance");
     this.#after = last;
-    this.#rowBytes = changes.out.length / changes.length;
-    this.#limit = Math.min(Math.ceil(CHUNK_BYTES / this.#rowBytes), limit * MOST_GROWTH);
+    this.#limit = Math.min(Math.ceil((CHUNK_BYTES * changes.length) / changes.out.length), limit * MOST_GROWTH);
     return chunk;
   }
 
