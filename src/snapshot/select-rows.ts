@@ -33,7 +33,9 @@ export function selectRows(rows: ChangeList, filter: Filter): SelectedRows {
   }
   const { selected, stop } = new Selector(filter, columns).select(new Span(0, builder.take(BlockKind.COMMITTED)));
   if (stop) throw stop.refusal;
-  const changes = new ChangeList(new ByteWriter(selected.reduce((sum, { message }) => sum + message.end - message.start, 0)));
+  const changes = new ChangeList(
+    new ByteWriter(selected.reduce((sum, { message }) => sum + message.end - message.start, 0)),
+  );
   for (const { message } of selected) {
     changes.beginChange();
     changes.out.copy(message.bytes, message.start + OPENING.length, message.end - LAST_CLOSING.length);
