@@ -14,7 +14,7 @@ const MARK_EVERY = 256 << 10;
 
 const captureSchema = z.object({ include: z.array(z.string()).readonly(), exclude: z.array(z.string()).readonly() });
 
-export const openingSchema = z.object({
+const openingSchema = z.object({
   createdAt: z.number(),
   /** Where the segment starts, as a checkpoint and in full. */
   checkpoint: z.string(),
