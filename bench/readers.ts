@@ -1,18 +1,23 @@
 import { once } from "node:events";
-import { get } from "node:http";
 import { connect } from "node:net";
 import { WebSocket } from "ws";
 import { FINISH } from "./bench.ts";
 
 /** The finish lies within this many bytes of the end of what has been sent. */
 const TAIL = 1024;
+/** Enough for the finish, or the end of a page, that two reads cut in two. */
+const OVERLAP = 100;
 const inbox = Buffer.allocUnsafe(1 << 20);
 
 const UPGRADE =
   "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: dGFpbHJhY2UgYmVuY2ggMQ==\r\n";
 
 /** A subscriber that only takes bytes off its socket, so that a thousand of them fit beside the server under test. */
-export function drainSocket(port: number, path: string) {
+export const drainSocket = (port: number, path: string) =>
+  drain(port, `GET ${path} HTTP/1.1\r\nHost: localhost\r\n${path.includes("/ws") ? UPGRADE : ""}\r\n`);
+
+/** @param nextRequest Given the last bytes so far, says what to send, if anything. */
+function drain(port: number, request: string, nextRequest?: (tail: string) => string | undefined) {
   const [opening, finishing] = [withResolver<void>(), withResolver<number>()];
   let [bytes, tail] = [0, ""];
   const socket = connect({
@@ -23,15 +28,17 @@ export function drainSocket(port: number, path: string) {
       callback(length) {
         if (bytes === 0) opening.resolve();
         bytes += length;
-        tail = tail.slice(-FINISH.length) + inbox.toString("latin1", Math.max(length - TAIL, 0), length);
+        tail = tail.slice(-OVERLAP) + inbox.toString("latin1", Math.max(length - TAIL, 0), length);
         if (tail.includes(FINISH)) finishing.resolve(bytes);
+        const next = nextRequest?.(tail);
+        if (next) socket.write(next);
         return true;
       },
     },
   });
-  socket.write(`GET ${path} HTTP/1.1\r\nHost: localhost\r\n${path.includes("/ws") ? UPGRADE : ""}\r\n`);
+  socket.write(request);
   const cut = once(socket, "close").then(() =>
-    Promise.reject(new Error(`${path} ended after ${bytes} bytes: ${tail}`)),
+    Promise.reject(new Error(`${request.split(" ")[1]} ended after ${bytes} bytes: ${tail}`)),
   );
   const finished = Promise.race([finishing.promise, cut]).finally(() => socket.destroy());
   return { opened: Promise.race([opening.promise, cut]), finished };
@@ -50,22 +57,13 @@ export function readMessages(url: string, onMessage: (message: Buffer) => void =
   return { opened: once(socket, "open"), finished };
 }
 
-/** Pages to the end of the log, looking only at each page's last bytes. Gives how many bytes that was. */
-export async function drainPages(url: string, parameters: string) {
-  let total = 0;
-  for (
-    let from = "earliest", tail = "";
-    !tail.includes(FINISH);
-    from = /"checkpoint":"([\w-]+)","upToDate"/.exec(tail)![1]
-  ) {
-    const [response] = await once(get(`${url}/v1/changes?from=${from}&${parameters}`), "response");
-    response.on("data", (chunk: Buffer) => {
-      total += chunk.length;
-      tail = (tail + chunk.toString("latin1", Math.max(chunk.length - TAIL, 0))).slice(-TAIL);
-    });
-    await once(response, "end");
-  }
-  return total;
+/** Pages to the end of the log on one connection, looking only at each page's last bytes. */
+export function drainPages(port: number, parameters: string) {
+  const ask = (from: string) => `GET /v1/changes?from=${from}&${parameters} HTTP/1.1\r\nHost: localhost\r\n\r\n`;
+  return drain(port, ask("earliest"), (tail) => {
+    const next = /"checkpoint":"([\w-]+)","upToDate":\w+}$/.exec(tail.slice(-OVERLAP));
+    return next ? ask(next[1]) : undefined;
+  }).finished;
 }
 
 function withResolver<T>() {

@@ -28,7 +28,7 @@ export const replay: Scenario = async function* (bench) {
           () => seconds(() => drainSocket(pipe.port, "/").finished),
           () => seconds(() => drainSocket(gateway.port, `/v1/ws?from=earliest&${filter}`).finished),
           () => seconds(() => drainSocket(gateway.port, `/v1/sse?from=earliest&${filter}`).finished),
-          () => seconds(() => drainPages(gateway.url, filter)),
+          () => seconds(() => drainPages(gateway.port, filter)),
         );
         for (const [transport, taken] of Object.entries({ ws, sse, pages })) {
           const work = `${size} transactions, ${transport}${label}`;

@@ -15,8 +15,9 @@ import type { Scheduler } from "./scheduler.ts";
 import { Selector } from "./selector.ts";
 import type { Sleeper, WaitingRoom } from "./waiting-room.ts";
 
-/** A read stops once it has this much to send, or has looked through this much. */
-const [BATCH_BYTES, SCAN_BYTES] = [256 << 10, 1 << 20];
+/** A read stops once it has this much to send, or has looked for this long. */
+const [BATCH_BYTES, SCAN_MS] = [256 << 10, 1];
+const READ_AHEAD_BYTES = 2 << 20;
 
 /** What one read gave, and where it ended. Cursors with the same filter and start share it. */
 export interface Batch {
@@ -57,6 +58,7 @@ export class Cursor implements Reader, Sleeper {
   /** Within a read: the message whose checkpoint the cursor has reached. Most are passed before anyone asks for it. */
   #reached: Outgoing | undefined;
   #obstacle: Refusal | undefined;
+  #isClosed = false;
   #resolveWait: (() => void) | undefined;
 
   constructor(context: CursorContext, filter: Filter, place: Place, checkpoint: string) {
@@ -69,6 +71,10 @@ export class Cursor implements Reader, Sleeper {
     this.#skip = place.messages + place.changes > 0 ? place : undefined;
     this.#crossSegments();
     context.room.add(this);
+  }
+
+  get isNarrow(): boolean {
+    return this.filter.hasWhere;
   }
 
   get atTip(): boolean {
@@ -86,22 +92,25 @@ export class Cursor implements Reader, Sleeper {
     if (this.atTip) return [];
     let span = log.peek(this.address);
     if (span === undefined) {
-      span = await log.read(this.address);
+      span = await log.stride(this.address);
       // Any number of cursors may have waited for this one read.
-      await scheduler.turn(false);
+      await scheduler.turn(false, this.isNarrow);
       this.#assertReadable();
       shared = isShareable ? this.#sharedBatch() : undefined;
       if (shared) return shared;
     }
 
     const messages: Outgoing[] = [];
+    const deadline = performance.now() + SCAN_MS;
     let [bytes, full] = [0, false];
     for (; span !== undefined && !full && !this.#obstacle; span = log.peek(this.address)) {
       const known = messages.length;
       this.#take(span, messages);
       for (let i = known; i < messages.length; i++) bytes += messages[i]!.end - messages[i]!.start;
-      full = bytes >= BATCH_BYTES || this.address - from >= SCAN_BYTES;
+      full = bytes >= BATCH_BYTES || performance.now() > deadline;
     }
+    // Narrow cursors read all that the cache holds, so a crowd of them would chase each other's read-ahead out of it.
+    if (!this.isNarrow && !this.atTip) void log.readAhead(this.address, READ_AHEAD_BYTES);
     if (this.#reached) this.checkpoint = checkpointOf(this.#reached);
     this.#reached = undefined;
     if (isShareable && this.#held === undefined && this.#obstacle === undefined) {
@@ -113,7 +122,9 @@ export class Cursor implements Reader, Sleeper {
   }
 
   wait(): Promise<void> {
-    return this.atTip ? new Promise((resolve) => (this.#resolveWait = resolve)) : Promise.resolve();
+    if (!this.atTip) return Promise.resolve();
+    this.#context.room.sleep(this);
+    return new Promise((resolve) => (this.#resolveWait = resolve));
   }
 
   wake(): void {
@@ -121,14 +132,14 @@ export class Cursor implements Reader, Sleeper {
   }
 
   wakeAt(address: number, checkpoint: string): void {
-    if (this.#resolveWait === undefined) return;
     this.address = address;
     this.checkpoint = checkpoint;
-    this.#resolveWait();
-    this.#resolveWait = undefined;
+    this.#resolveWait?.();
   }
 
   close(): void {
+    if (this.#isClosed) return;
+    this.#isClosed = true;
     this.wake();
     this.#context.room.remove(this);
   }

@@ -171,7 +171,7 @@ export class Feed {
       if (Date.now() > deadline) throw new Refusal("unavailable", "The gateway has yet to reach its source.");
     }
     if (isSnapshot) return snapshots.open(this, from, filter);
-    if (transport === "sse" && filter.conditions.length > 0) await this.#assertPassable(from, filter);
+    if (transport === "sse" && filter.hasWhere) await this.#assertPassable(from, filter);
     return this.openCursor(from, filter);
   }
 

@@ -71,8 +71,12 @@ export class Filter {
       scope?.columns,
       scope?.where,
     ]);
-    const keepsEveryRow = ROW_OPS.every((op) => this.ops.includes(op)) && this.conditions.length === 0;
+    const keepsEveryRow = ROW_OPS.every((op) => this.ops.includes(op)) && !this.hasWhere;
     this.passesAll = !scope && !asked && !columns && keepsEveryRow;
+  }
+
+  get hasWhere(): boolean {
+    return this.conditions.length > 0;
   }
 
   /** With a null table: whether any table of the schema could be wanted. */

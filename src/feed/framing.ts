@@ -6,8 +6,8 @@ import type { Outgoing } from "./outgoing.ts";
 /** Turns messages into what is written to a socket. */
 export type Framing = (messages: readonly Outgoing[]) => Buffer[];
 
-/** A message this large is written from where it lies, and not copied. */
-const SHARED_BYTES = 16 << 10;
+/** A large message is written from where it lies, unless a stalled socket would then hold on to far more than that. */
+const isShared = ({ bytes, start, end }: Outgoing): boolean => end - start >= Math.max(16 << 10, bytes.length >> 3);
 
 interface Envelope {
   /** At least what `open` and `close` add to a message, as a rule. */
@@ -18,7 +18,7 @@ interface Envelope {
 
 function frame(messages: readonly Outgoing[], envelope: Envelope): Buffer[] {
   let size = 0;
-  for (const { start, end } of messages) size += envelope.overhead + (end - start < SHARED_BYTES ? end - start : 0);
+  for (const message of messages) size += envelope.overhead + (isShared(message) ? 0 : message.end - message.start);
   const out = new ByteWriter(size);
   const pieces: Buffer[] = [];
   let taken = 0;
@@ -26,8 +26,8 @@ function frame(messages: readonly Outgoing[], envelope: Envelope): Buffer[] {
     const message = messages[i]!;
     const { bytes, start, end } = message;
     envelope.open(out, message, i);
-    if (end - start < SHARED_BYTES) out.copy(bytes, start, end);
-    else pieces.push(out.bytes.subarray(taken, (taken = out.length)), bytes.subarray(start, end));
+    if (isShared(message)) pieces.push(out.bytes.subarray(taken, (taken = out.length)), bytes.subarray(start, end));
+    else out.copy(bytes, start, end);
     out.copy(envelope.close);
   }
   if (out.length > taken) pieces.push(out.bytes.subarray(taken, out.length));

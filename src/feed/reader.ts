@@ -2,6 +2,8 @@ import type { Outgoing } from "./outgoing.ts";
 
 /** One subscriber's way through the feed. Streams and pages pull from it, and nothing is ever pushed. */
 export interface Reader {
+  /** Whether it goes through much of the log for each message. */
+  readonly isNarrow?: boolean;
   /** Resumes after everything that `read` has given. */
   readonly checkpoint: string;
   /** Whether it has read all that there is for now. */

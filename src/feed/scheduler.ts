@@ -1,15 +1,16 @@
 /** How long subscribers may hold the thread before the log, new requests and timers get their turn. */
 const SLICE_MS = 2;
 
-/** Gives subscribers turns, first come first served, those near the tip ahead of those that replay. */
+/** Gives subscribers turns, those near the tip ahead of those that replay. */
 export class Scheduler {
-  readonly #live = new Line();
-  readonly #replaying = new Line();
+  readonly #live = new Lines();
+  readonly #replaying = new Lines();
   #serving = false;
 
-  turn(isLive: boolean): Promise<void> {
+  turn(isLive: boolean, isNarrow = false): Promise<void> {
     if (!this.#serving) this.#serveSoon();
-    return new Promise((resolve) => (isLive ? this.#live : this.#replaying).push(resolve));
+    const lines = isLive ? this.#live : this.#replaying;
+    return new Promise((resolve) => (isNarrow ? lines.narrow : lines.wide).push(resolve));
   }
 
   #serveSoon(): void {
@@ -29,6 +30,18 @@ export class Scheduler {
       next = this.#live.shift() ?? this.#replaying.shift();
     }
     this.#serving = false;
+  }
+}
+
+/** Served in alternation. A subscriber to everything needs many turns, and must not wait out 10,000 tenants for each. */
+class Lines {
+  readonly wide = new Line();
+  readonly narrow = new Line();
+  #isWideNext = false;
+
+  shift(): (() => void) | undefined {
+    this.#isWideNext = !this.#isWideNext;
+    return this.#isWideNext ? (this.wide.shift() ?? this.narrow.shift()) : (this.narrow.shift() ?? this.wide.shift());
   }
 }
 

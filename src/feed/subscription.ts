@@ -56,7 +56,7 @@ export class Subscription {
 
   /** Waits for its turn, then reads a batch. */
   async read(): Promise<readonly Outgoing[]> {
-    await this.#context.scheduler.turn(this.lagBytes < LIVE_BYTES);
+    await this.#context.scheduler.turn(this.lagBytes < LIVE_BYTES, this.reader?.isNarrow);
     return this.ending === undefined && this.reader ? this.reader.read() : [];
   }
 

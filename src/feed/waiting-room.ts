@@ -7,7 +7,7 @@ import { UNMATCHABLE } from "./wire-value.ts";
 
 export interface Sleeper {
   readonly filter: Filter;
-  /** Called, asleep or not, with a place before which there was nothing for it since it fell asleep at the tip. */
+  /** Called with a place before which there was nothing for it since it fell asleep at the tip. */
   wakeAt(address: number, checkpoint: string): void;
 }
 
@@ -21,8 +21,7 @@ const lackOf = (table: string): string => UNMATCHABLE + table;
 export class WaitingRoom {
   readonly #log: Log;
   readonly #columns: ColumnIndexes;
-  readonly #everyone = new Set<Sleeper>();
-  readonly #unfiled = new Set<Sleeper>();
+  readonly #asleep = { filed: new Set<Sleeper>(), unfiled: new Set<Sleeper>() };
   readonly #filed = new Map<string, Map<string, Set<Sleeper>>>();
   #address = 0;
   #checkpoint = "";
@@ -31,13 +30,12 @@ export class WaitingRoom {
     this.#log = log;
     this.#columns = columns;
     this.#onAdvance();
-    log.on("repair", () => this.wakeEveryone());
+    log.on("repair", () => this.#wakeAll([...this.#asleep.filed, ...this.#asleep.unfiled]));
     log.on("advance", () => this.#onAdvance());
   }
 
   add(sleeper: Sleeper): void {
-    this.#everyone.add(sleeper);
-    if (sleeper.filter.conditions.length === 0) this.#unfiled.add(sleeper);
+    this.#log.cache.readers++;
     for (const [column, value] of interestsOf(sleeper.filter)) {
       const values = this.#filed.get(column) ?? new Map<string, Set<Sleeper>>();
       this.#filed.set(column, values.set(value, (values.get(value) ?? new Set()).add(sleeper)));
@@ -45,8 +43,7 @@ export class WaitingRoom {
   }
 
   remove(sleeper: Sleeper): void {
-    this.#everyone.delete(sleeper);
-    this.#unfiled.delete(sleeper);
+    this.#log.cache.readers--;
     for (const [column, value] of interestsOf(sleeper.filter)) {
       const values = this.#filed.get(column);
       if (values?.get(value)?.delete(sleeper) && values.get(value)?.size === 0) values.delete(value);
@@ -54,12 +51,16 @@ export class WaitingRoom {
     }
   }
 
-  wake(sleeper: Sleeper): void {
-    sleeper.wakeAt(this.#address, this.#checkpoint);
+  sleep(sleeper: Sleeper): void {
+    this.#asleepLike(sleeper).add(sleeper);
   }
 
-  wakeEveryone(): void {
-    this.#wakeAll(this.#everyone);
+  wake(sleeper: Sleeper): void {
+    if (this.#asleepLike(sleeper).delete(sleeper)) sleeper.wakeAt(this.#address, this.#checkpoint);
+  }
+
+  #asleepLike({ filter }: Sleeper): Set<Sleeper> {
+    return filter.hasWhere ? this.#asleep.filed : this.#asleep.unfiled;
   }
 
   #wakeAll(sleepers: Iterable<Sleeper> = []): void {
@@ -68,11 +69,12 @@ export class WaitingRoom {
 
   #onAdvance(): void {
     const log = this.#log;
-    this.#wakeAll(this.#unfiled);
-    while (this.#filed.size > 0 && this.#address !== log.end) {
+    const { filed, unfiled } = this.#asleep;
+    this.#wakeAll(unfiled);
+    while (filed.size > 0 && this.#address !== log.end) {
       const span = log.peek(this.#address);
       if (span === undefined || !this.#wakeMatches(span)) {
-        this.wakeEveryone();
+        this.#wakeAll(filed);
         break;
       }
       const last = span.entries.at(-1);

@@ -1,18 +1,18 @@
 import { EventEmitter } from "node:events";
 import { basename } from "node:path";
-import { LRUCache } from "lru-cache";
 import { Refusal } from "../vocabulary/errors.ts";
 import { Halt } from "../vocabulary/halts.ts";
 import type { Recovered } from "./recovery.ts";
 import type { Segment } from "./segment.ts";
+import { SpanCache } from "./span-cache.ts";
 import type { Span } from "./span.ts";
 import type { Tip } from "./tip.ts";
 
-const CACHE_BYTES = 32 << 20;
-/** What a span costs beside its bytes. */
-const SPAN_OVERHEAD = 2048;
+/** How much more is read for each cursor that waits for one span, so that a crowd moves in long strides. */
+const STRIDE = { PER_WAITER: 64 << 10, MOST: 16 << 20 } as const;
 const GONE_OR_UNREADABLE = new Set<unknown>(["ENOENT", "EIO"]);
 
+const beingRepaired = (): Refusal => new Refusal("unavailable", "The log was being repaired.");
 const ignore = (): void => {};
 
 interface LogEvents {
@@ -31,10 +31,9 @@ export class Log extends EventEmitter<LogEvents> {
   tip: Tip | undefined;
   /** Goes up when a repair voids the addresses that readers hold. */
   generation = 0;
-  readonly #spans = new LRUCache<number, Span>({
-    maxSize: CACHE_BYTES,
-    sizeCalculation: (span) => span.bytes.buffer.byteLength + SPAN_OVERHEAD,
-  });
+  /** Freshly committed spans are kept too, so that readers at the tip never touch the disk. */
+  readonly cache = new SpanCache();
+  readonly #strides = new Map<number, { waiters: number; readonly span: Promise<Span> }>();
   readonly #reading = new Map<number, Promise<Span>>();
   /** Reads queue up in two lanes, so that deep replays leave threads in the pool for the writer. */
   readonly #lanes = [Promise.resolve(), Promise.resolve()];
@@ -52,19 +51,14 @@ export class Log extends EventEmitter<LogEvents> {
     this.segments = segments;
     this.tip = tip;
     this.generation++;
-    this.#spans.clear();
+    this.cache.clear();
     this.emit("repair");
     this.emit("advance");
   }
 
-  /** Keeps a freshly committed span, so that readers at the tip never touch the disk. */
-  remember(span: Span): void {
-    this.#spans.set(span.address, span);
-  }
-
   /** The span at an address, if that is in memory. */
   peek(address: number): Span | undefined {
-    return this.#spans.get(address);
+    return this.cache.get(address);
   }
 
   segmentAt(address: number): Segment {
@@ -77,24 +71,55 @@ export class Log extends EventEmitter<LogEvents> {
   async read(address: number): Promise<Span> {
     const known = this.peek(address) ?? this.#reading.get(address);
     if (known !== undefined) return known;
+    const { generation } = this;
     const reading = this.#lanes
       .shift()!
-      .then(() => this.#readFromDisk(address))
+      .then(() => this.#readFromDisk(address, generation))
       .finally(() => this.#reading.delete(address));
     this.#lanes.push(reading.then(ignore, ignore));
     this.#reading.set(address, reading);
     return reading;
   }
 
-  async #readFromDisk(address: number): Promise<Span> {
+  /** Brings about so many bytes into the cache, as far as their segment goes. A failure is left for the read to meet. */
+  async readAhead(from: number, bytes: number): Promise<void> {
+    await this.#readOn(from, bytes).catch(ignore);
+  }
+
+  async #readOn(from: number, bytes: number): Promise<void> {
+    const segment = this.segmentAt(from);
+    const end = Math.min(from + bytes, segment.end);
+    for (let address = Math.max(from, segment.first); address < end;) address = (await this.read(address)).end;
+  }
+
+  /** As `read`, and the more that ask at once, the more of what follows is in the cache by then. */
+  stride(address: number): Promise<Span> {
+    let stride = this.#strides.get(address);
+    if (stride === undefined) {
+      stride = { waiters: 0, span: this.#readStride(address).finally(() => this.#strides.delete(address)) };
+      this.#strides.set(address, stride);
+    }
+    stride.waiters++;
+    return stride.span;
+  }
+
+  async #readStride(address: number): Promise<Span> {
+    const span = await this.read(address);
+    const { waiters } = this.#strides.get(address)!;
+    const more = Math.min(waiters * STRIDE.PER_WAITER, STRIDE.MOST) - span.bytes.length;
+    if (more > 0) await this.readAhead(span.end, more);
+    return span;
+  }
+
+  async #readFromDisk(address: number, generation: number): Promise<Span> {
     const segment = this.segmentAt(address);
-    const { generation } = this;
     try {
       const span = await segment.read(address);
-      if (generation === this.generation) this.remember(span);
+      if (generation !== this.generation) throw beingRepaired();
+      this.cache.keep(span);
       return span;
     } catch (error) {
-      if (this.segmentAt(address) !== segment) throw new Refusal("unavailable", "The log was being repaired.");
+      if (generation !== this.generation || this.segmentAt(address) !== segment) throw beingRepaired();
       const name = basename(segment.path);
       if (error instanceof Halt) {
         this.emit("damage", new Halt("log_corrupt", error.message, { ...error.details, segment: name }));

@@ -1,5 +1,7 @@
-import { open, rm } from "node:fs/promises";
+import { closeSync, openSync, read } from "node:fs";
+import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { promisify } from "node:util";
 import { z } from "zod";
 import { writeDurably } from "../storage/durable-file.ts";
 import { Halt } from "../vocabulary/halts.ts";
@@ -9,7 +11,7 @@ import type { Position } from "./checkpoint.ts";
 import { Span } from "./span.ts";
 
 /** Reads end on multiples of this, so that readers who start apart fall into step and share spans. */
-const WINDOW = 512 << 10;
+const WINDOW = 1 << 20;
 const MARK_EVERY = 256 << 10;
 
 const captureSchema = z.object({ include: z.array(z.string()).readonly(), exclude: z.array(z.string()).readonly() });
@@ -49,10 +51,13 @@ export const damaged = (path: string, offset: number): Halt =>
     offset,
   });
 
+const readInto = promisify(read);
+
+/** Opening and closing take less time than handing them to another thread would. */
 export async function readRange(path: string, offset: number, length: number): Promise<Buffer> {
-  const file = await open(path, "r");
   const bytes = Buffer.allocUnsafeSlow(length);
-  const { bytesRead } = await file.read(bytes, 0, length, offset).finally(() => file.close());
+  const file = openSync(path, "r");
+  const { bytesRead } = await readInto(file, bytes, 0, length, offset).finally(() => closeSync(file));
   return bytes.subarray(0, bytesRead);
 }
 

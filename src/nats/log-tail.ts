@@ -91,17 +91,8 @@ export class LogTail {
         return out.length > 0 ? this.#taken() : this.#cross(opening, first);
       }
     }
-    // Any failure is met again by the next read.
-    this.#readAhead(limit).catch(() => {});
+    void log.readAhead(this.address, limit);
     return this.#taken();
-  }
-
-  /** Brings the next batch into the log's cache while this one is on its way. */
-  async #readAhead(bytes: number): Promise<void> {
-    const segment = this.#log.segmentAt(this.address);
-    const end = Math.min(this.address + bytes, segment.end);
-    for (let address = Math.max(this.address, segment.first); address < end;)
-      address = (await this.#log.read(address)).end;
   }
 
   #taken(): Lines {

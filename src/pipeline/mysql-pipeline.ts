@@ -100,6 +100,8 @@ export class MysqlPipeline {
               else if (report.anchor) durable = this.#reopen(report.anchor);
               return whenDurable(() => attempt.verified());
             case "block":
+              // V8 looks whether young buffers are worth collecting when one is made here, not when one is handed over.
+              Buffer.allocUnsafeSlow(1);
               durable = writer.append(Buffer.from(report.block));
               return whenDurable(() => {
                 window.release(report.block.byteLength, report.count);

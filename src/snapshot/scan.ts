@@ -109,7 +109,7 @@ export class Scan {
       messages.push(this.#toMessage(json, index + Number(endsTable)));
     }
     if (chunk.isLast) this.#stage = { ...this.#stage, place: { schema, table } };
-    const isHidden = !chunk.isLast && this.#context.filter.conditions.length > 0;
+    const isHidden = !chunk.isLast && this.#context.filter.hasWhere;
     return { messages, stage: this.#stage, unseen: isHidden ? placeAfter(chunk.changes.length - 1) : undefined };
   }
 

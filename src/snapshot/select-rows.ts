@@ -23,7 +23,7 @@ interface SelectedRows {
 
 /** Puts rows to the selector that the stream uses. Each is a message of its own, so it is known which of them pass. */
 export function selectRows(rows: ChangeList, filter: Filter): SelectedRows {
-  const keepsAll = filter.conditions.length === 0 && filter.columns === undefined;
+  const keepsAll = !filter.hasWhere && filter.columns === undefined;
   if (keepsAll || rows.length === 0) return { changes: rows, rowOf: (change) => change };
   for (let row = 0; row < rows.length; row++) {
     builder.beginMessage(OPENING);
