@@ -7,7 +7,8 @@ export interface TablePattern {
 type Glob = readonly string[];
 
 const ANY: Glob = ["", ""];
-const NAME = String.raw`(?:\x60(?:[^\x60]|\x60\x60)+\x60|[^\x60.,\s])+`;
+/** No backtick follows a closing one. Otherwise each doubled one has two readings, and a mismatch tries them all. */
+const NAME = String.raw`(?:\x60(?:[^\x60]|\x60\x60)+\x60(?!\x60)|[^\x60.,\s])+`;
 const PATTERN = new RegExp(String.raw`^(${NAME})\s*\.\s*(${NAME})$`, "u");
 const QUOTED_OR_BARE = /`((?:[^`]|``)+)`|([^`]+)/gu;
 
