@@ -8,7 +8,14 @@ export interface CaptureSpec {
   readonly exclude: readonly string[];
 }
 
-const SYSTEM_SCHEMAS = ["mysql", "sys", "information_schema", "performance_schema"];
+const SYSTEM_SCHEMAS = ["mysql", "sys", "information_schema", "performance_schema"].map((schema) =>
+  tableNamed(schema, null),
+);
+
+const isSystem = (pattern: TablePattern): boolean => SYSTEM_SCHEMAS.some((system) => covers(system, pattern));
+
+/** A wildcard never stands for a system schema. */
+const mayReach = (included: TablePattern, pattern: TablePattern): boolean => !isSystem(pattern) || isSystem(included);
 
 const canonical = (patterns: readonly TablePattern[]): string[] =>
   [...new Set(patterns.map(formatTablePattern))].toSorted();
@@ -23,9 +30,7 @@ export class Capture {
 
   constructor({ include = [], exclude = [] }: Partial<CaptureSpec> = {}) {
     this.#include = (include.length > 0 ? include : ["*"]).map(parseTablePattern);
-    const unnamed = SYSTEM_SCHEMAS.map((schema) => tableNamed(schema, null)).filter(
-      (system) => !this.#include.some((pattern) => covers(system, pattern)),
-    );
+    const unnamed = SYSTEM_SCHEMAS.filter((system) => !this.#include.some((pattern) => covers(system, pattern)));
     this.#exclude = [...exclude.map(parseTablePattern), ...unnamed];
     this.spec = { include: canonical(this.#include), exclude: canonical(this.#exclude) };
     this.digest = crc32(JSON.stringify(this.spec));
@@ -45,14 +50,16 @@ export class Capture {
   widens(earlier: Capture, pattern: TablePattern): boolean {
     return this.#includesOf(pattern).some(
       (included) =>
-        !earlier.#include.some((old) => covers(old, included) || covers(old, pattern)) ||
+        !earlier.#include.some((old) => mayReach(old, included) && (covers(old, included) || covers(old, pattern))) ||
         earlier.#exclude.some((old) => overlaps(old, included) && overlaps(old, pattern) && !this.#excludes(old)),
     );
   }
 
   #includesOf(pattern: TablePattern): TablePattern[] {
     if (this.#excludes(pattern)) return [];
-    return this.#include.filter((included) => overlaps(included, pattern) && !this.#excludes(included));
+    return this.#include.filter(
+      (included) => overlaps(included, pattern) && mayReach(included, pattern) && !this.#excludes(included),
+    );
   }
 
   #excludes(pattern: TablePattern): boolean {
