@@ -30,8 +30,9 @@ test("a pipe gets the gateway's messages as JSON Lines, filtered, with numbers u
   await shop.mysql.sql(`CREATE TABLE docs (id INT PRIMARY KEY, tenant INT, doc JSON, hidden INT);
     INSERT INTO docs VALUES (1, 7, '[18446744073709551615, 1.0]', 0), (2, 8, '1', 0); DELETE FROM docs`);
   await shop.write(1, { tenant: 7 });
-  const filter = ["--tables=shop.docs", "--ops=insert", "--columns=doc", "--columns=tenant", '--where={"tenant":7}'];
-  const { code, stdout, stderr } = await tail("--from", from, ...filter);
+  const filter = ["--tables=shop.docs", "--ops=insert", "--columns=doc", "--columns=tenant"];
+  const wheres = ['--where={"tenant":7}', '--where={"hidden":0}'];
+  const { code, stdout, stderr } = await tail("--from", from, ...filter, ...wheres);
   expect([code, stderr]).toEqual([0, ""]);
   expect(stdout).toContain('"after":{"id":1,"tenant":7,"doc":[18446744073709551615,1.0]}');
   const messages = messagesIn(stdout);

@@ -6,6 +6,9 @@ import { filterSpecSchema } from "../feed/filter-spec.ts";
 const settings = configSchema.shape;
 const filter = filterSpecSchema.shape;
 
+/** A flag that may be repeated, as it was typed. */
+export const texts = z.array(z.string()).default([]);
+
 /** `localhost:8787` will do. A path is kept, for a gateway behind a proxy. */
 const gatewayUrl = z
   .string()
@@ -37,7 +40,7 @@ export const tokenOptions = z.strictObject({
   jwtSecret: settings.jwtSecret.describe("The gateway's secret. Of several, the first signs."),
   tables: filter.tables.unwrap().default([]).describe("The tables that it opens, as patterns. Required."),
   columns: filter.columns.unwrap().default([]).describe("The columns that it shows. By default all."),
-  where: filter.where.describe('The rows that it shows, as JSON: {"tenant":7}. By default all.'),
+  where: texts.describe('The rows that it shows, as JSON: {"tenant":7}. By default all.'),
   snapshot: toggle.default(false).describe("Let it take snapshots."),
   expiresIn: duration.prefault("1h").describe("How long it is valid."),
   jwtIssuer: settings.jwtIssuer.describe("Its `iss`, if the gateway asks for one."),

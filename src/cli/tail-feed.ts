@@ -11,6 +11,7 @@ import { stopSignal } from "./foreground.ts";
 import type { Given } from "./settings.ts";
 import { tailOptions } from "./tail-options.ts";
 import { printable, textView } from "./tail-view.ts";
+import { whereOf } from "./where-flags.ts";
 
 /** A gateway that has never answered gets this many tries, since the address may be wrong. After that there is no limit. */
 const FIRST_TRIES = 5;
@@ -33,10 +34,11 @@ interface Line {
 }
 
 export async function run(settings: Given): Promise<number> {
-  const { port, token, adminToken, checkpointFile, format, untilUpToDate, ...feed } = parseOptions(
+  const { port, token, adminToken, checkpointFile, format, untilUpToDate, ...typed } = parseOptions(
     tailOptions,
     settings,
   );
+  const feed = { ...typed, where: whereOf(typed.where) };
   parseOptions(filterSpecSchema, feed);
   if (feed.consumer && checkpointFile) {
     throw new ConfigError("invalid_config", "--checkpoint-file cannot go with --consumer, which has its own position.");

@@ -1,17 +1,15 @@
 import { z } from "zod";
 import { toggle } from "../config/units.ts";
-import { remoteSchema } from "./options.ts";
+import { remoteSchema, texts } from "./options.ts";
 
-/** Filters go to the gateway as they were typed. */
-const list = z.array(z.string()).default([]);
 const text = z.string().optional();
 
 export const tailOptions = remoteSchema.extend({
   from: text.describe("now (the default), earliest, snapshot, or a checkpoint."),
-  tables: list.describe("Table patterns, such as shop.orders,shop.item_*"),
-  ops: list.describe("Row operations to keep: insert,update,delete"),
-  columns: list.describe("Columns to keep. Key columns always stay."),
-  where: text.describe('Rows to keep, as JSON: {"tenant":7,"status":["paid","shipped"]}'),
+  tables: texts.describe("Table patterns, such as shop.orders,shop.item_*"),
+  ops: texts.describe("Row operations to keep: insert,update,delete"),
+  columns: texts.describe("Columns to keep. Key columns always stay."),
+  where: texts.describe('Rows to keep, as JSON: {"tenant":7,"status":["paid","shipped"]}'),
   consumer: text.describe("In place of the five above: what a named consumer has yet to take. It is not moved."),
   checkpointFile: text.describe("Keeps the position of the output. Once it exists, it beats --from."),
   format: z

@@ -4,10 +4,12 @@ import { ConfigError } from "../vocabulary/errors.ts";
 import { Exit } from "./exit-codes.ts";
 import { tokenOptions } from "./options.ts";
 import type { Given } from "./settings.ts";
+import { whereOf } from "./where-flags.ts";
 
 export async function run(settings: Given): Promise<number> {
   const options = parseOptions(tokenOptions, settings);
-  const { tables, columns, where, snapshot, expiresIn, url } = options;
+  const { tables, columns, snapshot, expiresIn, url } = options;
+  const where = whereOf(options.where);
   const [secret] = options.jwtSecret;
   if (secret === undefined) {
     throw new ConfigError("invalid_config", "--jwt-secret, or TAILRACE_JWT_SECRET, must hold the gateway's secret.");

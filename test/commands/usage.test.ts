@@ -1,3 +1,4 @@
+import { decodeJwt } from "jose";
 import { expect, test } from "vitest";
 import { VERSION } from "../../src/package.ts";
 import { tailrace } from "../support/command.ts";
@@ -27,6 +28,7 @@ test.concurrent.for<[string[], Record<string, string>, string]>([
   [["resume", "--to-now"], {}, "needs --accept-gap"],
   [["status", "--url", `ftp://me:${SECRET}@127.0.0.1`], {}, "invalid_config: --url: must be a URL"],
   [["token", "--tables", "shop.*"], {}, "--jwt-secret"],
+  [["token", "--where", '{"a":1}', "--where", '{"a":2}'], {}, "--where: names a column twice"],
 ])("refuses %j %j with exit 78, and quotes no secret", async ([args, env, message], { expect: check }) => {
   const { code, stdout, stderr } = await tailrace(args, env);
   check({ code, stdout }).toEqual({ code: 78, stdout: "" });
@@ -42,6 +44,12 @@ test("ignores what Kubernetes injects, and takes empty for unset", async () => {
     TAILRACE_RETENTION_SIZE: "",
   });
   expect(stderr).toMatch(/invalid_config: --mysql-url is required/);
+});
+
+test("a token holds every --where that it was given", async () => {
+  const wheres = ["--where", '{"tenant":7}', "--where", '{"status":"paid"}'];
+  const { stdout } = await tailrace(["token", "--jwt-secret", SECRET, "--tables", "shop.*", ...wheres]);
+  expect(decodeJwt(stdout).where).toEqual({ tenant: 7, status: "paid" });
 });
 
 test("prints its version, and help with defaults and an example", async () => {

@@ -1,0 +1,7 @@
+import { parseOptions } from "../config/config.ts";
+import { filterSpecSchema } from "../feed/filter-spec.ts";
+import type { FilterSpec } from "../feed/filter-spec.ts";
+
+/** A repeated `--where` adds conditions, as a repeated parameter does. To keep only the last would let more through. */
+export const whereOf = (texts: readonly string[]): FilterSpec["where"] =>
+  texts.length === 0 ? undefined : parseOptions(filterSpecSchema, { where: texts }).where;
