@@ -115,9 +115,10 @@ export class Connection {
     await sleep(delayMs, signal);
   }
 
-  async #currentToken(): Promise<string | undefined> {
+  async #currentToken(): Promise<string> {
     const { token } = this.#options;
-    return (this.#token ??= typeof token === "function" ? await token() : token)?.trim();
+    // A function that has no token to give has still answered, and `recover` must not wait for it to.
+    return (this.#token ??= (typeof token === "function" ? await token() : token) ?? "").trim();
   }
 
   #refusalOf(status: number, body: string): TailraceError {

@@ -126,6 +126,19 @@ describe("subscribe", () => {
     expect(await hopeless.ended).toMatchObject({ code: "unauthorized", status: 401 });
   });
 
+  test("a token function that has no token to give does not hide a halt", async () => {
+    const messages = [
+      { type: "checkpoint", checkpoint: "a", upToDate: false, state: "halted" },
+      { type: "halted", checkpoint: "a", reason: "data_gap" },
+    ];
+    const body = messages.map((message) => `data: ${JSON.stringify(message)}\n\n`).join("");
+    const url = await serve((_, response) =>
+      response.writeHead(200, { "content-type": "text/event-stream" }).end(body),
+    );
+    const feed = follow({ url, token: () => undefined, onRetry: () => expect.unreachable() });
+    expect(await feed.ended).toBeInstanceOf(HaltedError);
+  });
+
   test("throws at once for what another try cannot help", async () => {
     const failure = (options) => follow(options).ended;
     expect(await failure({ from: "abc" })).toBeInstanceOf(TailraceError);
