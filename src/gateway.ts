@@ -1,9 +1,11 @@
-import { pino } from "pino";
+import type { FastifyInstance } from "fastify";
 import type { Logger } from "pino";
 import { buildApp } from "../routes/app.ts";
 import { parseConfig } from "./config/config.ts";
+import type { Config } from "./config/config.ts";
 import type { GatewayOptions } from "./config/schema.ts";
 import { openCore } from "./core.ts";
+import { jsonLogger } from "./logger.ts";
 import { permitFor } from "./supervisor/gap-permit.ts";
 import { ConfigError } from "./vocabulary/errors.ts";
 import type { HaltRecord, Status } from "./vocabulary/status.ts";
@@ -30,7 +32,7 @@ export interface Gateway {
  */
 export async function startGateway(options: GatewayOptions, hooks: GatewayHooks = {}): Promise<Gateway> {
   const config = parseConfig(options);
-  const logger = (hooks.logger ?? pino()).child({}, { level: config.logLevel });
+  const logger = (hooks.logger ?? jsonLogger()).child({}, { level: config.logLevel });
   const core = await openCore(config, logger);
   // On a later tick, so that a listener which throws does so in the host application and not in the supervisor.
   core.supervisor.on("halt", (halt) => process.nextTick(() => hooks.onHalt?.(halt)));
@@ -38,15 +40,12 @@ export async function startGateway(options: GatewayOptions, hooks: GatewayHooks 
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> => (closing ??= app.close().then(() => core.stop()));
 
-  await core.start();
-  const url = await app
-    .listen({ host: config.host, port: config.port, backlog: 4096 })
+  const url = await core
+    .start()
+    .then(() => listen(app, config))
     .catch(async (error: unknown) => {
       await close();
-      throw new ConfigError(
-        "listen_failed",
-        `Cannot listen on --host ${config.host} --port ${config.port}: ${String(error)}`,
-      );
+      throw error;
     });
   return {
     url,
@@ -54,4 +53,10 @@ export async function startGateway(options: GatewayOptions, hooks: GatewayHooks 
     resume: (how = {}) => core.supervisor.resume(permitFor(how)),
     close,
   };
+}
+
+function listen(app: FastifyInstance, { host, port }: Config): Promise<string> {
+  return app.listen({ host, port, backlog: 4096 }).catch((error: unknown) => {
+    throw new ConfigError("listen_failed", `Cannot listen on --host ${host} --port ${port}: ${String(error)}`);
+  });
 }

@@ -1,9 +1,10 @@
 import { pino } from "pino";
 import type { Logger } from "pino";
+import { jsonLogger } from "../logger.ts";
 
 /** JSON lines, or readable ones on a terminal. */
 export async function createLogger(): Promise<Logger> {
-  if (!process.stdout.isTTY) return pino();
+  if (!process.stdout.isTTY) return jsonLogger();
   const { build } = await import("pino-pretty");
   return pino(build({ ignore: "pid,hostname,details.unmet", singleLine: true, sync: true }));
 }

@@ -1,6 +1,7 @@
 import { mkdir, readFile, readdir, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { crc32 } from "node:zlib";
+import { unusableDirectory } from "../storage/data-directory.ts";
 import { DRAFT_SUFFIX, sync, writeDurably } from "../storage/durable-file.ts";
 import { Refusal } from "../vocabulary/errors.ts";
 import type { ConsumerRecord } from "./record.ts";
@@ -24,11 +25,11 @@ export class ConsumerStore {
     this.#directory = directory;
   }
 
-  /** Readies the directory, and gives the names in it. */
+  /** Readies the directory, and gives the names in it. @throws ConfigError */
   async open(): Promise<string[]> {
-    if (await mkdir(this.#directory, { recursive: true, mode: 0o700 })) await sync(dirname(this.#directory));
-    const files = await readdir(this.#directory);
-    for (const file of files) if (file.endsWith(DRAFT_SUFFIX)) await rm(join(this.#directory, file));
+    const files = await this.#ready().catch((error: unknown) => {
+      throw unusableDirectory(dirname(this.#directory), error);
+    });
     return files
       .filter((file) => file.endsWith(SUFFIX))
       .map((file) => file.slice(0, -SUFFIX.length).replace(/\+(.)/g, (_, letter: string) => letter.toUpperCase()));
@@ -66,6 +67,13 @@ export class ConsumerStore {
   async remove(name: string): Promise<void> {
     await rm(this.#pathOf(name), { force: true });
     await sync(this.#directory);
+  }
+
+  async #ready(): Promise<string[]> {
+    if (await mkdir(this.#directory, { recursive: true, mode: 0o700 })) await sync(dirname(this.#directory));
+    const files = await readdir(this.#directory);
+    for (const file of files) if (file.endsWith(DRAFT_SUFFIX)) await rm(join(this.#directory, file));
+    return files;
   }
 
   /** Capitals are marked, since some file systems ignore case. */

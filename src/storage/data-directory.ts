@@ -26,6 +26,9 @@ export interface DataDirectory {
   release(): Promise<void>;
 }
 
+export const unusableDirectory = (root: string, cause: unknown): ConfigError =>
+  new ConfigError("data_dir_unusable", `--data-dir ${root} cannot be used: ${String(cause)}`);
+
 export async function openDataDirectory(path: string): Promise<DataDirectory> {
   const root = resolve(path);
   let lock: FileHandle | undefined;
@@ -47,7 +50,7 @@ export async function openDataDirectory(path: string): Promise<DataDirectory> {
   } catch (error) {
     await lock?.close();
     if (error instanceof ConfigError) throw error;
-    throw new ConfigError("data_dir_unusable", `--data-dir ${root} cannot be used: ${String(error)}`);
+    throw unusableDirectory(root, error);
   }
 }
 
