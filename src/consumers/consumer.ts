@@ -120,7 +120,9 @@ export class Consumer {
       if (!keepsFilter) await this.#assertUsable(settings);
       const keepsPage = keepsFilter && settings.webhook?.maxBytes === record.settings.webhook?.maxBytes;
       const lease = settings.webhook ? undefined : record.lease;
-      return { ...record, settings, lease, delivery: keepsPage ? record.delivery : undefined };
+      // What a new filter runs into is news, even under the code that the webhook was last given.
+      const noticed = keepsFilter ? record.noticed : undefined;
+      return { ...record, settings, lease, noticed, delivery: keepsPage ? record.delivery : undefined };
     });
     this.#interrupt();
   }

@@ -162,6 +162,15 @@ test("an https endpoint gets pages only once its certificate is trusted", async 
   await expect.poll(endpoint.consumer.get).toMatchObject({ lagBytes: 0, lastError: null });
 });
 
+test("an error that a new filter runs into is posted, though it has the code of the last", async () => {
+  const endpoint = await hook(ok, { where: { absent: 1 } });
+  const errors = () => endpoint.messages().map(({ message }) => /column (\w+)/.exec(message)?.[1]);
+  await shop.write(1);
+  await expect.poll(errors).toEqual(["absent"]);
+  await endpoint.consumer.put({ ...endpoint.settings(), where: { misspelt: 1 } });
+  await expect.poll(errors, { timeout: 10_000 }).toEqual(["absent", "misspelt"]);
+});
+
 test("a halt and a gap are each posted once, also across a restart", async () => {
   const endpoint = await hook();
   const kinds = () => endpoint.messages().map(({ type, code }) => code ?? type);
