@@ -16,8 +16,6 @@ import type { Prepared } from "./prepared-transactions.ts";
 import type { SourceQuery } from "./source-query.ts";
 import type { TransactionSink } from "./transaction-sink.ts";
 
-export type { TransactionSink };
-
 export interface AssemblerOptions {
   /** Holds nothing that is not durable when the assembler is made. */
   readonly sink: TransactionSink;

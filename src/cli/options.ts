@@ -7,7 +7,7 @@ const settings = configSchema.shape;
 const filter = filterSpecSchema.shape;
 
 /** A flag that may be repeated, as it was typed. */
-export const texts = z.array(z.string()).default([]);
+const texts = z.array(z.string()).default([]);
 
 /** `localhost:8787` will do. A path is kept, for a gateway behind a proxy. */
 const gatewayUrl = z
@@ -34,6 +34,24 @@ export const resumeOptions = remoteSchema.extend({
   acceptGap: toggle.default(false).describe("Step over what cannot be had. Subscribers are told of the gap."),
   toNow: toggle.default(false).describe("With --accept-gap: skip everything up to the source's present position."),
   wait: duration.prefault("30s").describe("How long to watch for the outcome."),
+});
+
+export const tailOptions = remoteSchema.extend({
+  from: z.string().optional().describe("now (the default), earliest, snapshot, or a checkpoint."),
+  tables: texts.describe("Table patterns, such as shop.orders,shop.item_*"),
+  ops: texts.describe("Row operations to keep: insert,update,delete"),
+  columns: texts.describe("Columns to keep. Key columns always stay."),
+  where: texts.describe('Rows to keep, as JSON: {"tenant":7,"status":["paid","shipped"]}'),
+  consumer: z
+    .string()
+    .optional()
+    .describe("In place of the five above: what a named consumer has yet to take. It is not moved."),
+  checkpointFile: z.string().optional().describe("Keeps the position of the output. Once it exists, it beats --from."),
+  format: z
+    .enum(["text", "json"], { error: "must be text or json" })
+    .optional()
+    .describe("text or json. By default text on a terminal, and json in a pipe."),
+  untilUpToDate: toggle.default(false).describe("Exit once everything so far has been printed."),
 });
 
 export const tokenOptions = z.strictObject({

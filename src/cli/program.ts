@@ -3,10 +3,9 @@ import type { z } from "zod";
 import { configSchema } from "../config/schema.ts";
 import { VERSION } from "../package.ts";
 import { Exit } from "./exit-codes.ts";
-import { demoOptions, resumeOptions, statusOptions, tokenOptions } from "./options.ts";
+import { demoOptions, resumeOptions, statusOptions, tailOptions, tokenOptions } from "./options.ts";
 import { gatherSettings, readEnvironment, settingFlags } from "./settings.ts";
 import type { Given } from "./settings.ts";
-import { addTailCommand } from "./tail.ts";
 import { refuseBadUsage, refuseFlagsAsValues } from "./usage.ts";
 
 interface CommandSpec {
@@ -48,6 +47,16 @@ Ctrl-C stops it and removes its data.`,
 Exit: ${Exit.OK} ready (warnings aside), ${Exit.NOT_READY} something must be fixed, ${Exit.UNREACHABLE} unreachable.`,
     load: () => import("./check.ts"),
   },
+  tail: {
+    summary: "Follow a feed: readable on a terminal, JSON Lines in a pipe.",
+    options: tailOptions,
+    examples: [
+      `--tables shop.orders --where '{"status":"paid"}'`,
+      "--from snapshot --checkpoint-file position >> changes.jsonl",
+    ],
+    notes: `Exit: ${Exit.OK} stopped, ${Exit.HALTED} halted, ${Exit.UNREACHABLE} never reached, ${Exit.REFUSED} refused.`,
+    load: () => import("./tail.ts"),
+  },
   status: {
     summary: "Show a gateway's state, lag, log and subscribers.",
     options: statusOptions,
@@ -88,5 +97,4 @@ for (const [name, { summary, options, listed, examples, notes, load }] of Object
     process.exitCode = await (await load()).run(gatherSettings(options, flags));
   });
 }
-addTailCommand(program);
 refuseBadUsage(program);
