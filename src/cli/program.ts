@@ -4,7 +4,7 @@ import { configSchema } from "../config/schema.ts";
 import { VERSION } from "../package.ts";
 import { Exit } from "./exit-codes.ts";
 import { demoOptions, resumeOptions, statusOptions, tailOptions, tokenOptions } from "./options.ts";
-import { gatherSettings, readEnvironment, settingFlags } from "./settings.ts";
+import { gatherSettings, readEnvironment, refuseEmpty, settingFlags } from "./settings.ts";
 import type { Given } from "./settings.ts";
 import { refuseBadUsage, refuseFlagsAsValues } from "./usage.ts";
 
@@ -13,6 +13,8 @@ interface CommandSpec {
   readonly options: z.ZodObject;
   /** The flags that its help lists. By default all. */
   readonly listed?: RegExp;
+  /** Settings that are refused when given empty, as by an unset shell variable, since unset allows more. */
+  readonly limiting?: readonly string[];
   readonly examples: readonly string[];
   readonly notes: string;
   /** Loads the command's code, which no other command has to wait for. */
@@ -74,6 +76,7 @@ Exit: ${Exit.OK} ready (warnings aside), ${Exit.NOT_READY} something must be fix
   token: {
     summary: "Mint a token for some tables, columns and rows.",
     options: tokenOptions,
+    limiting: ["where", "columns"],
     examples: [`--tables shop.orders --where '{"tenant":7}' --expires-in 15m`],
     notes: "The secret may be in TAILRACE_JWT_SECRET. Only the token goes to standard output.",
     load: () => import("./token.ts"),
@@ -89,11 +92,12 @@ export const program = new Command("tailrace")
     readEnvironment();
   });
 
-for (const [name, { summary, options, listed, examples, notes, load }] of Object.entries(COMMANDS)) {
+for (const [name, { summary, options, listed, limiting, examples, notes, load }] of Object.entries(COMMANDS)) {
   const command = program.command(name).description(summary);
   for (const flag of settingFlags(options)) command.addOption(flag.hideHelp(listed?.test(flag.flags) === false));
   const usage = examples.map((example) => `  tailrace ${name} ${example}`.trimEnd()).join("\n");
   command.addHelpText("after", `\nFor example:\n${usage}\n\n${notes}`).action(async (flags: Given) => {
+    refuseEmpty(flags, limiting);
     process.exitCode = await (await load()).run(gatherSettings(options, flags));
   });
 }

@@ -49,6 +49,12 @@ export function readEnvironment(): Given {
   return settings;
 }
 
+export function refuseEmpty(flags: Given, keys: readonly string[] = []): void {
+  const key = keys.find((one) => [flags[one]].flat().some((item) => typeof item === "string" && /^[\s,]*$/.test(item)));
+  if (key !== undefined)
+    throw new ConfigError("invalid_config", `${flagOf(key)} is empty. For no limit, leave it out.`);
+}
+
 /** What the environment has for a command's settings, overridden by its flags. Empty means unset. */
 export function gatherSettings({ shape }: z.ZodObject, flags: Given): Given {
   const given = [...Object.entries(readEnvironment()), ...Object.entries(flags)];

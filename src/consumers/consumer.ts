@@ -60,7 +60,7 @@ export class Consumer {
   /** The lowest address that it has yet to read, unless that is lost already. */
   get address(): number | undefined {
     const { address = -1 } = this.#backlog ?? {};
-    return address >= (this.#context.feed.log.segments[0]?.base ?? 0) ? address : undefined;
+    return address >= (this.#context.feed.log.segments[0]?.base ?? Infinity) ? address : undefined;
   }
 
   status(): ConsumerStatus {

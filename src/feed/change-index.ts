@@ -1,8 +1,9 @@
 import { LRUCache } from "lru-cache";
+import { sameBytes, viewOf } from "../bytes/byte-view.ts";
 import type { Span } from "../log/span.ts";
 import type { Notice, RowOp } from "../vocabulary/messages.ts";
 import { formatTablePattern, tableNamed } from "../vocabulary/table-patterns.ts";
-import { sameBytes, skipString, skipValue } from "./json-scan.ts";
+import { skipString, skipValue } from "./json-scan.ts";
 
 /** The layout of a row change. All three operations have names of one length. */
 export const ROW = {
@@ -27,7 +28,13 @@ export interface Table {
 }
 
 const tablesByText = new LRUCache<string, Table>({ max: 20_000 });
-const indexes = new WeakMap<Span, ChangeIndex>();
+
+declare module "../log/span.ts" {
+  interface Span {
+    /** In a WeakMap it would keep the span alive until the next full collection. */
+    changeIndex?: ChangeIndex;
+  }
+}
 
 /** What each change of a span is, and of which table. It is worked out once, for all the filters that read the span. */
 export class ChangeIndex {
@@ -39,13 +46,16 @@ export class ChangeIndex {
   readonly rows = new Map<Table, number[]>();
 
   static of(span: Span): ChangeIndex {
-    let index = indexes.get(span);
-    if (index === undefined) indexes.set(span, (index = new ChangeIndex(span)));
-    return index;
+    return (span.changeIndex ??= new ChangeIndex(span));
   }
 
   private constructor(span: Span) {
     const { bytes, changeStarts } = (this.span = span);
+    const view = viewOf(bytes);
+    const isSameTable = ({ keyOffset }: Table, at: number, otherAt: number): boolean => {
+      const size = keyOffset - ROW.SCHEMA - ROW.TO_KEY;
+      return at + size <= bytes.length && sameBytes(view, at, view, otherAt, size);
+    };
     let [table, tableAt, rows]: [Table | undefined, number, number[]] = [undefined, 0, []];
     for (const entry of span.entries) {
       for (let change = entry.firstChange; change < entry.endChange; change++) {
@@ -56,7 +66,7 @@ export class ChangeIndex {
           continue;
         }
         const at = start + ROW.SCHEMA;
-        if (table === undefined || !sameBytes(bytes, at, bytes, tableAt, table.keyOffset - ROW.SCHEMA - ROW.TO_KEY)) {
+        if (table === undefined || !isSameTable(table, at, tableAt)) {
           table = readTable(bytes, (tableAt = at));
           this.rows.set(table, (rows = this.rows.get(table) ?? []));
         }

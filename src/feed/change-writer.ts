@@ -1,11 +1,11 @@
+import { CLOSE_BRACE, COMMA, OPEN_BRACE } from "../bytes/ascii.ts";
 import type { ByteWriter } from "../bytes/byte-writer.ts";
 import type { Notice, RowOp } from "../vocabulary/messages.ts";
 import { ROW } from "./change-index.ts";
 import type { ChangeIndex } from "./change-index.ts";
 import type { Filter } from "./filter.ts";
-import { findMember, sameBytes, skipString, skipValue } from "./json-scan.ts";
+import { findMember, holdsAt, skipString, skipValue } from "./json-scan.ts";
 
-const [COMMA, OPEN, CLOSE] = [0x2c, 0x7b, 0x7d];
 const OPENINGS = {
   insert: Buffer.from('{"op":"insert'),
   update: Buffer.from('{"op":"update'),
@@ -49,7 +49,7 @@ export function writeRowAs(out: ByteWriter, index: ChangeIndex, change: number, 
     if (filter.columns === undefined) out.copy(bytes, image, skipValue(bytes, image));
     else writeColumns(out, bytes, image, key, keptNames(filter.columns));
   }
-  out.byte(CLOSE);
+  out.byte(CLOSE_BRACE);
 }
 
 const namesByColumns = new WeakMap<ReadonlySet<string>, Buffer[][]>();
@@ -68,16 +68,16 @@ function keptNames(columns: ReadonlySet<string>): Buffer[][] {
 }
 
 function writeColumns(out: ByteWriter, bytes: Buffer, at: number, key: number, kept: Buffer[][]): void {
-  out.byte(OPEN);
+  out.byte(OPEN_BRACE);
   const empty = out.length;
   do {
     const start = at + 1;
     const nameLength = skipString(bytes, start) - start;
     at = skipValue(bytes, start + nameLength);
-    const isKept = kept[nameLength]?.some((name) => sameBytes(bytes, start, name));
-    if (!isKept && !(bytes[key] === OPEN && findMember(bytes, key, bytes, start, nameLength) >= 0)) continue;
+    const isKept = kept[nameLength]?.some((name) => holdsAt(bytes, start, name));
+    if (!isKept && !(bytes[key] === OPEN_BRACE && findMember(bytes, key, bytes, start, nameLength) >= 0)) continue;
     if (out.length > empty) out.byte(COMMA);
     out.copy(bytes, start, at);
   } while (bytes[at] === COMMA);
-  out.byte(CLOSE);
+  out.byte(CLOSE_BRACE);
 }

@@ -22,14 +22,18 @@ export interface ColumnIndex {
   readonly lacks: readonly Lack[];
 }
 
+declare module "./change-index.ts" {
+  interface ChangeIndex {
+    columns?: Map<string, ColumnIndex>;
+  }
+}
+
 /** Builds column indexes, and notices across them where a migration has removed a column. */
 export class ColumnIndexes {
-  readonly #built = new WeakMap<ChangeIndex, Map<string, ColumnIndex>>();
   readonly #sightings = new Sightings();
 
   of(index: ChangeIndex, column: string): ColumnIndex {
-    let columns = this.#built.get(index);
-    if (columns === undefined) this.#built.set(index, (columns = new Map()));
+    const columns = (index.columns ??= new Map<string, ColumnIndex>());
     let built = columns.get(column);
     if (built === undefined) columns.set(column, (built = this.#build(index, column)));
     return built;

@@ -1,4 +1,6 @@
+import { COMMA, NEWLINE } from "../bytes/ascii.ts";
 import { ByteWriter } from "../bytes/byte-writer.ts";
+import { literal } from "../bytes/literal.ts";
 import { skipString } from "./json-scan.ts";
 import { checkpointAt } from "./outgoing.ts";
 import type { Outgoing } from "./outgoing.ts";
@@ -63,20 +65,20 @@ export const webSocketFraming = framing({
   },
 });
 
-const [ID, DATA, NEWLINE, COMMA] = [Buffer.from("id: "), Buffer.from("data: "), 0x0a, 0x2c];
+const [ID, DATA] = [literal("id: "), literal("data: ")];
 
 /** A message never holds a line break, so one `data` line carries it. */
 export const sseFraming = framing({
-  overhead: 64,
+  overhead: 72,
   close: Buffer.from("\n\n"),
   open(out, message) {
     const at = checkpointAt(message);
     if (at >= 0) {
-      out.copy(ID);
+      out.literal(ID);
       out.copy(message.bytes, at, skipString(message.bytes, at - 1) - 1);
       out.byte(NEWLINE);
     }
-    out.copy(DATA);
+    out.literal(DATA);
   },
 });
 

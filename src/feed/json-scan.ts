@@ -1,7 +1,6 @@
-/* Walks the compact JSON that the gateway itself wrote. Nothing here validates, and nothing runs past the bytes. */
+import { BACKSLASH, CLOSE_BRACE, CLOSE_BRACKET, COMMA, OPEN_BRACE, OPEN_BRACKET, QUOTE } from "../bytes/ascii.ts";
 
-const [QUOTE, BACKSLASH, COMMA] = [0x22, 0x5c, 0x2c];
-const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY] = [0x7b, 0x7d, 0x5b, 0x5d];
+/* Walks the compact JSON that the gateway itself wrote. Nothing here validates, and nothing runs past the bytes. */
 
 /** From a string's opening quote to just past its closing one. */
 export function skipString(bytes: Buffer, at: number): number {
@@ -21,15 +20,15 @@ export function skipValue(bytes: Buffer, at: number): number {
       at = skipString(bytes, at);
       continue;
     }
-    if (byte === OPEN_OBJECT || byte === OPEN_ARRAY) depth++;
-    else if (byte === CLOSE_OBJECT || byte === CLOSE_ARRAY ? depth-- === 0 : byte === COMMA && depth === 0) break;
+    if (byte === OPEN_BRACE || byte === OPEN_BRACKET) depth++;
+    else if (byte === CLOSE_BRACE || byte === CLOSE_BRACKET ? depth-- === 0 : byte === COMMA && depth === 0) break;
     at++;
   }
   return at;
 }
 
 /** Whether `length` bytes at `at` equal those of `other` at `otherAt`. */
-export function sameBytes(bytes: Buffer, at: number, other: Buffer, otherAt = 0, length = other.length): boolean {
+export function holdsAt(bytes: Buffer, at: number, other: Buffer, otherAt = 0, length = other.length): boolean {
   for (let i = 0; i < length; i++) if (bytes[at + i] !== other[otherAt + i]) return false;
   return true;
 }
@@ -40,7 +39,7 @@ export function sameBytes(bytes: Buffer, at: number, other: Buffer, otherAt = 0,
  */
 export function findMember(bytes: Buffer, at: number, name: Buffer, nameAt = 0, length = name.length): number {
   do {
-    if (sameBytes(bytes, ++at, name, nameAt, length)) return at + length + 1;
+    if (holdsAt(bytes, ++at, name, nameAt, length)) return at + length + 1;
     at = skipValue(bytes, at);
   } while (bytes[at] === COMMA);
   return -1;

@@ -1,5 +1,5 @@
 import type { Message } from "../vocabulary/messages.ts";
-import { sameBytes, skipString } from "./json-scan.ts";
+import { holdsAt, skipString } from "./json-scan.ts";
 
 /** A message on its way out: JSON that lies in `bytes` from `start` to `end`, with `type` first and `checkpoint` second. */
 export interface Outgoing {
@@ -19,7 +19,7 @@ export function outgoing(message: Message): Outgoing {
 /** Where a message's checkpoint starts, or -1 if it has none. */
 export function checkpointAt({ bytes, start }: Outgoing): number {
   const at = skipString(bytes, start + TYPE_AT);
-  return sameBytes(bytes, at, CHECKPOINT_MEMBER) ? at + CHECKPOINT_MEMBER.length : -1;
+  return holdsAt(bytes, at, CHECKPOINT_MEMBER) ? at + CHECKPOINT_MEMBER.length : -1;
 }
 
 /** Of a message that has one. */

@@ -1,3 +1,4 @@
+import { COMMA } from "../bytes/ascii.ts";
 import { ByteWriter } from "../bytes/byte-writer.ts";
 import { LAST_CLOSING, MORE_CLOSING } from "../log/message-layout.ts";
 import type { Entry, Span } from "../log/span.ts";
@@ -10,7 +11,8 @@ import type { ColumnIndex, ColumnIndexes } from "./column-index.ts";
 import type { Filter } from "./filter.ts";
 import type { Outgoing } from "./outgoing.ts";
 
-const COMMA = 0x2c;
+/** By each subscriber, so it is few. */
+const REMEMBERED_TABLES = 64;
 const SCRATCH_BYTES = 2 << 20;
 const scratch = new ByteWriter(SCRATCH_BYTES);
 
@@ -38,6 +40,7 @@ type Pick = { readonly change: number } & (
 export class Selector {
   readonly filter: Filter;
   readonly #columns: ColumnIndexes;
+  readonly #wanted = new Map<Table, boolean>();
 
   constructor(filter: Filter, columns: ColumnIndexes) {
     this.filter = filter;
@@ -99,7 +102,6 @@ export class Selector {
   #pick(index: ChangeIndex, columns: ColumnIndex[], firstChange: number, endChange: number): Pick[] {
     const { filter } = this;
     const picks: Pick[] = [];
-    const wanted = new Map<Table, boolean>();
     for (const change of this.#candidates(index, columns[0])) {
       if (change < firstChange || change >= endChange) continue;
       const table = index.tables[change];
@@ -108,12 +110,17 @@ export class Selector {
         if (notice) picks.push({ change, notice: JSON.stringify(notice) });
         continue;
       }
-      let isWanted = wanted.get(table);
-      if (isWanted === undefined) wanted.set(table, (isWanted = filter.wants(table.schema, table.table)));
-      const op = isWanted ? this.#opThroughWhere(index, columns, change) : undefined;
+      const op = this.#wants(table) ? this.#opThroughWhere(index, columns, change) : undefined;
       if (op !== undefined && filter.ops.includes(op)) picks.push({ change, op });
     }
     return picks;
+  }
+
+  #wants(table: Table): boolean {
+    if (this.#wanted.size >= REMEMBERED_TABLES) this.#wanted.clear();
+    let isWanted = this.#wanted.get(table);
+    if (isWanted === undefined) this.#wanted.set(table, (isWanted = this.filter.wants(table.schema, table.table)));
+    return isWanted;
   }
 
   /** In order: every change, or with a `where`, the notices and the rows that meet its first condition. */
@@ -147,11 +154,17 @@ export class Selector {
 
     scratch.length = 0;
     scratch.copy(bytes, entry.start, changeStarts[entry.firstChange]);
-    for (const pick of picks) {
-      if (pick !== picks[0]) scratch.byte(COMMA);
+    for (let i = 0; i < picks.length; i++) {
+      const pick = picks[i]!;
+      if (i > 0) scratch.byte(COMMA);
       if (pick.op === undefined) scratch.text(pick.notice);
-      else if (isUntouched(pick)) scratch.copy(bytes, changeStarts[pick.change], span.changeEnd(entry, pick.change));
-      else writeRowAs(scratch, index, pick.change, pick.op, this.filter);
+      else if (!isUntouched(pick)) writeRowAs(scratch, index, pick.change, pick.op, this.filter);
+      else {
+        // Neighbours that pass untouched are copied as one.
+        let last = pick.change;
+        for (; picks[i + 1]?.change === last + 1 && isUntouched(picks[i + 1]!); i++) last++;
+        scratch.copy(bytes, changeStarts[pick.change], span.changeEnd(entry, last));
+      }
     }
     scratch.copy(entry.more ? MORE_CLOSING : LAST_CLOSING);
     const message = Buffer.from(scratch.written());

@@ -1,3 +1,5 @@
+import { QUOTE } from "../bytes/ascii.ts";
+
 /*
  * `where` compares values by their JSON text, read as Latin-1 so that nothing is decoded. A string loses its quotes,
  * which makes 7 match "7", unless it would then pass for null, true or false.
@@ -8,7 +10,6 @@ export type Scalar = string | number | boolean | null;
 /** No filter can hold a longer value. */
 export const MAX_VALUE_BYTES = 4096;
 
-const QUOTE = 0x22;
 const KEYWORDS = new Set(["null", "true", "false"]);
 /** JSON text never holds a line break, so this equals no value. */
 export const UNMATCHABLE = "\n";

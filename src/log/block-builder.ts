@@ -1,10 +1,10 @@
 import type { ChangeSink } from "../binlog/change-sink.ts";
+import { COMMA, NEWLINE } from "../bytes/ascii.ts";
 import { ByteWriter } from "../bytes/byte-writer.ts";
 import { BlockKind, newBlock } from "./block.ts";
 import { CHECKPOINT_OFFSET, LAST_CLOSING, MORE_CLOSING } from "./message-layout.ts";
 
 const CAPACITY = 2 << 20;
-const [COMMA, NEWLINE] = [0x2c, 0x0a];
 
 /** Lays messages out as message-layout.ts describes. */
 export class BlockBuilder implements ChangeSink {

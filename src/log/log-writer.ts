@@ -38,7 +38,7 @@ export class LogWriter {
   #queue: Promise<unknown> = Promise.resolve();
   /** After a failure nothing is written until `rollBack` has restored a known state. */
   #failure: Halt | undefined;
-  /** While the log is damaged, the disk is left exactly as it was found. */
+  /** While the log is damaged, nothing is written to it. */
   #damage: Halt | undefined;
 
   constructor(directory: string, segmentBytes: number) {

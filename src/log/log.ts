@@ -38,6 +38,12 @@ export class Log extends EventEmitter<LogEvents> {
   /** Reads queue up in two lanes, so that deep replays leave threads in the pool for the writer. */
   readonly #lanes = [Promise.resolve(), Promise.resolve()];
 
+  constructor() {
+    super();
+    // Every snapshot that has yet to converge waits for `advance`.
+    this.setMaxListeners(0);
+  }
+
   /** The address after the last durable commit. */
   get end(): number {
     return this.tip?.address ?? 0;

@@ -3,7 +3,7 @@ import { Refusal } from "../vocabulary/errors.ts";
 import { decodeCheckpoint, isBefore } from "./checkpoint.ts";
 import type { Position } from "./checkpoint.ts";
 import type { Log } from "./log.ts";
-import type { Segment } from "./segment.ts";
+import type { Mark, Segment } from "./segment.ts";
 
 /** Where a checkpoint lies in this log: so many messages, and then changes, past an address. */
 export interface Place {
@@ -11,6 +11,8 @@ export interface Place {
   readonly messages: number;
   readonly changes: number;
 }
+
+const RECENT_SPANS = 16;
 
 export const placeAt = (address: number): Place => ({ address, messages: 0, changes: 0 });
 
@@ -56,13 +58,28 @@ export async function seek(log: Log, checkpoint: string): Promise<Place> {
   );
 }
 
+/** As a rule a page is asked for just after the one before it, which ended in a span that is still at hand. */
+function recentMark(log: Log, segment: Segment, wanted: Position): Mark | undefined {
+  let looked = 0;
+  for (const span of log.cache.values()) {
+    if (++looked > RECENT_SPANS) break;
+    const [first, last] = [span.entries[0], span.entries.at(-1)];
+    if (!first || !last || span.address < segment.first || span.address >= segment.end) continue;
+    const position = decodeCheckpoint(span.checkpoint(first));
+    if (isBefore(wanted, position) || isBefore(decodeCheckpoint(span.checkpoint(last)), wanted)) continue;
+    return { address: span.address, position };
+  }
+  return undefined;
+}
+
 async function seekWithin(
   log: Log,
   segment: Segment,
   wanted: Position,
   isSameTransaction: (position: Position) => boolean,
 ): Promise<Place | undefined> {
-  let { address, position: behind } = segment.marks.findLast((mark) => isBefore(mark.position, wanted))!;
+  let { address, position: behind } =
+    recentMark(log, segment, wanted) ?? segment.marks.findLast((mark) => isBefore(mark.position, wanted))!;
   while (address < segment.end) {
     const span = await log.read(address);
     segment.mark(span);
@@ -93,9 +110,9 @@ async function seekWithin(
 export async function gtidSetAt(log: Log, checkpoint: string): Promise<GtidSet> {
   if (checkpoint === log.tip?.checkpoint) return log.tip.gtidSet.clone();
   const place = await seek(log, checkpoint);
-  const segment = log.segmentAt(
-    place.address === log.segmentAt(place.address).base ? place.address - 1 : place.address,
-  );
+  const found = log.segmentAt(place.address);
+  // A checkpoint from before a gap belongs to the segment before. One from before a change of capture holds in both.
+  const segment = place.address === found.base && found.opening.gap ? log.segmentAt(found.base - 1) : found;
   const set = GtidSet.parse(segment.opening.gtidSet);
   const wanted = decodeCheckpoint(checkpoint);
   for (let address = segment.first; address < segment.end;) {

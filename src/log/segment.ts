@@ -35,7 +35,7 @@ const openingSchema = z.object({
 export type Opening = z.infer<typeof openingSchema>;
 
 /** A place from which to seek. */
-interface Mark {
+export interface Mark {
   readonly address: number;
   readonly position: Position;
 }

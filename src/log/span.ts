@@ -1,3 +1,4 @@
+import { QUOTE, ZERO } from "../bytes/ascii.ts";
 import { parseGtid } from "../gtid/gtid-set.ts";
 import type { Gtid, GtidSet } from "../gtid/gtid-set.ts";
 import { Halt } from "../vocabulary/halts.ts";
@@ -5,7 +6,7 @@ import { BLOCK_HEADER, blockLength } from "./block.ts";
 import { CHECKPOINT_LENGTH } from "./checkpoint.ts";
 import { CHECKPOINT_OFFSET, GTID_OFFSET, LAST_CLOSING, MORE_CLOSING } from "./message-layout.ts";
 
-const [QUOTE, ZERO, NINE] = [0x22, 0x30, 0x39];
+const NINE = ZERO + 9;
 
 /** One message of a span. It lies in the span's bytes from `start` to `end`. */
 export interface Entry {

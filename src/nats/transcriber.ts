@@ -1,5 +1,5 @@
 import { NEWLINE } from "../bytes/ascii.ts";
-import { sameBytes, skipValue } from "../feed/json-scan.ts";
+import { holdsAt, skipValue } from "../feed/json-scan.ts";
 import { BlockBuilder } from "../log/block-builder.ts";
 import { BlockKind } from "../log/block.ts";
 import { decodeCheckpoint } from "../log/checkpoint.ts";
@@ -122,7 +122,7 @@ export class Transcriber {
       at = changeEnd + Number(body[changeEnd] === COMMA);
     }
     const closing = more ? MORE_CLOSING : LAST_CLOSING;
-    if (at + closing.length !== end || !sameBytes(body, at, closing)) throw new SyntaxError("A message is malformed.");
+    if (at + closing.length !== end || !holdsAt(body, at, closing)) throw new SyntaxError("A message is malformed.");
     builder.endMessage(more);
     if (more) transcript.steps.push(builder.take(BlockKind.PART));
   }

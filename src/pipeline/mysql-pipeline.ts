@@ -4,7 +4,7 @@ import { Fingerprint } from "../gtid/fingerprint.ts";
 import { GtidSet } from "../gtid/gtid-set.ts";
 import { decodeCheckpoint, encodeCheckpoint } from "../log/checkpoint.ts";
 import type { LogWriter } from "../log/log-writer.ts";
-import type { SourceAddress } from "../source/session.ts";
+import type { SourceAddress } from "../source/address.ts";
 import type { DataDirectory } from "../storage/data-directory.ts";
 import type { Attempt } from "../supervisor/attempt.ts";
 import type { Liveness } from "../supervisor/liveness.ts";

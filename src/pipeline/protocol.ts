@@ -1,5 +1,5 @@
 import type { Opening } from "../log/segment.ts";
-import type { SourceAddress } from "../source/session.ts";
+import type { SourceAddress } from "../source/address.ts";
 import type { Liveness } from "../supervisor/liveness.ts";
 import type { CaptureSpec } from "../vocabulary/capture.ts";
 import type { HaltDetails, HaltReason } from "../vocabulary/halts.ts";

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { LRUCache } from "lru-cache";
-import type { Place } from "./snapshot-checkpoint.ts";
+import type { ScanPlace } from "./snapshot-checkpoint.ts";
 
 const KEPT_CHARACTERS = 8 << 20;
 
@@ -9,18 +9,18 @@ const KEPT_CHARACTERS = 8 << 20;
  * run of hidden rows, the scan's true place is kept here, under a name that tells nothing. Losing one costs only time.
  */
 export class Bookmarks {
-  readonly #places = new LRUCache<string, Place>({
+  readonly #places = new LRUCache<string, ScanPlace>({
     maxSize: KEPT_CHARACTERS,
     sizeCalculation: (place) => JSON.stringify(place).length,
   });
 
-  add(place: Place): string {
+  add(place: ScanPlace): string {
     const name = randomBytes(12).toString("base64url");
     this.#places.set(name, place);
     return name;
   }
 
-  find(name: string | undefined): Place | undefined {
+  find(name: string | undefined): ScanPlace | undefined {
     return name === undefined ? undefined : this.#places.get(name);
   }
 }

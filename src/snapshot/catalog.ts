@@ -1,4 +1,5 @@
 import { escape } from "mysql2";
+import type { TableName } from "../binlog/sql-names.ts";
 import { Grants } from "../assembler/grants.ts";
 import type { Filter } from "../feed/filter.ts";
 import type { Row } from "../source/session.ts";
@@ -9,7 +10,7 @@ import type { TablePattern } from "../vocabulary/table-patterns.ts";
 import { unreadable } from "./failures.ts";
 import type { RawSession } from "./raw-session.ts";
 import { describeTable, displayName } from "./table-shape.ts";
-import type { TableName, TableShape } from "./table-shape.ts";
+import type { TableShape } from "./table-shape.ts";
 
 const LISTED_NAMES = 20;
 

@@ -1,5 +1,5 @@
 import type { ChangeSink } from "../binlog/change-sink.ts";
-import { COMMA } from "../binlog/values/value-writer.ts";
+import { COMMA } from "../bytes/ascii.ts";
 import { ByteReader } from "../bytes/byte-reader.ts";
 import { ByteWriter } from "../bytes/byte-writer.ts";
 

@@ -5,13 +5,14 @@ import { ColumnType } from "../binlog/values/column-type.ts";
 import { writeDouble, writeFloat, writeVector } from "../binlog/values/floats.ts";
 import { writeBits } from "../binlog/values/integers.ts";
 import { putEscaped } from "../binlog/values/text.ts";
-import { BACKSLASH, POINT, QUOTE, ZERO, quoted } from "../binlog/values/value-writer.ts";
+import { quoted } from "../binlog/values/value-writer.ts";
 import type { ValueWriter } from "../binlog/values/value-writer.ts";
+import { BACKSLASH, NEWLINE, POINT, QUOTE, SPACE, ZERO } from "../bytes/ascii.ts";
 import type { Field } from "./result-reader.ts";
 import type { ColumnShape } from "./table-shape.ts";
 
 const ENUM_FLAG = 0x100;
-const [NEWLINE, SPACE, LETTER_T, LETTER_Z, LETTER_E] = [0x0a, 0x20, 0x54, 0x5a, 0x65];
+const [LETTER_T, LETTER_Z, LETTER_E] = [0x54, 0x5a, 0x65];
 const DATE_LENGTH = "2027-01-02".length;
 /** A double of this many characters, with no exponent, is one that JavaScript prints the same. */
 const PLAIN_DOUBLE = { WHOLE: 15, BELOW_ONE: "0.000001".length } as const;

@@ -1,8 +1,9 @@
 import type { Socket } from "node:net";
 import { ByteReader } from "../bytes/byte-reader.ts";
+import type { SourceAddress } from "../source/address.ts";
 import { MAX_PACKET } from "../source/packet-reader.ts";
 import { Session } from "../source/session.ts";
-import type { Row, SourceAddress } from "../source/session.ts";
+import type { Row } from "../source/session.ts";
 import { Interruption } from "../vocabulary/interruption.ts";
 import { NULL_FIELD, ResultReader } from "./result-reader.ts";
 import type { ResultSink } from "./result-reader.ts";

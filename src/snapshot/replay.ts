@@ -65,7 +65,7 @@ export class Replay implements Reader {
     if (!this.atTip) return Promise.resolve();
     const wake = (): void => this.wake();
     const { log } = this.#feed;
-    log.setMaxListeners(0).once("advance", wake);
+    log.once("advance", wake);
     return this.#cursor.wait().finally(() => log.off("advance", wake));
   }
 

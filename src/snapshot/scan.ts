@@ -1,3 +1,4 @@
+import type { TableName } from "../binlog/sql-names.ts";
 import type { Filter } from "../feed/filter.ts";
 import type { Outgoing } from "../feed/outgoing.ts";
 import type { SnapshotMessage } from "../vocabulary/messages.ts";
@@ -6,11 +7,11 @@ import type { Catalog } from "./catalog.ts";
 import type { ChangeList, Chunk } from "./chunk.ts";
 import { explainFailure, invalidated } from "./failures.ts";
 import { selectRows } from "./select-rows.ts";
-import type { Place, RowsStage } from "./snapshot-checkpoint.ts";
+import type { ScanPlace, RowsStage } from "./snapshot-checkpoint.ts";
 import type { SnapshotSource } from "./snapshot-source.ts";
 import { TableReader } from "./table-reader.ts";
 import { describeTable, displayName } from "./table-shape.ts";
-import type { TableName, TableShape } from "./table-shape.ts";
+import type { TableShape } from "./table-shape.ts";
 
 /** A message ends with the row that takes it to either. */
 const [MESSAGE_ROWS, MESSAGE_BYTES] = [500, 256 << 10];
@@ -21,7 +22,7 @@ export interface Step {
   /** Where the subscriber is once it has them. */
   readonly stage: RowsStage;
   /** Where the scan is, if that is at a row which the subscriber may not see. */
-  readonly unseen?: Place;
+  readonly unseen?: ScanPlace;
 }
 
 interface ScanContext {
@@ -53,7 +54,7 @@ export class Scan {
   }
 
   /** Ends with the number of transactions that the log must reach to agree with the rows. */
-  async *steps(from: Place | undefined): AsyncGenerator<Step, bigint> {
+  async *steps(from: ScanPlace | undefined): AsyncGenerator<Step, bigint> {
     const tables = await this.plan();
     if (from?.after && !tables.some((table) => compareNames(table, from) === 0)) throw invalidated(displayName(from));
     for (const [index, table] of tables.entries()) {
@@ -68,7 +69,7 @@ export class Scan {
     return this.#context.source.transactionCount();
   }
 
-  async *#readTable(table: TableName, index: number, after: Place["after"]): AsyncGenerator<Step> {
+  async *#readTable(table: TableName, index: number, after: ScanPlace["after"]): AsyncGenerator<Step> {
     const { source, catalog } = this.#context;
     const shape = await source.use((session) => describeTable(session, table));
     if (after && after.shape !== shape.digest) throw invalidated(displayName(table));
@@ -94,7 +95,7 @@ export class Scan {
   #toStep({ schema, table, digest }: TableShape, index: number, chunk: Chunk): Step {
     const selected = selectRows(chunk.changes, this.#context.filter);
     const { changes } = selected;
-    const placeAfter = (row: number): Place => ({
+    const placeAfter = (row: number): ScanPlace => ({
       schema,
       table,
       after: { shape: digest, key: chunk.keyOf(row).map((field) => field.toString("base64")) },

@@ -1,4 +1,4 @@
-import type { SourceAddress } from "../source/session.ts";
+import type { SourceAddress } from "../source/address.ts";
 import { Refusal } from "../vocabulary/errors.ts";
 import { Interruption } from "../vocabulary/interruption.ts";
 import { RawSession } from "./raw-session.ts";

@@ -37,7 +37,7 @@ const replayStageSchema = z.object({ target: z.string().regex(/^\d{1,20}$/) });
 
 const bodySchema = z.tuple([z.int(), z.union([replayStageSchema, rowsStageSchema])]);
 
-export type Place = z.infer<typeof placeSchema>;
+export type ScanPlace = z.infer<typeof placeSchema>;
 export type RowsStage = z.infer<typeof rowsStageSchema>;
 type Stage = RowsStage | z.infer<typeof replayStageSchema>;
 

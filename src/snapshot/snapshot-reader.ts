@@ -9,7 +9,7 @@ import { Replay } from "./replay.ts";
 import { Scan } from "./scan.ts";
 import type { Step } from "./scan.ts";
 import { encodeSnapshotCheckpoint } from "./snapshot-checkpoint.ts";
-import type { Place, RowsStage } from "./snapshot-checkpoint.ts";
+import type { ScanPlace, RowsStage } from "./snapshot-checkpoint.ts";
 import type { SnapshotSource } from "./snapshot-source.ts";
 
 export interface SnapshotContext {
@@ -29,7 +29,7 @@ export class SnapshotReader implements Reader {
   readonly #context: SnapshotContext;
   readonly #steps: AsyncGenerator<Step, bigint>;
   #stage: RowsStage;
-  #unseen: Place | undefined;
+  #unseen: ScanPlace | undefined;
   #isAsking = false;
   #arrived: IteratorResult<Step, bigint> | { readonly error: unknown } | undefined;
   #interrupt: (() => void) | undefined;

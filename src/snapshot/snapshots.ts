@@ -5,7 +5,7 @@ import type { Feed, Snapshots } from "../feed/feed.ts";
 import type { Filter } from "../feed/filter.ts";
 import type { Reader } from "../feed/reader.ts";
 import { decodeCheckpoint } from "../log/checkpoint.ts";
-import type { SourceAddress } from "../source/session.ts";
+import type { SourceAddress } from "../source/address.ts";
 import type { Capture } from "../vocabulary/capture.ts";
 import { Refusal } from "../vocabulary/errors.ts";
 import { Bookmarks } from "./bookmarks.ts";

@@ -1,13 +1,9 @@
 import { crc32 } from "node:zlib";
 import { escape, escapeId } from "mysql2";
+import type { TableName } from "../binlog/sql-names.ts";
 import type { Row } from "../source/session.ts";
 import { formatTablePattern, tableNamed } from "../vocabulary/table-patterns.ts";
 import type { RawSession } from "./raw-session.ts";
-
-export interface TableName {
-  readonly schema: string;
-  readonly table: string;
-}
 
 export interface ColumnShape {
   readonly name: string;

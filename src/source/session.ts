@@ -6,7 +6,6 @@ import { Interruption } from "../vocabulary/interruption.ts";
 import type { SourceAddress } from "./address.ts";
 import { judgeFailure } from "./failures.ts";
 
-export type { SourceAddress };
 export type Row = Record<string, unknown>;
 
 const KEEPALIVE_DELAY_MS = 15_000;

@@ -27,6 +27,8 @@ test.concurrent.for<[string[], Record<string, string>, string]>([
   [["demo"], { TAILRACE_PORT: "http" }, "invalid_config: --port: must be a whole number"],
   [["resume", "--to-now"], {}, "needs --accept-gap"],
   [["status", "--url", `ftp://me:${SECRET}@127.0.0.1`], {}, "invalid_config: --url: must be a URL"],
+  [["token", "--tables", "shop.*", "--jwt-secret", SECRET, "--where", ""], {}, "--where is empty"],
+  [["token", "--tables", "shop.*", "--jwt-secret", SECRET, "--columns", " "], {}, "--columns is empty"],
   [["token", "--tables", "shop.*"], {}, "--jwt-secret"],
   [["token", "--where", '{"a":1}', "--where", '{"a":2}'], {}, "--where: names a column twice"],
 ])("refuses %j %j with exit 78, and quotes no secret", async ([args, env, message], { expect: check }) => {

@@ -2,8 +2,6 @@ import { QUOTE } from "../../bytes/ascii.ts";
 import type { ByteWriter } from "../../bytes/byte-writer.ts";
 import { literal } from "../../bytes/literal.ts";
 
-export { BACKSLASH, COMMA, POINT, QUOTE, ZERO } from "../../bytes/ascii.ts";
-
 /** Appends the JSON for the one value that fills `bytes` from `start` to `end`. */
 export type ValueWriter = (out: ByteWriter, bytes: Buffer, start: number, end: number) => void;
 
