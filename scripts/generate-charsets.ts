@@ -5,6 +5,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { isDeepStrictEqual } from "node:util";
 import { fourByteIndex } from "../src/binlog/charsets/code-page.ts";
+import { viewOf } from "../src/bytes/byte-view.ts";
 import { startMysql } from "../test/support/mysql.ts";
 
 const DIRECTORY = fileURLToPath(new URL("../src/binlog/charsets/generated/", import.meta.url));
@@ -62,7 +63,7 @@ async function readRanges(collation: Collation) {
   const digit: [number, number] = [0x30, 0x39];
   const codePoints = new Int32Array(126 * 10 * 126 * 10).fill(-1);
   for (const { bytes, text } of await convert(collation, [letter, digit, letter, digit])) {
-    codePoints[fourByteIndex(bytes, 0)] = text === "?" ? 0 : text.codePointAt(0)!;
+    codePoints[fourByteIndex(viewOf(bytes), 0)] = text === "?" ? 0 : text.codePointAt(0)!;
   }
   const ranges: number[][] = [];
   codePoints.forEach((codePoint, index) => {

@@ -1,5 +1,5 @@
 import { ByteReader, littleEndian, Undecodable } from "../bytes/byte-reader.ts";
-import { PastLimit } from "../bytes/byte-writer.ts";
+import { viewOf } from "../bytes/byte-view.ts";
 import { Halt } from "../vocabulary/halts.ts";
 import type { HaltReason } from "../vocabulary/halts.ts";
 import type { ChangeSink } from "./change-sink.ts";
@@ -7,7 +7,7 @@ import { EventType, HEADER } from "./event.ts";
 import type { BinlogEvent } from "./event.ts";
 import { FLAGS_SIZE, TABLE_ID_SIZE } from "./table-map.ts";
 import type { TableMap } from "./table-map.ts";
-import { MAX_CHANGE_BYTES } from "./values/change-writer.ts";
+import { ChangeTooLarge, MAX_CHANGE_BYTES } from "./values/change-writer.ts";
 import { RowImage } from "./values/row-image.ts";
 
 export const RowsFlag = {
@@ -34,24 +34,24 @@ function readOpening({ bytes, start, end }: BinlogEvent, offset: number, size: n
   return littleEndian(bytes, at, size);
 }
 
-/** Writes a change for each row of the event. After a halt, the sink may hold a part of one. */
+/** Writes a change for each row of the event. After a halt, the sink may have one begun. */
 export function writeRows(map: TableMap, event: BinlogEvent, sink: ChangeSink): void {
   try {
     const op = operationOf(map, event);
     if (map.columnNames === undefined) throw halt("binlog_row_metadata_not_full", map, "were logged without names");
     const rows = openRows(map, event, op);
     const { storage, writer } = map.definition;
+    const source = viewOf(event.bytes);
+    const old = op === "insert" ? undefined : before;
+    const fresh = op === "delete" ? undefined : after;
     while (!rows.done) {
-      if (op !== "insert") before.locate(rows, storage);
-      if (op !== "delete") after.locate(rows, storage);
-      if (op === "insert") writer.insert(sink, event.bytes, after);
-      else if (op === "update") writer.update(sink, event.bytes, before, after);
-      else writer.delete(sink, event.bytes, before);
+      old?.locate(rows, source, storage);
+      fresh?.locate(rows, source, storage);
+      writer.write(sink, source, old, fresh);
     }
   } catch (error) {
-    sink.out.limit = Infinity;
     if (error instanceof Undecodable) throw halt("unsupported_event", map, `cannot be read: ${error.message}`);
-    if (!(error instanceof PastLimit)) throw error;
+    if (!(error instanceof ChangeTooLarge)) throw error;
     throw halt("limit_exceeded", map, `include one whose JSON is over ${MAX_CHANGE_BYTES / 2 ** 20} MiB`);
   }
 }
@@ -59,12 +59,13 @@ export function writeRows(map: TableMap, event: BinlogEvent, sink: ChangeSink): 
 /** Adds the index of each column that an update changed in some row, or of every column if that cannot be told. */
 export function collectChangedColumns(map: TableMap, event: BinlogEvent, into: Set<number>): void {
   const { definition } = map;
+  const source = viewOf(event.bytes);
   try {
     const rows = openRows(map, event, operationOf(map, event));
     while (!rows.done) {
-      before.locate(rows, definition.storage);
-      after.locate(rows, definition.storage);
-      for (let i = 0; i < definition.columnCount; i++) if (before.differs(after, i, event.bytes)) into.add(i);
+      before.locate(rows, source, definition.storage);
+      after.locate(rows, source, definition.storage);
+      for (let i = 0; i < definition.columnCount; i++) if (before.differs(after, i, source)) into.add(i);
     }
   } catch (error) {
     if (!(error instanceof Undecodable || error instanceof Halt)) throw error;

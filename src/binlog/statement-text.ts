@@ -1,7 +1,7 @@
 import { isAscii, isUtf8 } from "node:buffer";
-import { ByteWriter } from "../bytes/byte-writer.ts";
 import { textWriter } from "./charsets/collations.ts";
 import type { Query } from "./query-event.ts";
+import { jsonOf } from "./values/value-writer.ts";
 
 /** How the server lays out a CREATE TABLE of its own making. It writes those in UTF-8, whatever the event says. */
 const GENERATED_CREATE = /^CREATE TABLE [^\n]{1,1024} \(\n {2}/;
@@ -9,7 +9,5 @@ const GENERATED_CREATE = /^CREATE TABLE [^\n]{1,1024} \(\n {2}/;
 /** Decoded before it is split into tokens, since in some character sets a backtick can be half of a character. */
 export function statementText({ sql, clientCollation }: Query): string {
   if (isAscii(sql) || (isUtf8(sql) && GENERATED_CREATE.test(sql.toString()))) return sql.toString();
-  const json = new ByteWriter(sql.length);
-  textWriter(clientCollation)(json, sql, 0, sql.length);
-  return String(JSON.parse(json.written().toString()));
+  return String(JSON.parse(jsonOf(textWriter(clientCollation), sql)));
 }

@@ -10,13 +10,6 @@ export function littleEndian(bytes: Uint8Array, start: number, size: number): nu
   return value;
 }
 
-/** An unsigned big-endian integer, exact up to six bytes. */
-export function bigEndian(bytes: Uint8Array, start: number, size: number): number {
-  let value = 0;
-  for (let at = start; at < start + size; at++) value = value * 256 + bytes[at]!;
-  return value;
-}
-
 const PACKED = { TWO_BYTES: 0xfc, THREE_BYTES: 0xfd, EIGHT_BYTES: 0xfe } as const;
 
 /** A cursor that throws `Undecodable` rather than read past its end. */

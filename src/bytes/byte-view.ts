@@ -21,11 +21,20 @@ function look(bytes: Uint8Array): void {
 const lookAway = (): void => look(NOTHING);
 
 export function sameBytes(a: DataView, aStart: number, b: DataView, bStart: number, size: number): boolean {
-  if (size >= LONG_COMPARISON) return Buffer.compare(slice(a, aStart, size), slice(b, bStart, size)) === 0;
+  if (size >= LONG_COMPARISON) return bytesOf(a, aStart, aStart + size).equals(bytesOf(b, bStart, bStart + size));
   let i = 0;
   for (; i + 4 <= size; i += 4) if (a.getInt32(aStart + i, true) !== b.getInt32(bStart + i, true)) return false;
   for (; i < size; i++) if (a.getUint8(aStart + i) !== b.getUint8(bStart + i)) return false;
   return true;
 }
 
-const slice = (of: DataView, start: number, size: number) => new Uint8Array(of.buffer, of.byteOffset + start, size);
+/** The same memory, for native code. */
+export const bytesOf = (of: DataView, start: number, end = of.byteLength): Buffer =>
+  Buffer.from(of.buffer, of.byteOffset + start, end - start);
+
+/** An unsigned big-endian integer, exact up to six bytes. */
+export function bigEndian(source: DataView, start: number, end: number): number {
+  let value = 0;
+  for (let at = start; at < end; at++) value = value * 256 + source.getUint8(at);
+  return value;
+}

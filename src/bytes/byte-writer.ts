@@ -1,11 +1,8 @@
+import { putLiteral } from "./literal.ts";
 import type { Literal } from "./literal.ts";
 
 /** Below this, a loop beats the call into native code. */
 const SHORT_COPY = 24;
-
-export class PastLimit extends Error {
-  override readonly name = "PastLimit";
-}
 
 /**
  * A growing buffer. Hot code may call `reserve`, write into `bytes` or `view` itself, and set `length`.
@@ -15,8 +12,6 @@ export class ByteWriter {
   bytes: Buffer<ArrayBuffer>;
   view: DataView;
   length = 0;
-  /** Once more than this is written, the buffer throws `PastLimit` rather than grow again. */
-  limit = Infinity;
 
   constructor(capacity = 4096) {
     this.bytes = Buffer.allocUnsafeSlow(capacity);
@@ -25,12 +20,7 @@ export class ByteWriter {
 
   /** Makes room for `size` more bytes. */
   reserve(size: number): void {
-    if (this.length + size > this.bytes.length) this.#grow(size);
-  }
-
-  #grow(size: number): void {
-    if (this.length > this.limit) throw new PastLimit();
-    this.resize(Math.max(this.length + size, this.bytes.length * 2));
+    if (this.length + size > this.bytes.length) this.resize(Math.max(this.length + size, this.bytes.length * 2));
   }
 
   resize(capacity: number): void {
@@ -55,33 +45,15 @@ export class ByteWriter {
     this.length += size;
   }
 
-  /** Writes again what has been written from `start` to `end`. */
-  repeat(start: number, end: number): void {
-    if (start === end) return;
-    this.reserve(end - start);
-    this.bytes.copyWithin(this.length, start, end);
-    this.length += end - start;
-  }
-
-  literal({ words, length }: Literal): void {
-    this.reserve(length + 8);
-    const { view, length: at } = this;
-    for (let i = 0; i < words.length; i++) view.setFloat64(at + i * 8, words[i]!, true);
-    this.length = at + length;
+  literal(text: Literal): void {
+    this.reserve(text.length + 8);
+    this.length = putLiteral(this.view, this.length, text);
   }
 
   /** Writes the text as UTF-8. */
   text(value: string): void {
     this.reserve(value.length * 3);
     this.length += this.bytes.write(value, this.length);
-  }
-
-  /** Quicker than `text` for a few characters that are known to be ASCII. */
-  ascii(value: string): void {
-    this.reserve(value.length);
-    const { bytes, length } = this;
-    for (let i = 0; i < value.length; i++) bytes[length + i] = value.charCodeAt(i);
-    this.length += value.length;
   }
 
   /** What has been written, without a copy. */

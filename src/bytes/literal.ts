@@ -15,3 +15,9 @@ export function literal(text: string): Literal {
   // The copy sheds the spare room that pushing leaves, which is most of a short literal.
   return { words: words.slice(), length: padded.length - 7 };
 }
+
+/** Writes at `at`, and gives the position after. It may scribble on seven bytes more. */
+export function putLiteral(target: DataView, at: number, { words, length }: Literal): number {
+  for (let i = 0; i < words.length; i++) target.setFloat64(at + i * 8, words[i]!, true);
+  return at + length;
+}

@@ -5,15 +5,21 @@ import { BlockKind, newBlock } from "./block.ts";
 import { CHECKPOINT_OFFSET, LAST_CLOSING, MORE_CLOSING } from "./message-layout.ts";
 
 const CAPACITY = 2 << 20;
+const WORD = 4;
+const MESSAGE_WORDS = 2 * WORD;
 
 /** Lays messages out as message-layout.ts describes. */
 export class BlockBuilder implements ChangeSink {
   readonly out = new ByteWriter(CAPACITY);
   /** Where the open message starts. All that lies before it is finished. */
   finishedBytes = 0;
-  #index: number[] = [];
-  /** Where each change of the open message starts, counted from the message's own start. */
-  #changes: number[] = [];
+  readonly #index = new ByteWriter();
+  /** Where the open message's words start in the index. Its first two are filled in when it ends. */
+  #openWords = 0;
+
+  constructor() {
+    this.#index.length = MESSAGE_WORDS;
+  }
 
   get openBytes(): number {
     return this.out.length - this.finishedBytes;
@@ -25,8 +31,11 @@ export class BlockBuilder implements ChangeSink {
   }
 
   beginChange(): void {
-    if (this.#changes.length > 0) this.out.byte(COMMA);
-    this.#changes.push(this.openBytes);
+    const index = this.#index;
+    if (index.length > this.#openWords + MESSAGE_WORDS) this.out.byte(COMMA);
+    index.reserve(WORD);
+    index.view.setUint32(index.length, this.out.length, true);
+    index.length += WORD;
   }
 
   /** Gives the open message another checkpoint than it began with. */
@@ -35,27 +44,36 @@ export class BlockBuilder implements ChangeSink {
   }
 
   endMessage(more: boolean): void {
-    this.out.copy(more ? MORE_CLOSING : LAST_CLOSING);
-    this.#index.push(this.out.length, this.#changes.length * 2 + Number(more));
-    for (const start of this.#changes) this.#index.push(this.finishedBytes + start);
-    this.#changes = [];
-    this.out.byte(NEWLINE);
-    this.finishedBytes = this.out.length;
+    const { out } = this;
+    const index = this.#index;
+    out.copy(more ? MORE_CLOSING : LAST_CLOSING);
+    const changes = (index.length - this.#openWords - MESSAGE_WORDS) / WORD;
+    index.view.setUint32(this.#openWords, out.length, true);
+    index.view.setUint32(this.#openWords + WORD, changes * 2 + Number(more), true);
+    index.reserve(MESSAGE_WORDS);
+    this.#openWords = index.length;
+    index.length += MESSAGE_WORDS;
+    out.byte(NEWLINE);
+    this.finishedBytes = out.length;
   }
 
   /** Takes out the finished messages, as a block. An open message stays. */
   take(kind: typeof BlockKind.COMMITTED | typeof BlockKind.PART): Buffer<ArrayBuffer> {
     const { out, finishedBytes } = this;
-    const index = Buffer.allocUnsafe(this.#index.push(finishedBytes) * 4);
-    const words = new DataView(index.buffer, index.byteOffset);
-    this.#index.forEach((word, i) => words.setUint32(i * 4, word, true));
-    const block = newBlock(kind, out.bytes.subarray(0, finishedBytes), index);
+    const index = this.#index;
+    const taken = this.#openWords;
+    index.view.setUint32(taken, finishedBytes, true);
+    const block = newBlock(kind, out.bytes.subarray(0, finishedBytes), index.bytes.subarray(0, taken + WORD));
 
+    for (let at = taken + MESSAGE_WORDS; at < index.length; at += WORD) {
+      index.view.setUint32(at - taken, index.view.getUint32(at, true) - finishedBytes, true);
+    }
+    index.length -= taken;
+    this.#openWords = 0;
     out.bytes.copyWithin(0, finishedBytes, out.length);
     out.length -= finishedBytes;
     if (out.bytes.length > 4 * CAPACITY && out.length < CAPACITY) out.resize(CAPACITY);
     this.finishedBytes = 0;
-    this.#index = [];
     return block;
   }
 }

@@ -1,4 +1,5 @@
-import { crc32Of } from "../bytes/crc32.ts";
+import { BASE64URL, putBase64Group } from "../bytes/base64.ts";
+import { crc32OfWords } from "../bytes/crc32.ts";
 import { Refusal } from "../vocabulary/errors.ts";
 
 /** What a checkpoint says. Nothing in it belongs to one disk, so it holds on any gateway with the same history. */
@@ -23,17 +24,16 @@ export const CHECKPOINT_LENGTH = 48;
 
 const scratch = Buffer.alloc(AT.END);
 const fields = new DataView(scratch.buffer, scratch.byteOffset, AT.END);
-const checksum = (): number => crc32Of(scratch, 0, AT.CRC, fields);
-const BASE64URL = Buffer.from("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_");
+const checksum = (): number => crc32OfWords(fields, AT.CRC);
+const encoded = Buffer.alloc(CHECKPOINT_LENGTH);
+const encodedView = new DataView(encoded.buffer, encoded.byteOffset, CHECKPOINT_LENGTH);
 
 export function encodeCheckpoint(position: Position): string {
-  const text = Buffer.allocUnsafe(CHECKPOINT_LENGTH);
-  putCheckpoint(text, 0, position);
-  return text.toString("latin1");
+  return encoded.toString("latin1", 0, putCheckpoint(encodedView, 0, position));
 }
 
 /** Every transaction gets one, so it is written in place and never becomes a string. */
-export function putCheckpoint(target: Buffer, at: number, position: Position): void {
+export function putCheckpoint(target: DataView, at: number, position: Position): number {
   const { count, digest, committedAt, capture, change } = position;
   fields.setUint32(AT.TIME, (VERSION << 24) | Math.floor(committedAt / HIGH));
   fields.setUint32(AT.TIME + 4, committedAt >>> 0);
@@ -43,9 +43,9 @@ export function putCheckpoint(target: Buffer, at: number, position: Position): v
   fields.setUint32(AT.CHANGE, change);
   fields.setUint32(AT.CRC, checksum());
   for (let from = 0; from < AT.END; from += 3) {
-    const bits = (scratch[from]! << 16) | fields.getUint16(from + 1);
-    for (let shift = 18; shift >= 0; shift -= 6) target[at++] = BASE64URL[(bits >> shift) & 63]!;
+    at = putBase64Group(target, at, (scratch[from]! << 16) | fields.getUint16(from + 1), BASE64URL);
   }
+  return at;
 }
 
 export function decodeCheckpoint(text: string): Position {

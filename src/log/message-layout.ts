@@ -1,7 +1,8 @@
 import type { Commit } from "../binlog/gtid-event.ts";
-import { NUMBER_ROOM, putDigits, putUnsigned } from "../binlog/values/digits.ts";
+import { putDigits, putUnsigned } from "../binlog/values/digits.ts";
+import { putAscii } from "../binlog/values/value-writer.ts";
 import type { ByteWriter } from "../bytes/byte-writer.ts";
-import { literal } from "../bytes/literal.ts";
+import { literal, putLiteral } from "../bytes/literal.ts";
 import { CHECKPOINT_LENGTH, putCheckpoint } from "./checkpoint.ts";
 import type { Position } from "./checkpoint.ts";
 
@@ -22,6 +23,8 @@ export const MORE_CLOSING = Buffer.from('],"more":true}');
 
 const BEFORE_CHECKPOINT = literal(OPENING);
 const BEFORE_CHANGES = literal('Z","changes":[');
+/** More than a message has before its first change. */
+const OPENING_ROOM = 320;
 const LARGEST_SAFE = BigInt(Number.MAX_SAFE_INTEGER);
 const MICROS = { DIGITS: 6, IN_SECOND: 1e6 } as const;
 
@@ -39,16 +42,12 @@ export function writeOpening(out: ByteWriter, position: Position, commit: Commit
     beforeMicros = { second, text: literal(`","committedAt":"${new Date(second * 1000).toISOString().slice(0, -4)}`) };
   }
 
-  out.literal(BEFORE_CHECKPOINT);
-  out.reserve(CHECKPOINT_LENGTH);
-  putCheckpoint(out.bytes, out.length, position);
-  out.length += CHECKPOINT_LENGTH;
-  out.literal(beforeNumber.text);
-  out.reserve(NUMBER_ROOM);
-  if (number <= LARGEST_SAFE) out.length = putUnsigned(out.view, out.length, Number(number));
-  else out.ascii(String(number));
-  out.literal(beforeMicros.text);
-  out.reserve(NUMBER_ROOM);
-  out.length = putDigits(out.view, out.length, time - second * MICROS.IN_SECOND, MICROS.DIGITS);
-  out.literal(BEFORE_CHANGES);
+  out.reserve(OPENING_ROOM);
+  const target = out.view;
+  let at = putCheckpoint(target, putLiteral(target, out.length, BEFORE_CHECKPOINT), position);
+  at = putLiteral(target, at, beforeNumber.text);
+  at = number <= LARGEST_SAFE ? putUnsigned(target, at, Number(number)) : putAscii(target, at, String(number));
+  at = putLiteral(target, at, beforeMicros.text);
+  at = putDigits(target, at, (time - second * MICROS.IN_SECOND) | 0, MICROS.DIGITS);
+  out.length = putLiteral(target, at, BEFORE_CHANGES);
 }

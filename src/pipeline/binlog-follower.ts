@@ -13,6 +13,7 @@ import { OLDEST_VERSION, versionNumber } from "../source/server-facts.ts";
 import type { SideSession } from "../source/side-session.ts";
 import { Halt } from "../vocabulary/halts.ts";
 import { Interruption } from "../vocabulary/interruption.ts";
+import { Outbox } from "./outbox.ts";
 import type { Report } from "./protocol.ts";
 import { Sampler } from "./sampler.ts";
 import type { StartingPoint } from "./starting-point.ts";
@@ -38,6 +39,7 @@ export class BinlogFollower {
   readonly sampler: Sampler;
   readonly #options: FollowerOptions;
   readonly #assembler: Assembler;
+  readonly #outbox: Outbox;
   #anchor: StartingPoint["anchor"];
   #files = 0;
   #fileVersion = 0;
@@ -49,10 +51,10 @@ export class BinlogFollower {
     const { start, capture, side, history, window, report } = options;
     this.#options = options;
     this.#anchor = start.anchor;
+    this.#outbox = new Outbox(window, report);
     this.writer = new TransactionWriter(start.gtidSet, capture.digest, (block) => {
       this.#assembler.beforeFlush();
-      window.claim(block.length);
-      report({ type: "block", block: block.buffer, count: this.writer.count });
+      this.#outbox.add(block.buffer, this.writer.count);
     });
     this.#assembler = new Assembler({ ...options, sink: this.writer, query: (sql) => side.query(sql) });
     this.sampler = new Sampler(side, history, this.writer.gtidSet);
@@ -83,9 +85,17 @@ export class BinlogFollower {
     }
   }
 
-  /** Sends on what has committed. Called whenever the stream pauses. */
+  sendCommitted(): void {
+    try {
+      this.writer.flush();
+    } finally {
+      this.#outbox.send();
+    }
+  }
+
+  /** Called whenever the stream pauses, and every few milliseconds if it does not. */
   flush(): void {
-    this.writer.flush();
+    this.sendCommitted();
     this.#assembler.onDurable(this.#options.window.durableCount);
     const at = this.#verified ? this.sampler.reached() : undefined;
     if (at !== undefined) this.#options.report({ type: "caughtUp", at });

@@ -23,6 +23,8 @@ import { WriteWindow } from "./write-window.ts";
 
 /** However short the stream timeout, a login or a query gets this long. */
 const LEAST_STEP_TIMEOUT_MS = 1000;
+/** After a chunk this large more is on its way, as a rule, and what has committed waits this long for it. */
+const [BUSY_CHUNK_BYTES, BUSY_FLUSH_MS] = [16 << 10, 2];
 
 /** One connection to the source, from login to the failure that ends it. Its thread is then discarded, sockets and all. */
 export class Connection {
@@ -83,6 +85,15 @@ export class Connection {
     const watchdog = new Watchdog(liveness.streamTimeoutMs, () => socket.destroy(silence));
     const reader = new EventReader(spillPath);
     let established = false;
+    let pending: NodeJS.Timeout | undefined;
+    const flushPending = (): void => {
+      pending = undefined;
+      try {
+        follower.flush();
+      } catch (error) {
+        socket.destroy(toHalt(error));
+      }
+    };
     try {
       for await (const chunk of chunksOf(socket)) {
         watchdog.feed();
@@ -93,7 +104,8 @@ export class Connection {
           const pause = follower.accept(event);
           if (pause !== undefined) await watchdog.excuse(pause);
         }
-        follower.flush();
+        if (chunk.length < BUSY_CHUNK_BYTES) follower.flush();
+        else pending ??= setTimeout(flushPending, BUSY_FLUSH_MS);
       }
       throw new Interruption("MySQL closed the connection.");
     } catch (error) {
@@ -101,22 +113,23 @@ export class Connection {
       if (error instanceof Halt && error.reason === "unrecognized_dump_error") await sampleIfPossible(follower);
       throw error;
     } finally {
+      clearTimeout(pending);
       watchdog.stop();
     }
   }
 
   /** Flushes what committed before the failure, and says what the failure was. */
   #describe(failure: unknown): Report {
-    const writer = this.#reading?.follower?.writer;
+    const follower = this.#reading?.follower;
     try {
-      writer?.flush();
+      follower?.sendCommitted();
     } catch (error) {
       if (failure instanceof Interruption) failure = error;
     }
     if (failure instanceof Interruption)
       return { type: "interrupted", message: failure.message, stalled: failure.stalled };
     const halt = toHalt(failure);
-    const open = writer?.open;
+    const open = follower?.writer.open;
     return {
       type: "halted",
       reason: halt.reason,

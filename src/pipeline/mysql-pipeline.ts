@@ -89,7 +89,7 @@ export class MysqlPipeline {
     const listening = new AbortController();
     try {
       return await new Promise((resolve, reject) => {
-        let durable = Promise.resolve();
+        let durable: Promise<unknown> = Promise.resolve();
         const whenDurable = (then: () => void): void => void durable.then(then).catch(reject);
         const receive = (report: Report): void => {
           switch (report.type) {
@@ -99,12 +99,12 @@ export class MysqlPipeline {
               if (report.begin) durable = this.#begin(report.begin);
               else if (report.anchor) durable = this.#reopen(report.anchor);
               return whenDurable(() => attempt.verified());
-            case "block":
+            case "blocks":
               // V8 looks whether young buffers are worth collecting when one is made here, not when one is handed over.
               Buffer.allocUnsafeSlow(1);
-              durable = writer.append(Buffer.from(report.block));
+              durable = Promise.all(report.blocks.map((block) => writer.append(Buffer.from(block))));
               return whenDurable(() => {
-                window.release(report.block.byteLength, report.count);
+                window.release(report.bytes, report.count);
                 attempt.verified();
               });
             case "caughtUp":

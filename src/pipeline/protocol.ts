@@ -37,8 +37,8 @@ export type Report =
   | { type: "established" }
   /** The source is the right one. An empty log is to begin at `begin`; another is to note a newly dated `anchor`. */
   | { type: "verified"; begin?: Foothold; anchor?: Opening["anchor"] }
-  /** `count` is the size of the GTID set once this block is in the log. */
-  | { type: "block"; block: ArrayBuffer; count: bigint }
+  /** `count` is the size of the GTID set once these blocks are in the log. */
+  | { type: "blocks"; blocks: ArrayBuffer[]; bytes: number; count: bigint }
   /** The blocks so far hold all that the source had at that time. */
   | { type: "caughtUp"; at: number }
   | { type: "interrupted"; message: string; stalled: boolean }

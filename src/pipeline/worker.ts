@@ -2,5 +2,5 @@ import { parentPort, workerData } from "node:worker_threads";
 import { Connection } from "./connection.ts";
 
 await new Connection(workerData, (report) => {
-  parentPort?.postMessage(report, report.type === "block" ? [report.block] : []);
+  parentPort?.postMessage(report, report.type === "blocks" ? report.blocks : []);
 }).run();

@@ -1,5 +1,5 @@
+import { ChangeTooLarge } from "../binlog/values/change-writer.ts";
 import { Undecodable } from "../bytes/byte-reader.ts";
-import { PastLimit } from "../bytes/byte-writer.ts";
 import { Refusal } from "../vocabulary/errors.ts";
 import { Halt } from "../vocabulary/halts.ts";
 import { Interruption } from "../vocabulary/interruption.ts";
@@ -23,7 +23,8 @@ export const unreadable = (name: string): Refusal =>
 export function explainFailure(error: unknown, name = "the subscribed tables"): unknown {
   if (error instanceof QueryError && GONE_ERRORS.has(error.errno)) return invalidated(name);
   if (error instanceof QueryError && DENIED_ERRORS.has(error.errno)) return unreadable(name);
-  if (error instanceof PastLimit) return new Refusal("request_too_large", `A row of ${name} is too large to send.`);
+  if (error instanceof ChangeTooLarge)
+    return new Refusal("request_too_large", `A row of ${name} is too large to send.`);
   if (error instanceof Undecodable) return new Refusal("invalid_request", `${name} cannot be read: ${error.message}.`);
   if (error instanceof QueryError || error instanceof Interruption || error instanceof Halt) {
     return new Refusal("unavailable", `The snapshot cannot read ${name} just now. ${error.message}`);

@@ -1,17 +1,19 @@
 import { isUtf8 } from "node:buffer";
 import { BINARY_COLLATION, textWriter } from "../binlog/charsets/collations.ts";
-import { writeBase64, writeGeometry } from "../binlog/values/binary.ts";
+import { putBase64, putGeometry } from "../binlog/values/binary.ts";
 import { ColumnType } from "../binlog/values/column-type.ts";
-import { writeDouble, writeFloat, writeVector } from "../binlog/values/floats.ts";
-import { writeBits } from "../binlog/values/integers.ts";
-import { putEscaped } from "../binlog/values/text.ts";
-import { quoted } from "../binlog/values/value-writer.ts";
+import { putDouble, putFloat, putVector } from "../binlog/values/floats.ts";
+import { putBits } from "../binlog/values/integers.ts";
+import { copyPlain, putEscaped } from "../binlog/values/text.ts";
+import { needing, putByte, putQuote } from "../binlog/values/value-writer.ts";
 import type { ValueWriter } from "../binlog/values/value-writer.ts";
 import { BACKSLASH, NEWLINE, POINT, QUOTE, SPACE, ZERO } from "../bytes/ascii.ts";
+import { bytesOf } from "../bytes/byte-view.ts";
 import type { Field } from "./result-reader.ts";
 import type { ColumnShape } from "./table-shape.ts";
 
 const ENUM_FLAG = 0x100;
+const MOST_LABELS = 64;
 const [LETTER_T, LETTER_Z, LETTER_E] = [0x54, 0x5a, 0x65];
 const DATE_LENGTH = "2027-01-02".length;
 /** A double of this many characters, with no exponent, is one that JavaScript prints the same. */
@@ -29,14 +31,14 @@ export function fieldWriter(column: ColumnShape, { type, collation, flags }: Fie
     case ColumnType.INT24:
     case ColumnType.LONG:
     case ColumnType.YEAR:
-      return writeNumber;
+      return putNumber;
     case ColumnType.LONGLONG:
     case ColumnType.NEWDECIMAL:
-      return quoted(writeNumber);
+      return putQuotedNumber;
     case ColumnType.DOUBLE:
-      return column.type === "float" ? writeFloatText : writeDoubleText;
+      return column.type === "float" ? putFloatText : putDoubleText;
     case ColumnType.BIT:
-      return writeBits;
+      return putBits;
     case ColumnType.DATE:
     case ColumnType.TIME:
       return textWriter(BINARY_COLLATION);
@@ -45,83 +47,71 @@ export function fieldWriter(column: ColumnShape, { type, collation, flags }: Fie
     case ColumnType.TIMESTAMP:
       return momentWriter(true);
     case ColumnType.JSON:
-      return writeDocument;
+      return putDocument;
     case ColumnType.GEOMETRY:
-      return writeGeometry;
+      return putGeometry;
     case ColumnType.VECTOR:
-      return writeVector;
+      return putVector;
     default:
-      return collation === BINARY_COLLATION && (flags & ENUM_FLAG) === 0 ? writeBase64 : textWriter(collation);
+      return collation === BINARY_COLLATION && (flags & ENUM_FLAG) === 0 ? putBase64 : textWriter(collation);
   }
 }
 
+/** For text that needs no escapes. */
+const putPlain: ValueWriter = (target, at, source, start, end) => at + copyPlain(target, at, source, start, end, 0);
+
 /** Without the zeros of ZEROFILL. */
-const writeNumber: ValueWriter = (out, bytes, start, end) => {
-  while (bytes[start] === ZERO && start + 1 < end && bytes[start + 1] !== POINT) start++;
-  out.copy(bytes, start, end);
+const putNumber: ValueWriter = (target, at, source, start, end) => {
+  while (start + 1 < end && source.getUint8(start) === ZERO && source.getUint8(start + 1) !== POINT) start++;
+  return putPlain(target, at, source, start, end);
 };
 
-const writeFloatText: ValueWriter = (out, bytes, start, end) =>
-  writeFloat(out, Number(bytes.toString("latin1", start, end)));
+const putQuotedNumber: ValueWriter = (target, at, source, start, end) =>
+  putQuote(target, putNumber(target, putQuote(target, at), source, start, end));
 
-const writeDoubleText: ValueWriter = (out, bytes, start, end) => {
-  const mayBeTiny = bytes[start]! <= ZERO;
+const numberAt = (source: DataView, start: number, end: number): number =>
+  Number(bytesOf(source, start, end).toString("latin1"));
+
+const putFloatText: ValueWriter = (target, at, source, start, end) =>
+  putFloat(target, at, numberAt(source, start, end));
+
+const putDoubleText: ValueWriter = (target, at, source, start, end) => {
+  const mayBeTiny = source.getUint8(start) <= ZERO;
   let isPlain = end - start <= (mayBeTiny ? PLAIN_DOUBLE.BELOW_ONE : PLAIN_DOUBLE.WHOLE);
-  for (let at = start; isPlain && at < end; at++) isPlain = bytes[at] !== LETTER_E;
-  if (isPlain) out.copy(bytes, start, end);
-  else writeDouble(out, Number(bytes.toString("latin1", start, end)));
+  for (let from = start; isPlain && from < end; from++) isPlain = source.getUint8(from) !== LETTER_E;
+  return isPlain ? putPlain(target, at, source, start, end) : putDouble(target, at, numberAt(source, start, end));
 };
 
 const momentWriter =
   (isUtc: boolean): ValueWriter =>
-  (out, bytes, start, end) => {
-    out.reserve(end - start + 3);
-    const target = out.bytes;
-    let to = out.length;
-    target[to++] = QUOTE;
-    for (let from = start; from < end; from++) target[to++] = bytes[from]!;
-    target[out.length + 1 + DATE_LENGTH] = LETTER_T;
-    if (isUtc) target[to++] = LETTER_Z;
-    target[to++] = QUOTE;
-    out.length = to;
+  (target, at, source, start, end) => {
+    const after = putPlain(target, putQuote(target, at), source, start, end);
+    target.setUint8(at + 1 + DATE_LENGTH, LETTER_T);
+    return putQuote(target, isUtc ? putByte(target, after, LETTER_Z) : after);
   };
 
 /** The number of labels, then the labels, with commas between. */
-const setWriter =
-  (writeText: ValueWriter): ValueWriter =>
-  (out, bytes, start, end) => {
-    const from = out.length;
-    writeText(out, bytes, start, end);
-    const [count, ...labels] = out.bytes.toString("utf8", from + 1, out.length - 1).split(",");
+const setWriter = (putText: ValueWriter): ValueWriter =>
+  needing(MOST_LABELS * '"",'.length, (target, at, source, start, end) => {
+    const text = bytesOf(target, at + 1, putText(target, at, source, start, end) - 1).toString();
+    const [count, ...labels] = text.split(",");
     while (labels.length < Number(count)) labels.unshift("");
-    out.length = from;
-    out.text(count === "0" ? "[]" : `["${labels.join('","')}"]`);
-  };
+    return at + bytesOf(target, at).write(count === "0" ? "[]" : `["${labels.join('","')}"]`);
+  });
 
 /** The server's text without its spaces. It breaks base64 into lines, and forgets to escape the breaks. */
-const writeDocument: ValueWriter = (out, bytes, start, end) => {
-  out.reserve(end - start);
-  let target = out.bytes;
-  let to = out.length;
+const putDocument: ValueWriter = (target, at, source, start, end) => {
+  const first = at;
   let inString = false;
   let allBits = 0;
-  const first = to;
   for (let from = start; from < end; from++) {
-    const byte = bytes[from]!;
+    const byte = source.getUint8(from);
     allBits |= byte;
     if (byte === SPACE && !inString) continue;
-    if (byte === NEWLINE) {
-      out.length = to;
-      out.reserve(end - from + 1);
-      to = putEscaped((target = out.bytes), to, byte);
-      continue;
-    }
-    target[to++] = byte;
+    at = byte === NEWLINE ? putEscaped(target, at, byte) : putByte(target, at, byte);
     if (byte === QUOTE) inString = !inString;
-    else if (byte === BACKSLASH) target[to++] = bytes[++from]!;
+    else if (byte === BACKSLASH) at = putByte(target, at, source.getUint8(++from));
   }
-  out.length = to;
-  if (allBits < 0x80 || isUtf8(target.subarray(first, to))) return;
-  out.length = first;
-  out.text(target.toString("utf8", first, to));
+  if (allBits < 0x80 || isUtf8(bytesOf(target, first, at))) return at;
+  return first + bytesOf(target, first).write(bytesOf(target, first, at).toString());
 };

@@ -1,6 +1,7 @@
 import { ChangeWriter } from "../binlog/values/change-writer.ts";
 import { NOWHERE, RowImage } from "../binlog/values/row-image.ts";
 import { ByteReader, Undecodable } from "../bytes/byte-reader.ts";
+import { viewOf } from "../bytes/byte-view.ts";
 import { ByteWriter } from "../bytes/byte-writer.ts";
 import { Chunk } from "./chunk.ts";
 import { invalidated } from "./failures.ts";
@@ -50,7 +51,7 @@ export class TableReader {
       fields: (fields) => (writer = this.#compile(fields)),
       row(bytes, start, end) {
         locateFields(new ByteReader(bytes, start, end));
-        writer.insert(changes, bytes, image);
+        writer.write(changes, viewOf(bytes), undefined, image);
         chunk.beginKey();
         for (const field of keyFields) chunk.addKeyField(bytes, image.starts[field]!, image.ends[field]!);
         isCut = changes.out.length > MOST_CHUNK_BYTES && changes.length < limit;
@@ -85,10 +86,11 @@ export class TableReader {
 
 function locateFields(reader: ByteReader): void {
   const { starts, ends } = image;
+  image.size = reader.end - reader.at;
   for (let i = 0; !reader.done; i++) {
     const isNull = reader.bytes[reader.at] === NULL_FIELD;
     const start = reader.skip(isNull ? 1 : reader.packed());
     starts[i] = isNull ? NOWHERE : start;
-    ends[i] = reader.at;
+    ends[i] = isNull ? NOWHERE : reader.at;
   }
 }

@@ -1,10 +1,10 @@
 import { EventType, HEADER } from "../binlog/event.ts";
 import type { BinlogEvent } from "../binlog/event.ts";
-import { crc32Of } from "../bytes/crc32.ts";
 import { Halt } from "../vocabulary/halts.ts";
 import { Interruption } from "../vocabulary/interruption.ts";
+import { EventChecksums } from "./event-checksums.ts";
 import { judgeDumpError } from "./failures.ts";
-import { CRC_RESIDUE, LargeEvent, damagedEvent } from "./large-event.ts";
+import { LargeEvent, damagedEvent } from "./large-event.ts";
 import { MAX_PACKET, PacketReader } from "./packet-reader.ts";
 
 const Marker = { EVENT: 0x00, EOF: 0xfe, ERROR: 0xff } as const;
@@ -14,6 +14,7 @@ const Checksum = { NONE: 0, CRC32: 1 } as const;
 /** Turns the bytes of a dump into events whose length and checksum are right. */
 export class EventReader {
   readonly #packets = new PacketReader();
+  readonly #checksums = new EventChecksums();
   readonly #spillPath: string;
   /** Each FORMAT_DESCRIPTION sets this for its file. */
   #checksumBytes = 0;
@@ -27,6 +28,7 @@ export class EventReader {
 
   push(chunk: Buffer): void {
     this.#packets.push(chunk);
+    this.#checksums.begin(chunk);
   }
 
   /** The next event, if all of it has arrived. It is good until the next call. */
@@ -66,7 +68,7 @@ export class EventReader {
     const type = bytes[start + HEADER.TYPE]!;
     // A FORMAT_DESCRIPTION has a checksum even when it says that the rest of its file has none.
     const checksumBytes = type === EventType.FORMAT_DESCRIPTION ? CRC_BYTES : this.#checksumBytes;
-    if (checksumBytes > 0 && crc32Of(bytes, start, end) !== CRC_RESIDUE) throw damagedEvent();
+    if (checksumBytes > 0 && !this.#checksums.isSound(bytes, start, end)) throw damagedEvent();
     if (type === EventType.FORMAT_DESCRIPTION) {
       this.#checksumBytes = checksumBytesOf(bytes[end - CRC_BYTES - 1]!);
       this.#described = true;

@@ -4,11 +4,9 @@ import { EventType, HEADER, MAX_EVENT_BYTES } from "../binlog/event.ts";
 import type { BinlogEvent } from "../binlog/event.ts";
 import { onDisk } from "../storage/on-disk.ts";
 import { Halt } from "../vocabulary/halts.ts";
+import { CRC_RESIDUE } from "./event-checksums.ts";
 
 const READ_BYTES = 1 << 20;
-
-/** The CRC-32 of any bytes followed by their own CRC-32. */
-export const CRC_RESIDUE = 0x21_44_df_1c;
 
 export const damagedEvent = (): Halt =>
   new Halt("checksum_mismatch", "An event does not match its length or checksum.");

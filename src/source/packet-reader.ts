@@ -5,7 +5,10 @@ import { Halt } from "../vocabulary/halts.ts";
 export const MAX_PACKET = 0xff_ff_ff;
 
 /** length u24 | sequence u8 */
-const HEADER = 4;
+export const PACKET_HEADER = 4;
+
+export const payloadSize = (bytes: Buffer, at: number): number =>
+  bytes[at]! | (bytes[at + 1]! << 8) | (bytes[at + 2]! << 16);
 
 /** Cuts a byte stream into MySQL packets. One that lies within a chunk is not copied. */
 export class PacketReader {
@@ -26,12 +29,14 @@ export class PacketReader {
   }
 
   next(): boolean {
-    const [chunk, at, partial] = [this.#chunk, this.#at, this.#partial];
-    if (partial.length === 0 && at + HEADER <= chunk.length) {
+    const chunk = this.#chunk;
+    const at = this.#at;
+    const partial = this.#partial;
+    if (partial.length === 0 && at + PACKET_HEADER <= chunk.length) {
       const end = at + this.#packetSize(chunk, at);
       if (end <= chunk.length) return this.#found(chunk, at, (this.#at = end));
     }
-    if (!this.#gather(HEADER) || !this.#gather(this.#packetSize(partial.bytes, 0))) return false;
+    if (!this.#gather(PACKET_HEADER) || !this.#gather(this.#packetSize(partial.bytes, 0))) return false;
     const size = partial.length;
     partial.length = 0;
     return this.#found(partial.bytes, 0, size);
@@ -40,13 +45,13 @@ export class PacketReader {
   /** Once `next` has returned false: the length that an unfinished packet claims, and its payload so far. */
   arriving(): { length: number; payload: Buffer } | undefined {
     const { bytes, length } = this.#partial;
-    if (length < HEADER) return undefined;
-    return { length: this.#packetSize(bytes, 0) - HEADER, payload: bytes.subarray(HEADER, length) };
+    if (length < PACKET_HEADER) return undefined;
+    return { length: this.#packetSize(bytes, 0) - PACKET_HEADER, payload: bytes.subarray(PACKET_HEADER, length) };
   }
 
   #packetSize(bytes: Buffer, at: number): number {
     if (bytes[at + 3] !== this.#sequence) throw new Halt("checksum_mismatch", "A packet is out of sequence.");
-    return HEADER + (bytes[at]! | (bytes[at + 1]! << 8) | (bytes[at + 2]! << 16));
+    return PACKET_HEADER + payloadSize(bytes, at);
   }
 
   /** Moves bytes from the chunk until the partial packet has `size` of them. */
@@ -62,7 +67,7 @@ export class PacketReader {
 
   #found(bytes: Buffer, at: number, end: number): true {
     this.bytes = bytes;
-    this.start = at + HEADER;
+    this.start = at + PACKET_HEADER;
     this.end = end;
     this.#sequence = (this.#sequence + 1) & 0xff;
     return true;

@@ -1,6 +1,7 @@
 import { afterAll, expect, test } from "vitest";
 import { textWriter } from "../../src/binlog/charsets/collations.ts";
-import { ByteWriter } from "../../src/bytes/byte-writer.ts";
+import { roomFor } from "../../src/binlog/values/value-writer.ts";
+import { viewOf } from "../../src/bytes/byte-view.ts";
 import { startMysql } from "../support/mysql.ts";
 import { selectAsWire } from "../support/oracle.ts";
 import { hex, utf8 } from "../support/random-values.ts";
@@ -108,9 +109,9 @@ test.each(charsets)("any bytes at all, read as $name, give a valid JSON string",
   const [{ Id }] = await mysql.sql("SHOW COLLATION WHERE Charset = ?", [name]);
   const random = new Random(2);
   for (const size of [...random.list(200, (i) => i % 9), 40_000]) {
-    const out = new ByteWriter(0);
-    textWriter(Id)(out, random.bytes(size), 0, size);
-    const json = new TextDecoder("utf-8", { fatal: true }).decode(out.written());
+    const target = new DataView(new ArrayBuffer(roomFor(size)));
+    const end = textWriter(Id)(target, 0, viewOf(random.bytes(size)), 0, size);
+    const json = new TextDecoder("utf-8", { fatal: true }).decode(target.buffer.slice(0, end));
     expect(JSON.stringify(JSON.parse(json))).toBe(json);
   }
 });

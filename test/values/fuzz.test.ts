@@ -3,7 +3,8 @@ import { HEADER } from "../../src/binlog/event.ts";
 import type { BinlogEvent } from "../../src/binlog/event.ts";
 import { collectChangedColumns, rowsFlags, rowsTableId, writeRows } from "../../src/binlog/rows.ts";
 import { TableMaps } from "../../src/binlog/table-map.ts";
-import { writeBinaryJson } from "../../src/binlog/values/binary-json.ts";
+import { putBinaryJson } from "../../src/binlog/values/binary-json.ts";
+import { jsonOf } from "../../src/binlog/values/value-writer.ts";
 import { ByteWriter } from "../../src/bytes/byte-writer.ts";
 import { Halt } from "../../src/vocabulary/halts.ts";
 import { startMysql } from "../support/mysql.ts";
@@ -51,7 +52,7 @@ test("damaged table maps and rows give a halt or valid JSON, of a size in propor
     if (random.oneIn(4)) mapEvent = mutate(random, mapEvent);
     else event = mutate(random, event);
     const starts: number[] = [];
-    const out = new ByteWriter(64);
+    const out = new ByteWriter(0);
     try {
       rowsTableId(event);
       rowsFlags(event);
@@ -78,5 +79,5 @@ test("a document whose offsets share their bytes is refused, not expanded withou
     array = Buffer.concat([header, array]);
   }
   const document = Buffer.concat([Buffer.of(2), array]);
-  expect(() => writeBinaryJson(new ByteWriter(), document, 0, document.length)).toThrow("malformed");
+  expect(() => jsonOf(putBinaryJson, document)).toThrow("malformed");
 });

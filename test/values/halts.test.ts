@@ -26,7 +26,6 @@ function expectHalt([rows]: LoggedRows[], reason: string, table = "t") {
   expect(() => writeRows(map, rows.event, sink)).toThrow(
     expect.objectContaining({ name: "Halt", reason, details: { schema, table }, message }),
   );
-  expect(sink.out.limit).toBe(Infinity);
 }
 
 test.each([

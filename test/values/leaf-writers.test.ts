@@ -1,25 +1,30 @@
 import { expect, test } from "vitest";
-import { writeBase64 } from "../../src/binlog/values/binary.ts";
-import { writeDouble, writeFloat } from "../../src/binlog/values/floats.ts";
-import { writeInt64 } from "../../src/binlog/values/integers.ts";
+import { putBase64 } from "../../src/binlog/values/binary.ts";
+import { putDouble, putFloat } from "../../src/binlog/values/floats.ts";
+import { putInt64 } from "../../src/binlog/values/integers.ts";
 import { timestampWriter } from "../../src/binlog/values/temporal.ts";
-import { PIECE, writeUtf8 } from "../../src/binlog/values/text.ts";
-import { ByteWriter } from "../../src/bytes/byte-writer.ts";
-import { literal } from "../../src/bytes/literal.ts";
+import { PIECE, putUtf8 } from "../../src/binlog/values/text.ts";
+import { jsonOf, roomFor } from "../../src/binlog/values/value-writer.ts";
+import { bytesOf, viewOf } from "../../src/bytes/byte-view.ts";
+import { literal, putLiteral } from "../../src/bytes/literal.ts";
 import { shortestFloat } from "../support/oracle.ts";
 import { randomReal, randomText } from "../support/random-values.ts";
 import { Random } from "../support/random.ts";
 
 const ROUNDS = Number(process.env.ROUNDS ?? 30_000);
 const random = new Random(1);
-const out = new ByteWriter();
+const memory = new ArrayBuffer(2 << 20);
 
 /** Lists the first few inputs for which the bytes written are not the text expected. */
-function expectText<Input>(inputs: Input[], write: (input: Input) => void, expected: (input: Input) => string) {
+function expectText<Input>(
+  inputs: Input[],
+  write: (target: DataView, input: Input) => number,
+  expected: (input: Input) => string,
+) {
   const wrong = inputs.filter((input) => {
-    out.length = 0;
-    write(input);
-    return !out.written().equals(Buffer.from(expected(input)));
+    // No more room than a change would reserve.
+    const target = new DataView(memory, 0, roomFor((input as Buffer).length ?? 0));
+    return !bytesOf(target, 0, write(target, input)).equals(Buffer.from(expected(input)));
   });
   expect(wrong.slice(0, 5)).toEqual([]);
 }
@@ -30,7 +35,7 @@ const powers = (base: number, most: number) => random.list(2 * most + 1, (i) => 
 test("a double is written as JavaScript prints it", () => {
   const edges = [...powers(2, 1023), ...powers(10, 30)].flatMap((x) => [x, x * (1 - 2 ** -53), -x * (1 + 2 ** -52)]);
   const doubles = [0, -0, 5e-324, ...edges, ...random.list(ROUNDS, () => randomReal(random, 64))];
-  expectText(doubles, (value) => writeDouble(out, value), print);
+  expectText(doubles, (target, value) => putDouble(target, 0, value), print);
 });
 
 test("a float is written as the shortest number that reads back to it", () => {
@@ -39,7 +44,7 @@ test("a float is written as the shortest number that reads back to it", () => {
   const floats = [0, -0, ...subnormals, ...edges, ...random.list(ROUNDS, () => randomReal(random, 32))];
   expectText(
     floats.map(Math.fround),
-    (value) => writeFloat(out, value),
+    (target, value) => putFloat(target, 0, value),
     (value) => print(shortestFloat(value)),
   );
 });
@@ -48,7 +53,7 @@ test.each([true, false])("a 64-bit integer is exact (unsigned: %s)", (unsigned) 
   const bytes = Buffer.alloc(8);
   expectText(
     random.list(ROUNDS, (i) => BigInt.asUintN(64, i % 2 === 0 ? random.bits(64) : -random.bits(64))),
-    (value) => writeInt64(out, bytes, bytes.writeBigUInt64LE(value) - 8, unsigned),
+    (target, value) => putInt64(target, 0, viewOf(bytes), bytes.writeBigUInt64LE(value) - 8, unsigned),
     (value) => String(unsigned ? value : BigInt.asIntN(64, value)),
   );
 });
@@ -58,14 +63,14 @@ test("every day of a TIMESTAMP falls on its date", () => {
   const write = timestampWriter(0);
   expectText(
     random.list(49_710, (day) => day * 86_400 + random.edgy(day === 0 ? 1 : 0, 86_399)),
-    (seconds) => write(out, bytes, 0, bytes.writeUInt32BE(seconds)),
+    (target, seconds) => write(target, 0, viewOf(bytes), 0, bytes.writeUInt32BE(seconds)),
     (seconds) => JSON.stringify(new Date(seconds * 1000)).replace(".000", ""),
   );
 });
 
 /** Between other bytes, which must neither show nor matter. */
-const amid = (write: typeof writeUtf8) => (bytes: Buffer) =>
-  write(out, Buffer.concat([Buffer.of(0xe2), bytes, Buffer.of(0x80, 0x80, 0x80)]), 1, 1 + bytes.length);
+const amid = (write: typeof putUtf8) => (target: DataView, bytes: Buffer) =>
+  write(target, 0, viewOf(Buffer.concat([Buffer.of(0xe2), bytes, Buffer.of(0x80, 0x80, 0x80)])), 1, 1 + bytes.length);
 
 test("text is escaped as JSON.stringify escapes it, and what is not UTF-8 is replaced", () => {
   const everyPlace = random.list(256 * 9, (i) => Buffer.from("abcdefghi").fill(i % 256, i >> 8, (i >> 8) + 1));
@@ -76,18 +81,25 @@ test("text is escaped as JSON.stringify escapes it, and what is not UTF-8 is rep
   const acrossPieces = random.list(8, (i) =>
     Buffer.from(`${"a".repeat(PIECE - (i >> 1))}🌵"水`).subarray(0, i % 2 ? -1 : undefined),
   );
-  const all = [...everyPlace, ...valid, ...damaged, ...sequences, ...acrossPieces];
-  expectText(all, amid(writeUtf8), (bytes) => JSON.stringify(bytes.toString()));
+  const mendedAcrossPieces = acrossPieces.map((bytes) => Buffer.from(bytes).fill(0xff, 0, 1));
+  const all = [...everyPlace, ...valid, ...damaged, ...sequences, ...acrossPieces, ...mendedAcrossPieces];
+  expectText(all, amid(putUtf8), (bytes) => JSON.stringify(bytes.toString()));
+});
+
+test("text that is all there is in its buffer is read without a byte before or after it", () => {
+  for (const text of ["", "a", 'a"', "é", "abc", "abcd", "abcde"]) {
+    expect(jsonOf(putUtf8, new TextEncoder().encode(text))).toBe(JSON.stringify(text));
+  }
 });
 
 test("base64 is right at every length", () => {
   const bytes = random.bytes(200_000);
   const sizes = [...random.list(260, (i) => i), 98_303, 98_304, 98_305, 98_400, 200_000];
   const inputs = sizes.map((size) => bytes.subarray(0, size));
-  expectText(inputs, amid(writeBase64), (input) => `"${input.toString("base64")}"`);
+  expectText(inputs, amid(putBase64), (input) => `"${input.toString("base64")}"`);
 });
 
 test("a literal carries any text unchanged", () => {
   const texts = random.list(ROUNDS / 10, () => randomText(random, 40));
-  expectText(texts, (text) => out.literal(literal(text)), String);
+  expectText(texts, (target, text) => putLiteral(target, 0, literal(text)), String);
 });

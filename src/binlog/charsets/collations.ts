@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { Undecodable } from "../../bytes/byte-reader.ts";
-import { writeUtf8 } from "../values/text.ts";
+import { putUtf8 } from "../values/text.ts";
 import type { ValueWriter } from "../values/value-writer.ts";
 import { codePageCharset } from "./code-page.ts";
 import type { CodePage } from "./code-page.ts";
@@ -15,7 +15,7 @@ export const BINARY_COLLATION = 63;
 const CHARSET_NAMES = new Map(Object.entries(COLLATION_IDS).flatMap(([name, ids]) => ids.map((id) => [id, name])));
 
 /** Binary is here for the labels of an ENUM or a SET, which are text whatever their column says. */
-const writers = new Map(["utf8mb4", "utf8mb3", "binary"].map((name) => [name, writeUtf8]));
+const writers = new Map(["utf8mb4", "utf8mb3", "binary"].map((name) => [name, putUtf8]));
 
 /** Writes text of the collation as a JSON string, converted as the server converts it to utf8mb4. */
 export function textWriter(collation: number): ValueWriter {

@@ -1,63 +1,58 @@
-import { CLOSE_BRACE, QUOTE } from "../../bytes/ascii.ts";
-import { littleEndian, Undecodable } from "../../bytes/byte-reader.ts";
-import type { ByteWriter } from "../../bytes/byte-writer.ts";
-import { literal } from "../../bytes/literal.ts";
-import { writeInteger } from "./integers.ts";
+import { CLOSE_BRACE } from "../../bytes/ascii.ts";
+import { BASE64, putBase64Group } from "../../bytes/base64.ts";
+import { Undecodable } from "../../bytes/byte-reader.ts";
+import { bytesOf } from "../../bytes/byte-view.ts";
+import { literal, putLiteral } from "../../bytes/literal.ts";
+import { putUnsigned } from "./digits.ts";
+import { needing, putByte, putQuote, roomFor } from "./value-writer.ts";
 import type { ValueWriter } from "./value-writer.ts";
 
-const ALPHABET = Buffer.from("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/");
-/** The two characters for each twelve bits, little-endian. */
-const PAIRS = Uint16Array.from({ length: 4096 }, (_, bits) => ALPHABET[bits >> 6]! | (ALPHABET[bits & 63]! << 8));
 const PAD = 0x3d;
 /** From here on, a call into native code beats a loop. */
-const LONG_VALUE = 192;
+const LONG_VALUE = 384;
 /** A multiple of three, whose text is small enough for the young heap. */
 const PIECE = 3 * 2 ** 15;
 
-export function writeUnquotedBase64(out: ByteWriter, bytes: Buffer, start: number, end: number): void {
-  out.reserve(Math.ceil((end - start) / 3) * 4);
-  const { bytes: target, view } = out;
-  let to = out.length;
+export const putUnquotedBase64: ValueWriter = (target, at, source, start, end) => {
   let from = start;
   for (; end - from >= LONG_VALUE; from += PIECE) {
-    to += target.write(bytes.toString("base64", from, Math.min(from + PIECE, end)), to, "latin1");
+    const text = bytesOf(source, from, Math.min(from + PIECE, end)).toString("base64");
+    at += bytesOf(target, at).write(text, "latin1");
   }
-  for (; from < end; from += 3, to += 4) {
+  for (; from < end; from += 3) {
     const left = end - from;
-    const bits = (bytes[from]! << 16) | (left > 1 ? bytes[from + 1]! << 8 : 0) | (left > 2 ? bytes[from + 2]! : 0);
-    view.setInt32(to, PAIRS[bits >> 12]! | (PAIRS[bits & 0xfff]! << 16), true);
-    if (left < 3) target[to + 3] = PAD;
-    if (left < 2) target[to + 2] = PAD;
+    const first = left > 1 ? source.getUint16(from) << 8 : source.getUint8(from) << 16;
+    const bits = left > 2 ? first | source.getUint8(from + 2) : first;
+    at = putBase64Group(target, at, bits, BASE64);
+    if (left < 3) target.setUint8(at - 1, PAD);
+    if (left < 2) target.setUint8(at - 2, PAD);
   }
-  out.length = to;
-}
-
-export const writeBase64: ValueWriter = (out, bytes, start, end) => {
-  out.byte(QUOTE);
-  writeUnquotedBase64(out, bytes, start, end);
-  out.byte(QUOTE);
+  return at;
 };
 
+export const putBase64: ValueWriter = (target, at, source, start, end) =>
+  putQuote(target, putUnquotedBase64(target, putQuote(target, at), source, start, end));
+
 /** BINARY(`size`), which is logged without the zero bytes at its end. */
-export const paddedBinaryWriter =
-  (size: number): ValueWriter =>
-  (out, bytes, start, end) => {
-    if (end - start === size) return writeBase64(out, bytes, start, end);
+export function paddedBinaryWriter(size: number): ValueWriter {
+  let padded: DataView | undefined;
+  return needing(roomFor(size), (target, at, source, start, end) => {
+    if (end - start === size) return putBase64(target, at, source, start, end);
     if (end - start > size) throw new Undecodable("a BINARY value is longer than its column");
-    const padded = Buffer.allocUnsafe(size).fill(0);
-    bytes.copy(padded, 0, start, end);
-    writeBase64(out, padded, 0, size);
-  };
+    padded ??= new DataView(new ArrayBuffer(size));
+    for (let i = 0; i < size; i++) padded.setUint8(i, start + i < end ? source.getUint8(start + i) : 0);
+    return putBase64(target, at, padded, 0, size);
+  });
+}
 
 const SRID = literal('{"srid":');
 const WKB = literal(',"wkb":');
 
 /** An SRID in four bytes, then WKB. An empty value has SRID 0. */
-export const writeGeometry: ValueWriter = (out, bytes, start, end) => {
-  const sridSize = Math.min(4, end - start);
-  out.literal(SRID);
-  writeInteger(out, littleEndian(bytes, start, sridSize));
-  out.literal(WKB);
-  writeBase64(out, bytes, start + sridSize, end);
-  out.byte(CLOSE_BRACE);
+export const putGeometry: ValueWriter = (target, at, source, start, end) => {
+  const hasSrid = end - start >= 4;
+  if (!hasSrid && end > start) throw new Undecodable("a geometry ends within its SRID");
+  at = putUnsigned(target, putLiteral(target, at, SRID), hasSrid ? source.getUint32(start, true) : 0);
+  at = putBase64(target, putLiteral(target, at, WKB), source, hasSrid ? start + 4 : end, end);
+  return putByte(target, at, CLOSE_BRACE);
 };

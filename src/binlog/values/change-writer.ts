@@ -1,17 +1,20 @@
 import { CLOSE_BRACE } from "../../bytes/ascii.ts";
 import { Undecodable } from "../../bytes/byte-reader.ts";
-import { PastLimit } from "../../bytes/byte-writer.ts";
 import type { ByteWriter } from "../../bytes/byte-writer.ts";
-import { literal } from "../../bytes/literal.ts";
+import { literal, putLiteral } from "../../bytes/literal.ts";
 import type { Literal } from "../../bytes/literal.ts";
 import type { ChangeSink } from "../change-sink.ts";
 import { MOST_COLUMNS, NOWHERE } from "./row-image.ts";
 import type { RowImage } from "./row-image.ts";
-import { NULL } from "./value-writer.ts";
+import { NULL, NUMBER_ROOM, putByte, roomFor } from "./value-writer.ts";
 import type { ValueWriter } from "./value-writer.ts";
 
 /** A message must fit in a JavaScript string, of just under 2^29 characters, for a client to parse it. */
 export const MAX_CHANGE_BYTES = 480 * 2 ** 20;
+
+export class ChangeTooLarge extends Error {
+  override readonly name = "ChangeTooLarge";
+}
 
 export interface Column {
   readonly name: string;
@@ -35,6 +38,8 @@ export class ChangeWriter {
   readonly #delete: Literal;
   readonly #key: readonly Member[];
   readonly #row: readonly Member[];
+  /** What a change may need beside the room for its bytes. */
+  readonly #room: number;
 
   constructor(schema: string, table: string, columns: readonly Column[], key: readonly number[]) {
     const head = (op: string) => literal(`${JSON.stringify({ op, schema, table }).slice(0, -1)},"key":`);
@@ -48,84 +53,94 @@ export class ChangeWriter {
     this.#delete = head("delete");
     this.#key = key.map(member);
     this.#row = columns.map((_, column) => member(column, column));
+    this.#room = [...this.#key, ...this.#row, ...this.#row].reduce(
+      (sum, { opening, write }) => sum + opening.length + NUMBER_ROOM + (write.extraRoom ?? 0),
+      this.#insert.length,
+    );
   }
 
-  insert(sink: ChangeSink, bytes: Buffer, after: RowImage): void {
-    const out = this.#begin(sink, this.#insert, bytes, after);
-    this.#writeRow(out, AFTER, bytes, after);
-    finish(out);
-  }
-
-  delete(sink: ChangeSink, bytes: Buffer, before: RowImage): void {
-    const out = this.#begin(sink, this.#delete, bytes, before);
-    this.#writeRow(out, BEFORE, bytes, before);
-    finish(out);
-  }
-
-  /** A row whose key changes is deleted and inserted, so that applying changes by key is always right. */
-  update(sink: ChangeSink, bytes: Buffer, before: RowImage, after: RowImage): void {
-    for (const { column } of this.#key) {
-      if (!before.differs(after, column, bytes)) continue;
-      this.delete(sink, bytes, before);
-      return this.insert(sink, bytes, after);
+  /**
+   * An insert has no `before`, and a delete no `after`.
+   * A row whose key changes is deleted and inserted, so that applying changes by key is always right.
+   */
+  write(sink: ChangeSink, source: DataView, before: RowImage | undefined, after: RowImage | undefined): void {
+    const image = (after ?? before)!;
+    let size = (before?.size ?? 0) + (after?.size ?? 0);
+    for (let i = 0; i < this.#key.length; i++) {
+      const { column } = this.#key[i]!;
+      size += image.ends[column]! - image.starts[column]!;
+      if (!before || !after || !before.differs(after, column, source)) continue;
+      this.write(sink, source, before, undefined);
+      return this.write(sink, source, undefined, after);
     }
-    const out = this.#begin(sink, this.#update, bytes, after);
-    this.#writeRow(out, BEFORE, bytes, before);
-    out.literal(AFTER);
-    writeUpdated(out, this.#row, bytes, before, after);
-    finish(out);
-  }
-
-  #begin(sink: ChangeSink, head: Literal, bytes: Buffer, image: RowImage): ByteWriter {
     sink.beginChange();
     const { out } = sink;
-    out.limit = out.length + MAX_CHANGE_BYTES;
-    out.literal(head);
-    if (this.#key.length === 0) out.literal(NULL);
-    else writeObject(out, this.#key, bytes, image);
-    return out;
+    const room = this.#room + roomFor(size);
+    out.reserve(Math.min(room, MAX_CHANGE_BYTES + NUMBER_ROOM));
+    try {
+      const end = this.#put(out, source, before, after);
+      if (end - out.length > MAX_CHANGE_BYTES) throw new ChangeTooLarge();
+      out.length = end;
+    } catch (error) {
+      throw error instanceof RangeError && room > MAX_CHANGE_BYTES ? new ChangeTooLarge() : error;
+    }
   }
 
-  #writeRow(out: ByteWriter, name: Literal, bytes: Buffer, image: RowImage): void {
-    out.literal(name);
-    writeObject(out, this.#row, bytes, image);
+  #put(out: ByteWriter, source: DataView, before: RowImage | undefined, after: RowImage | undefined): number {
+    const target = out.view;
+    let at = putLiteral(target, out.length, before ? (after ? this.#update : this.#delete) : this.#insert);
+    if (this.#key.length === 0) at = putLiteral(target, at, NULL);
+    else at = putObject(target, at, this.#key, source, (after ?? before)!);
+    if (before) at = putObject(target, putLiteral(target, at, BEFORE), this.#row, source, before);
+    if (after) {
+      at = putLiteral(target, at, AFTER);
+      at = before
+        ? putUpdated(out, at, this.#row, source, before, after)
+        : putObject(target, at, this.#row, source, after);
+    }
+    return putByte(target, at, CLOSE_BRACE);
   }
 }
 
 /** Where each member of the object last written begins, and where the last ends. */
-const bounds = new Uint32Array(MOST_COLUMNS + 1);
+const bounds = new Int32Array(MOST_COLUMNS + 1);
 
-function writeObject(out: ByteWriter, members: readonly Member[], bytes: Buffer, image: RowImage): void {
+function putObject(target: DataView, at: number, members: readonly Member[], source: DataView, image: RowImage) {
   for (let i = 0; i < members.length; i++) {
-    bounds[i] = out.length;
-    writeMember(out, members[i]!, bytes, image);
+    bounds[i] = at;
+    at = putMember(target, at, members[i]!, source, image);
   }
-  bounds[members.length] = out.length;
-  out.byte(CLOSE_BRACE);
+  bounds[members.length] = at;
+  return putByte(target, at, CLOSE_BRACE);
 }
 
 /** Right after `before` has been written. An update leaves most columns alone, and their JSON is copied from there. */
-function writeUpdated(out: ByteWriter, row: readonly Member[], bytes: Buffer, before: RowImage, after: RowImage): void {
-  let unchangedFrom = 0;
-  for (let i = 0; i < row.length; i++) {
-    if (!before.differs(after, i, bytes)) continue;
-    out.repeat(bounds[unchangedFrom]!, bounds[i]!);
-    writeMember(out, row[i]!, bytes, after);
+function putUpdated(
+  { bytes, view }: ByteWriter,
+  at: number,
+  row: readonly Member[],
+  source: DataView,
+  before: RowImage,
+  after: RowImage,
+): number {
+  for (let i = 0, unchangedFrom = 0; i <= row.length; i++) {
+    if (i < row.length && !before.differs(after, i, source)) continue;
+    if (unchangedFrom < i) bytes.copyWithin(at, bounds[unchangedFrom]!, bounds[i]);
+    at += bounds[i]! - bounds[unchangedFrom]!;
+    if (i < row.length) at = putMember(view, at, row[i]!, source, after);
     unchangedFrom = i + 1;
   }
-  out.repeat(bounds[unchangedFrom]!, bounds[row.length]!);
-  out.byte(CLOSE_BRACE);
+  return putByte(view, at, CLOSE_BRACE);
 }
 
-function writeMember(out: ByteWriter, { opening, column, write }: Member, bytes: Buffer, image: RowImage): void {
-  out.literal(opening);
+function putMember(
+  target: DataView,
+  at: number,
+  { opening, column, write }: Member,
+  source: DataView,
+  image: RowImage,
+) {
+  at = putLiteral(target, at, opening);
   const start = image.starts[column]!;
-  if (start === NOWHERE) out.literal(NULL);
-  else write(out, bytes, start, image.ends[column]!);
-}
-
-function finish(out: ByteWriter): void {
-  out.byte(CLOSE_BRACE);
-  if (out.length > out.limit) throw new PastLimit();
-  out.limit = Infinity;
+  return start === NOWHERE ? putLiteral(target, at, NULL) : write(target, at, source, start, image.ends[column]!);
 }

@@ -1,15 +1,15 @@
 import { BINARY_COLLATION, textWriter } from "../charsets/collations.ts";
-import { writeBinaryJson } from "./binary-json.ts";
-import { paddedBinaryWriter, writeBase64, writeGeometry } from "./binary.ts";
+import { putBinaryJson } from "./binary-json.ts";
+import { paddedBinaryWriter, putBase64, putGeometry } from "./binary.ts";
 import type { ColumnStorage } from "./column-storage.ts";
 import { ColumnType } from "./column-type.ts";
-import { writeDecimal } from "./decimal.ts";
-import { writeStoredDouble, writeStoredFloat, writeVector } from "./floats.ts";
-import { integerWriter, writeBits, writeYear } from "./integers.ts";
+import { putDecimal } from "./decimal.ts";
+import { putStoredDouble, putStoredFloat, putVector } from "./floats.ts";
+import { integerWriter, putBits, putYear } from "./integers.ts";
 import { enumWriter, setWriter } from "./labels.ts";
 import type { ColumnTraits } from "./table-metadata.ts";
-import { datetimeWriter, timestampWriter, timeWriter, writeDate } from "./temporal.ts";
-import { quoted } from "./value-writer.ts";
+import { datetimeWriter, timestampWriter, timeWriter, putStoredDate } from "./temporal.ts";
+import { putQuote } from "./value-writer.ts";
 import type { ValueWriter } from "./value-writer.ts";
 
 /** To be called for each column in order. Some take a trait that they have no use for, since the server lists it. */
@@ -17,20 +17,21 @@ export function columnWriter({ type, size, precision, scale }: ColumnStorage, tr
   switch (type) {
     case ColumnType.YEAR:
       traits.nextIsUnsigned();
-      return writeYear;
+      return putYear;
     case ColumnType.FLOAT:
       traits.nextIsUnsigned();
-      return writeStoredFloat;
+      return putStoredFloat;
     case ColumnType.DOUBLE:
       traits.nextIsUnsigned();
-      return writeStoredDouble;
+      return putStoredDouble;
     case ColumnType.NEWDECIMAL:
       traits.nextIsUnsigned();
-      return quoted((out, bytes, start) => writeDecimal(out, bytes, start, precision, scale));
+      return (target, at, source, start) =>
+        putQuote(target, putDecimal(target, putQuote(target, at), source, start, precision, scale));
     case ColumnType.BIT:
-      return writeBits;
+      return putBits;
     case ColumnType.DATE:
-      return writeDate;
+      return putStoredDate;
     case ColumnType.TIME2:
       return timeWriter(scale);
     case ColumnType.DATETIME2:
@@ -41,22 +42,22 @@ export function columnWriter({ type, size, precision, scale }: ColumnStorage, tr
       return stringWriter(traits.nextCollation(), paddedBinaryWriter(size));
     case ColumnType.VARCHAR:
     case ColumnType.BLOB:
-      return stringWriter(traits.nextCollation(), writeBase64);
+      return stringWriter(traits.nextCollation(), putBase64);
     case ColumnType.ENUM:
       return enumWriter(traits.nextEnumLabels(), textWriter(traits.nextLabelCollation()));
     case ColumnType.SET:
       return setWriter(traits.nextSetLabels(), textWriter(traits.nextLabelCollation()));
     case ColumnType.JSON:
-      return writeBinaryJson;
+      return putBinaryJson;
     case ColumnType.GEOMETRY:
-      return writeGeometry;
+      return putGeometry;
     case ColumnType.VECTOR:
       traits.nextCollation();
-      return writeVector;
+      return putVector;
     default:
       return integerWriter(size, traits.nextIsUnsigned());
   }
 }
 
-const stringWriter = (collation: number, writeBinary: ValueWriter): ValueWriter =>
-  collation === BINARY_COLLATION ? writeBinary : textWriter(collation);
+const stringWriter = (collation: number, putBinary: ValueWriter): ValueWriter =>
+  collation === BINARY_COLLATION ? putBinary : textWriter(collation);

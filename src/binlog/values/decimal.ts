@@ -1,7 +1,7 @@
 import { MINUS, POINT, ZERO } from "../../bytes/ascii.ts";
 import { Undecodable } from "../../bytes/byte-reader.ts";
-import type { ByteWriter } from "../../bytes/byte-writer.ts";
-import { POWERS_OF_TEN, putDigits, putUnsigned } from "./digits.ts";
+import { POWERS_OF_TEN, putDigits, putSmall } from "./digits.ts";
+import { putByte } from "./value-writer.ts";
 
 // A DECIMAL is big-endian groups of nine digits in four bytes, counted outwards from the point, with a shorter group
 // at each end. The first bit is flipped, and a negative number has every bit flipped as well.
@@ -22,37 +22,43 @@ export function decimalSize(precision: number, scale: number): number {
 }
 
 /** With its full scale, and no quotes. */
-export function writeDecimal(out: ByteWriter, bytes: Buffer, start: number, precision: number, scale: number): void {
-  out.reserve(precision + 8);
-  const { bytes: target, view } = out;
-  const flip = bytes[start]! & SIGN_BIT ? 0 : 0xff;
-  if (flip !== 0) target[out.length++] = MINUS;
+export function putDecimal(
+  target: DataView,
+  at: number,
+  source: DataView,
+  start: number,
+  precision: number,
+  scale: number,
+): number {
+  const flip = source.getUint8(start) & SIGN_BIT ? 0 : -1;
+  if (flip !== 0) at = putByte(target, at, MINUS);
 
-  const first = out.length;
-  let to = first;
+  const first = at;
   let from = start;
   for (let left = precision - scale; left > 0;) {
     const digits = left % GROUP_DIGITS || GROUP_DIGITS;
-    const group = readGroup(bytes, from, digits, flip, from === start);
-    if (to > first) to = putDigits(view, to, group, digits);
-    else if (group > 0) to = putUnsigned(view, to, group);
+    const group = readGroup(source, from, digits, flip, from === start);
+    if (at > first) at = putDigits(target, at, group, digits);
+    else if (group > 0) at = putSmall(target, at, group);
     from += GROUP_BYTES[digits]!;
     left -= digits;
   }
-  if (to === first) target[to++] = ZERO;
+  if (at === first) at = putByte(target, at, ZERO);
 
-  if (scale > 0) target[to++] = POINT;
+  if (scale > 0) at = putByte(target, at, POINT);
   for (let left = scale; left > 0; left -= GROUP_DIGITS) {
     const digits = Math.min(left, GROUP_DIGITS);
-    to = putDigits(view, to, readGroup(bytes, from, digits, flip, from === start), digits);
+    at = putDigits(target, at, readGroup(source, from, digits, flip, from === start), digits);
     from += GROUP_BYTES[digits]!;
   }
-  out.length = to;
+  return at;
 }
 
-function readGroup(bytes: Buffer, start: number, digits: number, flip: number, isFirst: boolean): number {
-  let group = bytes[start]! ^ flip ^ (isFirst ? SIGN_BIT : 0);
-  for (let i = 1; i < GROUP_BYTES[digits]!; i++) group = (group << 8) | (bytes[start + i]! ^ flip);
-  if (group < 0 || group >= POWERS_OF_TEN[digits]!) throw new Undecodable("a DECIMAL has too many digits");
-  return group;
+/** Other bytes always come before a DECIMAL, so the word that ends with a group can be read. */
+function readGroup(source: DataView, start: number, digits: number, flip: number, isFirst: boolean): number {
+  const size = GROUP_BYTES[digits]!;
+  const atTop = ((source.getInt32(start + size - 4) ^ flip) << (32 - 8 * size)) ^ (isFirst ? SIGN_BIT << 24 : 0);
+  const group = atTop >>> (32 - 8 * size);
+  if (group >= POWERS_OF_TEN[digits]!) throw new Undecodable("a DECIMAL has too many digits");
+  return group | 0;
 }

@@ -1,9 +1,3 @@
-// Each `put` function writes at `at`, in room that its caller has reserved, and gives the position after.
-// It may scribble on up to three bytes beyond that.
-
-/** Enough for any number, date or time, with its quotes and the scribbles. */
-export const NUMBER_ROOM = 40;
-
 export const POWERS_OF_TEN = Array.from({ length: 17 }, (_, power) => Number(`1e${power}`));
 
 /** The text of 0000 to 9999, each as a little-endian word. */
@@ -13,31 +7,52 @@ const FOUR_DIGITS = Int32Array.from({ length: 10_000 }, (_, n) => {
 });
 
 /** The last `width` digits, one to four, of a number below 10,000. */
-export function putFewDigits(view: DataView, at: number, value: number, width: number): number {
-  view.setInt32(at, FOUR_DIGITS[value]! >> (32 - 8 * width), true);
-  return at + width;
+function putFew(target: DataView, at: number, value: number, width: number): number {
+  target.setInt32(at, FOUR_DIGITS[value]! >> (32 - 8 * width), true);
+  return (at + width) | 0;
 }
 
-/** Exactly `width` digits, with zeros in front, of a safe integer that has no more than that. */
-export function putDigits(view: DataView, at: number, value: number, width: number): number {
-  if (width <= 4) return putFewDigits(view, at, value, width);
-  if (width <= 8) {
-    const high = ((value | 0) / 1e4) | 0;
-    return putFewDigits(view, putFewDigits(view, at, high, width - 4), (value | 0) - high * 1e4, 4);
-  }
+/** A separator, then the two digits of a number below 100. */
+export function putPair(target: DataView, at: number, separator: number, value: number): number {
+  target.setInt32(at, ((FOUR_DIGITS[value]! >> 16) << 8) | separator, true);
+  return (at + 3) | 0;
+}
+
+/** Exactly `width` digits, nine at most, with zeros in front. */
+export function putDigits(target: DataView, at: number, value: number, width: number): number {
+  if (width <= 4) return putFew(target, at, value, width);
+  const high = (value / 1e4) | 0;
+  if (width <= 8) at = putFew(target, at, high, width - 4);
+  else at = putFew(target, putFew(target, at, (high / 1e4) | 0, 1), high % 1e4, 4);
+  return putFew(target, at, (value - high * 1e4) | 0, 4);
+}
+
+/** As `putDigits`, for any safe integer. */
+export function putManyDigits(target: DataView, at: number, value: number, width: number): number {
+  if (width <= 9) return putDigits(target, at, value | 0, width);
   const high = Math.floor(value / 1e8);
-  return putDigits(view, putDigits(view, at, high, width - 8), (value - high * 1e8) | 0, 8);
+  return putDigits(target, putManyDigits(target, at, high, width - 8), (value - high * 1e8) | 0, 8);
 }
 
 /** How many digits the whole part of a number below 10^16 has. */
 export function countDigits(value: number): number {
-  if (value < 1e4) return value < 100 ? (value < 10 ? 1 : 2) : value < 1e3 ? 3 : 4;
-  if (value < 1e8) return value < 1e6 ? (value < 1e5 ? 5 : 6) : value < 1e7 ? 7 : 8;
-  let count = 9;
+  let count = 1;
   while (value >= POWERS_OF_TEN[count]!) count++;
   return count;
 }
 
+/** A number from 0 to 2^31 - 1. Larger ones have their own function, so that this one's arithmetic stays integer. */
+export function putSmall(target: DataView, at: number, value: number): number {
+  if (value < 1e4) return putFew(target, at, value, value < 100 ? (value < 10 ? 1 : 2) : value < 1e3 ? 3 : 4);
+  const high = (value / 1e4) | 0;
+  if (high < 1e4) at = putFew(target, at, high, high < 100 ? (high < 10 ? 1 : 2) : high < 1e3 ? 3 : 4);
+  else at = putFew(target, putSmall(target, at, (high / 1e4) | 0), high % 1e4, 4);
+  return putFew(target, at, (value - high * 1e4) | 0, 4);
+}
+
 /** A safe integer that is not negative. */
-export const putUnsigned = (view: DataView, at: number, value: number): number =>
-  putDigits(view, at, value, countDigits(value));
+export function putUnsigned(target: DataView, at: number, value: number): number {
+  if (value < 2 ** 31) return putSmall(target, at, value | 0);
+  const high = Math.floor(value / 1e8);
+  return putDigits(target, putSmall(target, at, high | 0), (value - high * 1e8) | 0, 8);
+}

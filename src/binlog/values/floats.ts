@@ -1,9 +1,7 @@
 import { CLOSE_BRACKET, COMMA, MINUS, OPEN_BRACKET, POINT, ZERO } from "../../bytes/ascii.ts";
 import { Undecodable } from "../../bytes/byte-reader.ts";
-import { viewOf } from "../../bytes/byte-view.ts";
-import type { ByteWriter } from "../../bytes/byte-writer.ts";
-import { countDigits, NUMBER_ROOM, POWERS_OF_TEN, putDigits, putUnsigned } from "./digits.ts";
-import { writeInteger } from "./integers.ts";
+import { countDigits, POWERS_OF_TEN, putManyDigits, putUnsigned } from "./digits.ts";
+import { putAscii, putByte } from "./value-writer.ts";
 import type { ValueWriter } from "./value-writer.ts";
 
 /** Below this, JavaScript prints an exponent. */
@@ -16,52 +14,40 @@ const MOST_FLOAT_DIGITS = 9;
 const FEW_DECIMALS = 4;
 
 /** `digits` ÷ 10^`decimals`, with no zeros at the end of the fraction. */
-function writeScaled(out: ByteWriter, negative: boolean, digits: number, decimals: number): void {
-  out.reserve(NUMBER_ROOM);
-  const { bytes, view } = out;
-  if (negative) bytes[out.length++] = MINUS;
+function putScaled(target: DataView, at: number, negative: boolean, digits: number, decimals: number): number {
   const whole = Math.floor(digits / POWERS_OF_TEN[decimals]!);
   const fraction = digits - whole * POWERS_OF_TEN[decimals]!;
-  let at = putUnsigned(view, out.length, whole);
-  if (fraction !== 0) {
-    bytes[at] = POINT;
-    at = putDigits(view, at + 1, fraction, decimals);
-    while (bytes[at - 1] === ZERO) at--;
-  }
-  out.length = at;
+  at = putUnsigned(target, negative ? putByte(target, at, MINUS) : at, whole);
+  if (fraction === 0) return at;
+  at = putManyDigits(target, putByte(target, at, POINT), fraction, decimals);
+  while (target.getUint8(at - 1) === ZERO) at--;
+  return at;
 }
 
-function tryDecimals(out: ByteWriter, value: number, decimals: number): boolean {
-  const size = Math.abs(value);
-  const digits = Math.floor(size * POWERS_OF_TEN[decimals]! + 0.5);
-  if (digits / POWERS_OF_TEN[decimals]! !== size) return false;
-  writeScaled(out, value < 0, digits, decimals);
-  return true;
-}
+const scaled = (size: number, decimals: number): number => Math.floor(size * POWERS_OF_TEN[decimals]! + 0.5);
+
+const fits = (size: number, decimals: number): boolean => size === scaled(size, decimals) / POWERS_OF_TEN[decimals]!;
 
 /** As JavaScript prints it, except that a negative zero keeps its sign. */
-export function writeDouble(out: ByteWriter, value: number): void {
-  if (value === 0) return writeScaled(out, Object.is(value, -0), 0, 0);
-  if (Number.isSafeInteger(value)) return writeInteger(out, value);
+export function putDouble(target: DataView, at: number, value: number): number {
   const size = Math.abs(value);
+  if (Number.isSafeInteger(value)) return putScaled(target, at, value < 0 || Object.is(value, -0), size, 0);
   if (size >= SMALLEST_PLAIN && size < 10 ** (SURE_DIGITS.DOUBLE - FEW_DECIMALS)) {
-    if (tryDecimals(out, value, FEW_DECIMALS)) return;
-    if (tryDecimals(out, value, SURE_DIGITS.DOUBLE - countDigits(size))) return;
+    const decimals = fits(size, FEW_DECIMALS) ? FEW_DECIMALS : SURE_DIGITS.DOUBLE - countDigits(size);
+    if (fits(size, decimals)) return putScaled(target, at, value < 0, scaled(size, decimals), decimals);
   }
   if (!Number.isFinite(value)) throw new Undecodable("JSON has no number for a NaN or an infinity");
-  out.ascii(String(value));
+  return putAscii(target, at, String(value));
 }
 
 /** The shortest number that reads back as this 32-bit float. */
-export function writeFloat(out: ByteWriter, value: number): void {
+export function putFloat(target: DataView, at: number, value: number): number {
   const size = Math.abs(value);
-  if (!(size >= SMALLEST_PLAIN && size < 2 ** 24)) return writeDouble(out, shortestFloat(value));
+  if (!(size >= SMALLEST_PLAIN && size < 2 ** 24)) return putDouble(target, at, shortestFloat(value));
   let decimals = Math.max(0, SURE_DIGITS.FLOAT - countDigits(size));
   while (size * POWERS_OF_TEN[decimals]! < 10 ** (SURE_DIGITS.FLOAT - 1)) decimals++;
-  for (; ; decimals++) {
-    const digits = Math.floor(size * POWERS_OF_TEN[decimals]! + 0.5);
-    if (Math.fround(digits / POWERS_OF_TEN[decimals]!) === size) return writeScaled(out, value < 0, digits, decimals);
-  }
+  while (Math.fround(scaled(size, decimals) / POWERS_OF_TEN[decimals]!) !== size) decimals++;
+  return putScaled(target, at, value < 0, scaled(size, decimals), decimals);
 }
 
 /** The slow way, for the very large and the very small. */
@@ -78,19 +64,18 @@ function shortestFloat(value: number): number {
   return Number(value.toPrecision(MOST_FLOAT_DIGITS));
 }
 
-export const writeStoredDouble: ValueWriter = (out, bytes, start) =>
-  writeDouble(out, viewOf(bytes).getFloat64(start, true));
+export const putStoredDouble: ValueWriter = (target, at, source, start) =>
+  putDouble(target, at, source.getFloat64(start, true));
 
-export const writeStoredFloat: ValueWriter = (out, bytes, start) =>
-  writeFloat(out, viewOf(bytes).getFloat32(start, true));
+export const putStoredFloat: ValueWriter = (target, at, source, start) =>
+  putFloat(target, at, source.getFloat32(start, true));
 
 /** Little-endian floats, end to end. */
-export const writeVector: ValueWriter = (out, bytes, start, end) => {
+export const putVector: ValueWriter = (target, at, source, start, end) => {
   if ((end - start) % 4 !== 0) throw new Undecodable("a vector ends within a number");
-  out.byte(OPEN_BRACKET);
-  for (let at = start; at < end; at += 4) {
-    if (at > start) out.byte(COMMA);
-    writeStoredFloat(out, bytes, at, at + 4);
+  at = putByte(target, at, OPEN_BRACKET);
+  for (let from = start; from < end; from += 4) {
+    at = putFloat(target, from > start ? putByte(target, at, COMMA) : at, source.getFloat32(from, true));
   }
-  out.byte(CLOSE_BRACKET);
+  return putByte(target, at, CLOSE_BRACKET);
 };

@@ -1,61 +1,58 @@
-import { QUOTE } from "../../bytes/ascii.ts";
 import { Undecodable } from "../../bytes/byte-reader.ts";
-import type { ByteWriter } from "../../bytes/byte-writer.ts";
-import { writeUnquotedBase64 } from "./binary.ts";
+import { putUnquotedBase64 } from "./binary.ts";
 import { ColumnType } from "./column-type.ts";
-import { decimalSize, writeDecimal } from "./decimal.ts";
-import { writeDouble } from "./floats.ts";
-import { writeJsonTemporal } from "./temporal.ts";
+import { decimalSize, putDecimal } from "./decimal.ts";
+import { putDouble } from "./floats.ts";
+import { putJsonTemporal } from "./temporal.ts";
+import { putAscii, putQuote } from "./value-writer.ts";
+import type { ValueWriter } from "./value-writer.ts";
 
 /** The server breaks its base64 into lines of 76 characters. */
 const BASE64_LINE_BYTES = 57;
 
 /** As the server prints a double within a document, where `1.0` is not `1`. */
-export function writeJsonDouble(out: ByteWriter, value: number): void {
+export function putJsonDouble(target: DataView, at: number, value: number): number {
   const size = Math.abs(value);
   const isWhole = Number.isInteger(value);
-  if (isWhole ? size < 1e15 : size >= 1e-6 || Number.isNaN(size)) {
-    writeDouble(out, value);
-    if (isWhole) out.ascii(".0");
-  } else if (isWhole || size < 1e-15) {
-    out.ascii(value.toExponential().replace("+", ""));
-  } else {
-    const [digits = "", zeros] = size.toExponential().replace(".", "").split("e-");
-    out.ascii(`${value < 0 ? "-" : ""}0.${"0".repeat(Number(zeros) - 1)}${digits}`);
-  }
+  if (isWhole && size < 1e15) return putAscii(target, putDouble(target, at, value), ".0");
+  if (isWhole || size < 1e-15) return putAscii(target, at, value.toExponential().replace("+", ""));
+  if (size >= 1e-6 || Number.isNaN(size)) return putDouble(target, at, value);
+  const [digits = "", zeros] = size.toExponential().replace(".", "").split("e-");
+  return putAscii(target, at, `${value < 0 ? "-" : ""}0.${"0".repeat(Number(zeros) - 1)}${digits}`);
 }
 
 /** A value of an SQL type that JSON lacks, as the server prints it. */
-export function writeOpaque(out: ByteWriter, type: number, bytes: Buffer, start: number, end: number): void {
+export function putOpaque(target: DataView, at: number, type: number, source: DataView, start: number, end: number) {
   switch (type) {
     case ColumnType.NEWDECIMAL:
-      return writeOpaqueDecimal(out, bytes, start, end);
+      return putOpaqueDecimal(target, at, source, start, end);
     case ColumnType.DATE:
-      return writeJsonTemporal(out, readPacked(bytes, start, end), "date");
+      return putJsonTemporal(target, at, readPacked(source, start, end), "date");
     case ColumnType.TIME:
-      return writeJsonTemporal(out, readPacked(bytes, start, end), "time");
+      return putJsonTemporal(target, at, readPacked(source, start, end), "time");
     case ColumnType.DATETIME:
     case ColumnType.TIMESTAMP:
-      return writeJsonTemporal(out, readPacked(bytes, start, end), "datetime");
+      return putJsonTemporal(target, at, readPacked(source, start, end), "datetime");
     default:
-      out.ascii(`"base64:type${type}:`);
-      for (let at = start; at < end; at += BASE64_LINE_BYTES) {
-        if (at > start) out.ascii("\\n");
-        writeUnquotedBase64(out, bytes, at, Math.min(at + BASE64_LINE_BYTES, end));
+      at = putAscii(target, at, `"base64:type${type}:`);
+      for (let from = start; from < end; from += BASE64_LINE_BYTES) {
+        if (from > start) at = putAscii(target, at, "\\n");
+        at = putUnquotedBase64(target, at, source, from, Math.min(from + BASE64_LINE_BYTES, end));
       }
-      out.byte(QUOTE);
+      return putQuote(target, at);
   }
 }
 
 /** Precision u8, scale u8, then the number as a column holds it. */
-function writeOpaqueDecimal(out: ByteWriter, bytes: Buffer, start: number, end: number): void {
-  if (end - start < 2 || end - start - 2 !== decimalSize(bytes[start]!, bytes[start + 1]!)) {
+const putOpaqueDecimal: ValueWriter = (target, at, source, start, end) => {
+  const [precision, scale] = end - start < 2 ? [0, 0] : [source.getUint8(start), source.getUint8(start + 1)];
+  if (end - start - 2 !== decimalSize(precision, scale)) {
     throw new Undecodable("a DECIMAL in a JSON document has the wrong size");
   }
-  writeDecimal(out, bytes, start + 2, bytes[start]!, bytes[start + 1]!);
-}
+  return putDecimal(target, at, source, start + 2, precision, scale);
+};
 
-function readPacked(bytes: Buffer, start: number, end: number): bigint {
+function readPacked(source: DataView, start: number, end: number): bigint {
   if (end - start !== 8) throw new Undecodable("a time in a JSON document has the wrong size");
-  return bytes.readBigInt64LE(start);
+  return source.getBigInt64(start, true);
 }

@@ -1,45 +1,40 @@
 import { CLOSE_BRACKET, COMMA, OPEN_BRACKET } from "../../bytes/ascii.ts";
-import { littleEndian, Undecodable } from "../../bytes/byte-reader.ts";
-import { ByteWriter } from "../../bytes/byte-writer.ts";
-import { literal } from "../../bytes/literal.ts";
+import { Undecodable } from "../../bytes/byte-reader.ts";
+import { literal, putLiteral } from "../../bytes/literal.ts";
 import type { Literal } from "../../bytes/literal.ts";
+import { jsonOf, needing, putByte } from "./value-writer.ts";
 import type { ValueWriter } from "./value-writer.ts";
 
 const NO_LABEL = literal('""');
-const scratch = new ByteWriter();
 
-function toLiterals(labels: readonly Buffer[], writeText: ValueWriter): Literal[] {
-  return labels.map((label) => {
-    scratch.length = 0;
-    writeText(scratch, label, 0, label.length);
-    return literal(scratch.written().toString());
-  });
-}
+const toLiterals = (labels: readonly Buffer[], putText: ValueWriter): Literal[] =>
+  labels.map((label) => literal(jsonOf(putText, label)));
 
-function writeLabel(out: ByteWriter, label: Literal | undefined): void {
+function putLabel(target: DataView, at: number, label: Literal | undefined): number {
   if (label === undefined) throw new Undecodable("an ENUM or SET value has no label");
-  out.literal(label);
+  return putLiteral(target, at, label);
 }
 
-/** A little-endian index, from 1. Index 0 is what a lax server stores for an unknown label. */
-export function enumWriter(labels: readonly Buffer[], writeText: ValueWriter): ValueWriter {
-  const byIndex = [NO_LABEL, ...toLiterals(labels, writeText)];
-  return (out, bytes, start, end) => writeLabel(out, byIndex[littleEndian(bytes, start, end - start)]);
+/** An index from 1, in one byte or two. Index 0 is what a lax server stores for an unknown label. */
+export function enumWriter(labels: readonly Buffer[], putText: ValueWriter): ValueWriter {
+  const byIndex = [NO_LABEL, ...toLiterals(labels, putText)];
+  const longest = byIndex.reduce((most, { length }) => Math.max(most, length), 0);
+  return needing(longest, (target, at, source, start, end) =>
+    putLabel(target, at, byIndex[end - start === 1 ? source.getUint8(start) : source.getUint16(start, true)]),
+  );
 }
 
 /** A bit for each label, lowest first. */
-export function setWriter(labels: readonly Buffer[], writeText: ValueWriter): ValueWriter {
-  const byBit = toLiterals(labels, writeText);
-  return (out, bytes, start, end) => {
-    out.byte(OPEN_BRACKET);
-    const first = out.length;
-    for (let at = start; at < end; at++) {
-      for (let bits = bytes[at]!, bit = (at - start) * 8; bits !== 0; bits >>= 1, bit++) {
-        if ((bits & 1) === 0) continue;
-        if (out.length > first) out.byte(COMMA);
-        writeLabel(out, byBit[bit]);
+export function setWriter(labels: readonly Buffer[], putText: ValueWriter): ValueWriter {
+  const byBit = toLiterals(labels, putText);
+  const all = byBit.reduce((sum, { length }) => sum + length + 1, 0);
+  return needing(all, (target, at, source, start, end) => {
+    const first = (at = putByte(target, at, OPEN_BRACKET));
+    for (let from = start; from < end; from++) {
+      for (let bits = source.getUint8(from), bit = (from - start) * 8; bits !== 0; bits >>= 1, bit++) {
+        if ((bits & 1) === 1) at = putLabel(target, at > first ? putByte(target, at, COMMA) : at, byBit[bit]);
       }
     }
-    out.byte(CLOSE_BRACKET);
-  };
+    return putByte(target, at, CLOSE_BRACKET);
+  });
 }

@@ -1,16 +1,46 @@
 import { QUOTE } from "../../bytes/ascii.ts";
-import type { ByteWriter } from "../../bytes/byte-writer.ts";
 import { literal } from "../../bytes/literal.ts";
 
-/** Appends the JSON for the one value that fills `bytes` from `start` to `end`. */
-export type ValueWriter = (out: ByteWriter, bytes: Buffer, start: number, end: number) => void;
+/*
+ * Every `put` function writes at `at` in `target`, and gives the position after. Room is reserved once for a whole
+ * change, so positions stay in registers, which is several times faster than going through a growing buffer.
+ * A function may scribble on up to seven bytes past its end. A view throws rather than be overrun.
+ */
+
+/** Writes the JSON for the one value that fills `source` from `start` to `end`. */
+export interface ValueWriter {
+  (target: DataView, at: number, source: DataView, start: number, end: number): number;
+  /** What it may need beyond `roomFor` its bytes. */
+  readonly extraRoom?: number;
+}
+
+/** Enough for any number, date or time, with its quotes and the scribbles. */
+export const NUMBER_ROOM = 48;
+/** No byte of a value becomes more than `\u0000`. */
+export const MOST_GROWTH = 6;
+
+export const roomFor = (size: number): number => NUMBER_ROOM + MOST_GROWTH * size;
+
+export const needing = (extraRoom: number, write: ValueWriter): ValueWriter => Object.assign(write, { extraRoom });
 
 export const NULL = literal("null");
 
-export const quoted =
-  (write: ValueWriter): ValueWriter =>
-  (out, bytes, start, end) => {
-    out.byte(QUOTE);
-    write(out, bytes, start, end);
-    out.byte(QUOTE);
-  };
+export function putByte(target: DataView, at: number, byte: number): number {
+  target.setUint8(at, byte);
+  return at + 1;
+}
+
+export const putQuote = (target: DataView, at: number): number => putByte(target, at, QUOTE);
+
+/** For a few characters. */
+export function putAscii(target: DataView, at: number, text: string): number {
+  for (let i = 0; i < text.length; i++) target.setUint8(at + i, text.charCodeAt(i));
+  return at + text.length;
+}
+
+/** The JSON of one value, where speed does not matter. */
+export function jsonOf(write: ValueWriter, value: Uint8Array): string {
+  const json = Buffer.allocUnsafeSlow(roomFor(value.length) + (write.extraRoom ?? 0));
+  const source = new DataView(value.buffer, value.byteOffset, value.length);
+  return json.toString("utf8", 0, write(new DataView(json.buffer), 0, source, 0, value.length));
+}

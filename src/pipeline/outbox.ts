@@ -1,0 +1,35 @@
+import type { Report } from "./protocol.ts";
+import type { WriteWindow } from "./write-window.ts";
+
+/** Each message costs the host a write, a sync and a round of its subscribers, so a backlog travels in few. */
+const MESSAGE_BYTES = 1 << 20;
+
+/** Gathers blocks on their way to the host. */
+export class Outbox {
+  readonly #window: WriteWindow;
+  readonly #report: (report: Report) => void;
+  #blocks: ArrayBuffer[] = [];
+  #bytes = 0;
+  #count = 0n;
+
+  constructor(window: WriteWindow, report: (report: Report) => void) {
+    this.#window = window;
+    this.#report = report;
+  }
+
+  /** @param count The size of the GTID set once this block is in the log. */
+  add(block: ArrayBuffer, count: bigint): void {
+    this.#blocks.push(block);
+    this.#bytes += block.byteLength;
+    this.#count = count;
+    if (this.#bytes >= MESSAGE_BYTES) this.send();
+  }
+
+  send(): void {
+    if (this.#bytes === 0) return;
+    this.#window.claim(this.#bytes);
+    this.#report({ type: "blocks", blocks: this.#blocks, bytes: this.#bytes, count: this.#count });
+    this.#blocks = [];
+    this.#bytes = 0;
+  }
+}
