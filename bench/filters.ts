@@ -1,11 +1,12 @@
 import { cpSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { launchGateway, startGateway, toQuery } from "../test/support/gateway.ts";
 import { repeat } from "./bench.ts";
 import type { Bench } from "./bench.ts";
 import { drainSocket } from "./readers.ts";
-import { medians, seconds } from "./scenario.ts";
+import { medians, percentile, seconds } from "./scenario.ts";
 import type { Scenario } from "./scenario.ts";
 
 const TENANTS = 10_000;
@@ -13,7 +14,10 @@ const AT_ONCE = 500;
 
 const newDirectory = () => mkdtempSync(join(tmpdir(), "tailrace-data-"));
 
-/** The seconds until a backlog is durable and served, while so many subscribers each follow a tenant of their own. */
+/**
+ * While so many subscribers each follow a tenant of their own: the seconds until a backlog is durable and another
+ * subscriber has its end, and until every tenant has been sent its rows.
+ */
 async function timeBacklog(bench: Bench, begun: string, subscribers: number) {
   const dataDir = newDirectory();
   cpSync(begun, dataDir, { recursive: true });
@@ -29,10 +33,13 @@ async function timeBacklog(bench: Bench, begun: string, subscribers: number) {
     }
     return { gateway: launched, probe: drainSocket(launched.port, "/v1/ws?tables=bench.finish") };
   });
-  const taken = await seconds(() => probe.finished);
+  const durable = await seconds(() => probe.finished);
+  const rest = await seconds(async () => {
+    while ((await gateway.get("/v1/status")).subscribers.slowest[0]?.lagBytes > 0) await sleep(100);
+  });
   await gateway.destroy();
   rmSync(dataDir, { recursive: true });
-  return taken;
+  return { durable, delivered: durable + rest };
 }
 
 export const filters: Scenario = async function* (bench) {
@@ -46,19 +53,19 @@ export const filters: Scenario = async function* (bench) {
     await bench.load(repeat(transactions, `INSERT INTO owned SELECT ${values} FROM n WHERE i < ${rows}`), async () => {
       await (await startGateway(bench.mysql, {}, { dataDir: begun })).destroy();
     });
+    const deliveries: number[] = [];
     const [crowded, alone] = await medians(
-      () => timeBacklog(bench, begun, TENANTS),
-      () => timeBacklog(bench, begun, 1),
+      async () => {
+        const { durable, delivered } = await timeBacklog(bench, begun, TENANTS);
+        deliveries.push(delivered);
+        return durable;
+      },
+      async () => (await timeBacklog(bench, begun, 1)).durable,
     );
     rmSync(begun, { recursive: true });
     const total = transactions * rows;
-    yield {
-      work: `${work}, 10,000 \`where\` filters`,
-      unit: "rows/s",
-      ours: total / crowded,
-      peer: "the same, one filter",
-      theirs: total / alone,
-      goal: 0.5,
-    };
+    const against = { unit: "rows/s", peer: "the pipeline with one filter", theirs: total / alone };
+    yield { ...against, work: `${work}, into the log`, ours: total / crowded, goal: 0.5 };
+    yield { ...against, work: `${work}, out to all 10,000`, ours: total / percentile(deliveries, 0.5) };
   }
 };

@@ -1,15 +1,17 @@
-// npm run bench [-- scenario ...]. Prints a Markdown table for each scenario. docs/performance.md gives the method.
+// npm run bench [-- [--record] scenario ...]. Prints a table for each scenario, and can record it in docs/performance.md.
 import { cpus } from "node:os";
+import { parseArgs } from "node:util";
 import { openBench } from "./bench.ts";
 import { consumerPaths } from "./consumers.ts";
 import { edge } from "./edge.ts";
 import { fanOut } from "./fan-out.ts";
 import { filters } from "./filters.ts";
+import { growth } from "./growth.ts";
 import { latency } from "./latency.ts";
 import { pipeline, shapes } from "./pipeline.ts";
 import { replay } from "./replay.ts";
-import { advantage } from "./scenario.ts";
-import type { Scenario } from "./scenario.ts";
+import { record, TABLE_HEAD, tableRow } from "./report.ts";
+import type { Result, Scenario } from "./scenario.ts";
 import { snapshot } from "./snapshot.ts";
 import { startUp } from "./start-up.ts";
 
@@ -24,13 +26,13 @@ const SCENARIOS: Record<string, Scenario> = {
   consumers: consumerPaths,
   edge,
   "start-up": startUp,
+  growth,
 };
 
-const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SCENARIOS);
+const { values, positionals } = parseArgs({ options: { record: { type: "boolean" } }, allowPositionals: true });
+const names = positionals.length > 0 ? positionals : Object.keys(SCENARIOS);
 const unknown = names.find((name) => !(name in SCENARIOS));
 if (unknown) throw new Error(`There is no scenario ${unknown}. There are: ${Object.keys(SCENARIOS).join(", ")}.`);
-
-const figure = (value: number) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
 
 process.once("SIGINT", () => process.exit(130));
 const bench = await openBench();
@@ -38,15 +40,12 @@ console.log(
   `${cpus().length} × ${cpus()[0].model}, Node ${process.version}, MySQL ${await bench.mysql.value("@@version")}`,
 );
 for (const name of names) {
-  console.log(
-    `\n### ${name}\n\n| Work | Unit | Tailrace | Peer | Its figure | Ratio | Goal |\n| --- | --- | --: | --- | --: | --: | --- |`,
-  );
+  console.log(`\n### ${name}\n\n${TABLE_HEAD}`);
+  const results: Result[] = [];
   for await (const result of SCENARIOS[name](bench)) {
-    const { work, unit, ours, peer, theirs, goal } = result;
-    const verdict = goal === undefined ? "" : `${goal}×, ${advantage(result) >= goal ? "met" : "**short**"}`;
-    console.log(
-      `| ${[work, unit, figure(ours), peer, figure(theirs), `${figure(advantage(result))}×`, verdict].join(" | ")} |`,
-    );
+    console.log(tableRow(result));
+    results.push(result);
   }
+  if (values.record) record(name, results);
 }
 await bench.mysql.destroy();

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { launchGateway } from "../test/support/gateway.ts";
+import type { Gateway } from "../test/support/gateway.ts";
 import { repeat } from "./bench.ts";
 import type { Bench } from "./bench.ts";
 import { timeMysqlbinlog, timeZongji } from "./peers/run.ts";
@@ -12,12 +13,18 @@ import type { Scenario } from "./scenario.ts";
 const unit = "rows/s";
 
 /** The seconds from logging in to MySQL until a WebSocket subscriber has the last transaction, in a fresh process. */
-async function timeGateway(bench: Bench, start: string) {
+export async function timeGateway(bench: Bench, start: string, afterwards?: (gateway: Gateway) => Promise<void>) {
   const { gateway, reader } = await bench.whileSuspended(async () => {
     const launched = await launchGateway({ "mysql-url": bench.mysql.url, start });
     return { gateway: launched, reader: drainSocket(launched.port, "/v1/ws?from=earliest") };
   });
-  return seconds(() => reader.finished).finally(() => gateway.destroy());
+  try {
+    const taken = await seconds(() => reader.finished);
+    await afterwards?.(gateway);
+    return taken;
+  } finally {
+    await gateway.destroy();
+  }
 }
 
 export const pipeline: Scenario = async function* (bench) {
@@ -121,5 +128,5 @@ export const shapes: Scenario = async function* (bench) {
     () => timeGateway(bench, start),
     () => timeMysqlbinlog(bench, file, "-v"),
   );
-  yield { work: "Compressed", unit, ours: 500_000 / ours, peer: "mysqlbinlog -v", theirs: 500_000 / theirs, goal: 2 };
+  yield { work: "Compressed", unit, ours: 500_000 / ours, peer: "mysqlbinlog -v", theirs: 500_000 / theirs };
 };

@@ -14,7 +14,7 @@ import { displayName } from "./table-shape.ts";
 import type { TableShape } from "./table-shape.ts";
 
 /** Of JSON. The number of rows is chosen to meet the first, and a result that passes the second is cut off there. */
-const [CHUNK_BYTES, MOST_CHUNK_BYTES] = [512 << 10, 4 << 20];
+const [CHUNK_BYTES, MOST_CHUNK_BYTES] = [1 << 20, 4 << 20];
 /** Nothing is known of the size of rows until some have been read. */
 const FIRST_LIMIT = { BOUNDED: 256, UNBOUNDED: 4 } as const;
 const MOST_GROWTH = 16;

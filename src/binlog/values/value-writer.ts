@@ -17,7 +17,7 @@ export interface ValueWriter {
 /** Enough for any number, date or time, with its quotes and the scribbles. */
 export const NUMBER_ROOM = 48;
 /** No byte of a value becomes more than `\u0000`. */
-export const MOST_GROWTH = 6;
+const MOST_GROWTH = 6;
 
 export const roomFor = (size: number): number => NUMBER_ROOM + MOST_GROWTH * size;
 
