@@ -9,8 +9,9 @@ import { drainSocket, readMessages } from "./readers.ts";
 import { medians, percentile, seconds } from "./scenario.ts";
 import type { Scenario } from "./scenario.ts";
 
-/** At 1,000 a second. The first are left out, so that both sides are measured warm. */
-const [WARM_UP, MEASURED] = [2000, 3000];
+/** At 1,000 a second. The first are left out, so that both sides are measured warm. The baseline can bear few for a crowd. */
+const WARM_UP = { ALONE: 12_000, CROWD: 2000 };
+const MEASURED = 3000;
 /** Of a crowd, this many read their messages, and the rest only empty their sockets. */
 const PROBES = 5;
 
@@ -21,11 +22,12 @@ export async function p99(bench: Bench, port: number, subscribers: number) {
   await bench.mysql.sql(
     "CREATE TABLE IF NOT EXISTS ticks (id INT AUTO_INCREMENT PRIMARY KEY, k INT, note CHAR(255), sent DOUBLE)",
   );
+  const warmUp = subscribers === 1 ? WARM_UP.ALONE : WARM_UP.CROWD;
   const delays: number[] = [];
   const onMessage = (message: Buffer) => {
     const arrived = now();
     const { k, sent } = JSON.parse(message.toString()).changes?.[0].after ?? {};
-    if (k >= WARM_UP) delays.push(arrived - sent * 1000);
+    if (k >= warmUp) delays.push(arrived - sent * 1000);
   };
   const every = Math.ceil(subscribers / PROBES);
   const readers = Array.from({ length: subscribers }, (_, i) =>
@@ -34,7 +36,7 @@ export async function p99(bench: Bench, port: number, subscribers: number) {
   await Promise.all(readers.map(({ opened }) => opened));
   const clock = "UNIX_TIMESTAMP(SYSDATE(6))";
   const tick = `DO SLEEP(GREATEST(@start + k / 1000 - ${clock}, 0)); INSERT INTO ticks (k, note, sent) VALUES (k, REPEAT('x', 255), ${clock})`;
-  await bench.mysql.sql(`SET @start = ${clock} + 0.1; ${repeat(WARM_UP + MEASURED, tick)}`);
+  await bench.mysql.sql(`SET @start = ${clock} + 0.1; ${repeat(warmUp + MEASURED, tick)}`);
   await bench.finish();
   await Promise.all(readers.map(({ finished }) => finished));
   return percentile(delays, 0.99);

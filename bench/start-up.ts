@@ -8,15 +8,20 @@ import { medians, percentile, seconds } from "./scenario.ts";
 import type { Scenario } from "./scenario.ts";
 
 const SEEKS = 9;
+const SEGMENT_BYTES = 64 << 20;
 
 async function measure(gigabytes: number) {
   const dataDir = mkdtempSync(join(tmpdir(), "tailrace-data-"));
-  const log = await openSyntheticLog(join(dataDir, "log"), 64 << 20);
-  const checkpoints: string[] = [];
+  const log = await openSyntheticLog(join(dataDir, "log"), SEGMENT_BYTES);
+  /** One from the middle of each segment, since a seek reads its segment up to the checkpoint. */
+  const middles = new Map<number, string>();
   while (log.writer.log.bytes < gigabytes * 1e9) {
     for (let i = 0; i < 1000; i++) log.commit(10, 400);
-    checkpoints.push(await log.flush());
+    const checkpoint = await log.flush();
+    const { base, end } = log.writer.log.tip!.segment;
+    if (end - base <= SEGMENT_BYTES / 2) middles.set(base, checkpoint);
   }
+  const checkpoints = [...middles.values()].slice(0, -1);
   await log.writer.close();
 
   const flags = {
@@ -38,7 +43,7 @@ async function measure(gigabytes: number) {
   }
   await gateway.destroy();
   rmSync(dataDir, { recursive: true });
-  return { "Start-up": startUp * 1000, "First seek in a segment": percentile(seeks, 0.5) * 1000 };
+  return { "Start-up": startUp * 1000, "First seek to the middle of a segment": percentile(seeks, 0.5) * 1000 };
 }
 
 export const startUp: Scenario = async function* () {

@@ -1,8 +1,8 @@
-import type { LRUCache } from "lru-cache";
 import type { Log } from "../log/log.ts";
 import { CHECKPOINT_OFFSET, LAST_CLOSING, MORE_CLOSING } from "../log/message-layout.ts";
 import type { Place } from "../log/seek.ts";
 import type { Segment } from "../log/segment.ts";
+import type { SharedCache } from "../log/shared-cache.ts";
 import type { Entry, Span } from "../log/span.ts";
 import { Capture } from "../vocabulary/capture.ts";
 import { Refusal } from "../vocabulary/errors.ts";
@@ -38,7 +38,7 @@ export interface CursorContext {
   readonly scheduler: Scheduler;
   readonly columns: ColumnIndexes;
   /** By the address at which they start. */
-  readonly batches: LRUCache<number, Batch>;
+  readonly batches: SharedCache<Batch>;
 }
 
 /** Reads the log through a filter. Catching up and following live are the same thing, so there is no hand-over. */
@@ -71,6 +71,7 @@ export class Cursor implements Reader, Sleeper {
     this.#skip = place.messages + place.changes > 0 ? place : undefined;
     this.#crossSegments();
     context.room.add(this);
+    context.log.readers++;
   }
 
   get isNarrow(): boolean {
@@ -116,7 +117,8 @@ export class Cursor implements Reader, Sleeper {
     if (isShareable && this.#held === undefined && this.#obstacle === undefined) {
       const { address, checkpoint, midTransaction } = this;
       bytes = messages.length > 0 ? address - from : 0;
-      batches.set(from, { key: this.filter.key, messages, bytes, address, checkpoint, midTransaction, full });
+      const batch = { key: this.filter.key, messages, bytes, address, checkpoint, midTransaction, full };
+      batches.keep(from, batch, log.readers);
     }
     return messages;
   }
@@ -142,6 +144,7 @@ export class Cursor implements Reader, Sleeper {
     this.#isClosed = true;
     this.wake();
     this.#context.room.remove(this);
+    this.#context.log.readers--;
   }
 
   #assertReadable(): void {

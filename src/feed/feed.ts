@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { LRUCache } from "lru-cache";
 import { decodeCheckpoint } from "../log/checkpoint.ts";
 import type { Log } from "../log/log.ts";
 import { placeAt, seek } from "../log/seek.ts";
 import type { Place } from "../log/seek.ts";
+import { SharedCache } from "../log/shared-cache.ts";
 import type { Capture } from "../vocabulary/capture.ts";
 import { Refusal } from "../vocabulary/errors.ts";
 import type { Status } from "../vocabulary/status.ts";
@@ -22,7 +22,7 @@ import { WaitingRoom } from "./waiting-room.ts";
 /** How long a request waits for the feed to begin, or to reach its checkpoint, before it is told to retry. */
 const PATIENCE_MS = 3000;
 const RETRY_MS = 25;
-const SHARED_BATCH_BYTES = 8 << 20;
+const BATCH_CACHE_BYTES = { LEAST: 1 << 20, MOST: 48 << 20 } as const;
 const LISTED_SUBSCRIBERS = 20;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -72,11 +72,7 @@ export class Feed {
     const { log, health } = (this.#options = options);
     const columns = new ColumnIndexes();
     const room = new WaitingRoom(log, columns);
-    const batches = new LRUCache<number, Batch>({
-      max: 64,
-      maxSize: SHARED_BATCH_BYTES,
-      sizeCalculation: ({ bytes }) => bytes + 1,
-    });
+    const batches = new SharedCache<Batch>(BATCH_CACHE_BYTES.LEAST, BATCH_CACHE_BYTES.MOST, ({ bytes }) => bytes);
     this.log = log;
     this.health = health;
     this.#cursors = { log, room, scheduler: this.scheduler, columns, batches };

@@ -5,8 +5,11 @@ import { skipString } from "./json-scan.ts";
 import { checkpointAt } from "./outgoing.ts";
 import type { Outgoing } from "./outgoing.ts";
 
+/** Subscribers that share a batch are handed the same list, which keeps its frames for them all. */
+type Messages = readonly Outgoing[] & { webSocket?: Buffer[]; sse?: Buffer[] };
+
 /** Turns messages into what is written to a socket. */
-export type Framing = (messages: readonly Outgoing[]) => Buffer[];
+export type Framing = (messages: Messages) => Buffer[];
 
 /** A large message is written from where it lies, unless a stalled socket would then hold on to far more than that. */
 const isShared = ({ bytes, start, end }: Outgoing): boolean => end - start >= Math.max(16 << 10, bytes.length >> 3);
@@ -36,20 +39,11 @@ function frame(messages: readonly Outgoing[], envelope: Envelope): Buffer[] {
   return pieces;
 }
 
-/** Subscribers that are in step are handed the same list, so it is framed once for them all. */
-function framing(envelope: Envelope): Framing {
-  let last: { messages: readonly Outgoing[]; pieces: Buffer[] } | undefined;
-  return (messages) => {
-    if (last?.messages !== messages) last = { messages, pieces: frame(messages, envelope) };
-    return last.pieces;
-  };
-}
-
 const FINAL_TEXT_FRAME = 0x81;
 const [LENGTH_IN_16_BITS, LENGTH_IN_64_BITS] = [126, 127];
 
 /** RFC 6455 text frames, which a server does not mask. */
-export const webSocketFraming = framing({
+const WEB_SOCKET: Envelope = {
   overhead: 10,
   close: Buffer.alloc(0),
   open(out, { start, end }) {
@@ -63,12 +57,12 @@ export const webSocketFraming = framing({
     else out.view.setBigUint64(out.length, BigInt(length));
     out.length += isShort ? 2 : 8;
   },
-});
+};
 
 const [ID, DATA] = [literal("id: "), literal("data: ")];
 
 /** A message never holds a line break, so one `data` line carries it. */
-export const sseFraming = framing({
+const SSE: Envelope = {
   overhead: 72,
   close: Buffer.from("\n\n"),
   open(out, message) {
@@ -80,13 +74,17 @@ export const sseFraming = framing({
     }
     out.literal(DATA);
   },
-});
+};
 
 /** The inside of a JSON array. */
-export const listFraming = framing({
+const LIST: Envelope = {
   overhead: 1,
   close: Buffer.alloc(0),
   open(out, _message, index) {
     if (index > 0) out.byte(COMMA);
   },
-});
+};
+
+export const webSocketFraming: Framing = (messages) => (messages.webSocket ??= frame(messages, WEB_SOCKET));
+export const sseFraming: Framing = (messages) => (messages.sse ??= frame(messages, SSE));
+export const listFraming: Framing = (messages) => frame(messages, LIST);

@@ -35,7 +35,6 @@ export class WaitingRoom {
   }
 
   add(sleeper: Sleeper): void {
-    this.#log.cache.readers++;
     for (const [column, value] of interestsOf(sleeper.filter)) {
       const values = this.#filed.get(column) ?? new Map<string, Set<Sleeper>>();
       this.#filed.set(column, values.set(value, (values.get(value) ?? new Set()).add(sleeper)));
@@ -43,7 +42,6 @@ export class WaitingRoom {
   }
 
   remove(sleeper: Sleeper): void {
-    this.#log.cache.readers--;
     for (const [column, value] of interestsOf(sleeper.filter)) {
       const values = this.#filed.get(column);
       if (values?.get(value)?.delete(sleeper) && values.get(value)?.size === 0) values.delete(value);

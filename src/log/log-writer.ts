@@ -160,7 +160,7 @@ export class LogWriter {
       this.#partChanges += span.changeStarts.length;
       return;
     }
-    for (const committed of [...this.#parts, span]) this.log.cache.keep(committed);
+    for (const committed of [...this.#parts, span]) this.log.remember(committed);
     this.totals.transactions += span.entries.length;
     this.totals.changes += this.#partChanges + span.changeStarts.length;
     this.totals.bytes += span.end - tip.address;

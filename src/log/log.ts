@@ -4,10 +4,11 @@ import { Refusal } from "../vocabulary/errors.ts";
 import { Halt } from "../vocabulary/halts.ts";
 import type { Recovered } from "./recovery.ts";
 import type { Segment } from "./segment.ts";
-import { SpanCache } from "./span-cache.ts";
+import { SharedCache } from "./shared-cache.ts";
 import type { Span } from "./span.ts";
 import type { Tip } from "./tip.ts";
 
+const CACHE_BYTES = { LEAST: 10 << 20, MOST: 64 << 20 } as const;
 /** How much more is read for each cursor that waits for one span, so that a crowd moves in long strides. */
 const STRIDE = { PER_WAITER: 64 << 10, MOST: 16 << 20 } as const;
 const GONE_OR_UNREADABLE = new Set<unknown>(["ENOENT", "EIO"]);
@@ -31,8 +32,9 @@ export class Log extends EventEmitter<LogEvents> {
   tip: Tip | undefined;
   /** Goes up when a repair voids the addresses that readers hold. */
   generation = 0;
-  /** Freshly committed spans are kept too, so that readers at the tip never touch the disk. */
-  readonly cache = new SpanCache();
+  /** How many cursors are open. */
+  readers = 0;
+  readonly cache = new SharedCache<Span>(CACHE_BYTES.LEAST, CACHE_BYTES.MOST, ({ bytes }) => bytes.buffer.byteLength);
   readonly #strides = new Map<number, { waiters: number; readonly span: Promise<Span> }>();
   readonly #reading = new Map<number, Promise<Span>>();
   /** Reads queue up in two lanes, so that deep replays leave threads in the pool for the writer. */
@@ -60,6 +62,11 @@ export class Log extends EventEmitter<LogEvents> {
     this.cache.clear();
     this.emit("repair");
     this.emit("advance");
+  }
+
+  /** Freshly committed spans are kept too, so that readers at the tip never touch the disk. */
+  remember(span: Span): void {
+    this.cache.keep(span.address, span, this.readers);
   }
 
   /** The span at an address, if that is in memory. */
@@ -122,7 +129,7 @@ export class Log extends EventEmitter<LogEvents> {
     try {
       const span = await segment.read(address);
       if (generation !== this.generation) throw beingRepaired();
-      this.cache.keep(span);
+      this.remember(span);
       return span;
     } catch (error) {
       if (generation !== this.generation || this.segmentAt(address) !== segment) throw beingRepaired();

@@ -1,0 +1,24 @@
+import { LRUCache } from "lru-cache";
+
+const BYTES_PER_READER = 256 << 10;
+/** What an item costs beside its bytes. */
+const OVERHEAD = 2048;
+
+/**
+ * What was last written or read, by log address. Its room grows with the readers who could share it. What is kept any
+ * longer outlives V8's young generation, and every 64 MB of that costs a full collection, which would take a lone
+ * reader more time than all its work.
+ */
+export class SharedCache<Item extends object> extends LRUCache<number, Item> {
+  readonly #least: number;
+
+  constructor(least: number, most: number, bytesOf: (item: Item) => number) {
+    super({ maxSize: most, sizeCalculation: (item) => bytesOf(item) + OVERHEAD });
+    this.#least = least;
+  }
+
+  keep(address: number, item: Item, readers: number): void {
+    this.set(address, item);
+    while (this.size > 1 && this.calculatedSize > this.#least + readers * BYTES_PER_READER) this.pop();
+  }
+}
