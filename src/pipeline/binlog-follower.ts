@@ -11,7 +11,7 @@ import { Gap } from "../source/history.ts";
 import type { History } from "../source/history.ts";
 import { OLDEST_VERSION, versionNumber } from "../source/server-facts.ts";
 import type { SideSession } from "../source/side-session.ts";
-import { Halt } from "../vocabulary/halts.ts";
+import { Halt, toHalt } from "../vocabulary/halts.ts";
 import { Interruption } from "../vocabulary/interruption.ts";
 import { Outbox } from "./outbox.ts";
 import type { Report } from "./protocol.ts";
@@ -46,16 +46,15 @@ export class BinlogFollower {
   #verified = false;
   /** Within the anchor, which we have already. */
   #skipping = false;
+  /** Why a block was dropped. The stream may run on after a timer has met that, and no later block may leave. */
+  #loss: Halt | undefined;
 
   constructor(options: FollowerOptions) {
     const { start, capture, side, history, window, report } = options;
     this.#options = options;
     this.#anchor = start.anchor;
     this.#outbox = new Outbox(window, report);
-    this.writer = new TransactionWriter(start.gtidSet, capture.digest, (block) => {
-      this.#assembler.beforeFlush();
-      this.#outbox.add(block.buffer, this.writer.count);
-    });
+    this.writer = new TransactionWriter(start.gtidSet, capture.digest, (block) => this.#emit(block.buffer));
     this.#assembler = new Assembler({ ...options, sink: this.writer, query: (sql) => side.query(sql) });
     this.sampler = new Sampler(side, history, this.writer.gtidSet);
   }
@@ -87,6 +86,8 @@ export class BinlogFollower {
 
   sendCommitted(): void {
     try {
+      // Or the samples would count what was dropped as reached.
+      if (this.#loss) throw this.#loss;
       this.writer.flush();
     } finally {
       this.#outbox.send();
@@ -99,6 +100,16 @@ export class BinlogFollower {
     this.#assembler.onDurable(this.#options.window.durableCount);
     const at = this.#verified ? this.sampler.reached() : undefined;
     if (at !== undefined) this.#options.report({ type: "caughtUp", at });
+  }
+
+  #emit(block: ArrayBuffer): void {
+    if (this.#loss) throw this.#loss;
+    try {
+      this.#assembler.beforeFlush();
+    } catch (error) {
+      throw (this.#loss = toHalt(error));
+    }
+    this.#outbox.add(block, this.writer.count);
   }
 
   #onGtid(commit: Commit): void {

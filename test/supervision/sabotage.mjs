@@ -51,6 +51,21 @@ if (isMainThread) {
     if (isOn("thread-exits")) process.exit(1);
     return begin();
   });
+  // One failure to save XA files, while the stream waits for the second connection at a rotation.
+  const { Assembler } = await import("../../dist/src/assembler/assembler.js");
+  const { BinlogFollower } = await import("../../dist/src/pipeline/binlog-follower.js");
+  let [isPaused, hasFailed] = [false, false];
+  wrap(BinlogFollower.prototype, "accept", (accept) => {
+    const pause = accept();
+    if (pause === undefined || !isOn("save-fails-in-pause")) return pause;
+    isPaused = true;
+    return pause.then(() => sleep(20)).finally(() => (isPaused = false));
+  });
+  wrap(Assembler.prototype, "beforeFlush", (save) => {
+    if (!isPaused || hasFailed) return save();
+    hasFailed = true;
+    throw failure("ENOSPC");
+  });
   setInterval(() => {
     if (isOn("timer-throws")) throw bug();
   }, 50).unref();

@@ -73,6 +73,25 @@ describe("storage that fails halts with nothing undurable sent, and a resume los
     }
     await expectFeed(gateway, mysql, ids);
   });
+
+  test("a block that fails to leave, in the middle of a backlog", async () => {
+    const gateway = await launch(mysql.url, {}, SABOTAGED);
+    await gateway.streaming();
+    await gateway.stop();
+    const ids = [];
+    for (let file = 0; file < 30; file++) {
+      ids.push(...(await write(mysql, 4, "x".repeat(3000))));
+      await mysql.sql("FLUSH BINARY LOGS");
+    }
+    const fault = sabotage(gateway, "save-fails-in-pause");
+    await gateway.start();
+    await gateway.halted();
+    const delivered = idsOf((await gateway.drain({ from: "earliest" })).messages);
+    expect(delivered).toEqual(ids.slice(0, delivered.length));
+    fault.end();
+    await gateway.resume();
+    await expectFeed(gateway, mysql, ids);
+  });
 });
 
 describe("a damaged segment halts, and is never served", () => {
