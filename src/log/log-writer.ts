@@ -135,7 +135,17 @@ export class LogWriter {
   }
 
   async #write(blocks: Buffer[]): Promise<void> {
-    if (this.log.end - this.log.tip!.segment.base >= this.#segmentBytes) await this.#roll(this.log.tip!);
+    if (this.log.end - this.log.tip!.segment.base >= this.#segmentBytes) {
+      // In a backlog of large transactions every batch may begin within one, so that one is finished first.
+      const ending = blocks.findIndex((block) => blockKind(block) === BlockKind.COMMITTED) + 1;
+      const isStraddling = this.#written > this.log.end && ending > 0 && ending < blocks.length;
+      if (isStraddling) await this.#writeInSegment(blocks.splice(0, ending));
+      await this.#roll(this.log.tip!);
+    }
+    await this.#writeInSegment(blocks);
+  }
+
+  async #writeInSegment(blocks: Buffer[]): Promise<void> {
     const tip = this.log.tip!;
     const synced = this.#written;
     const spans = blocks.map((block) => {
