@@ -26,6 +26,9 @@ const BATCH_CACHE_BYTES = { LEAST: 1 << 20, MOST: 48 << 20 } as const;
 const LISTED_SUBSCRIBERS = 20;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
+/** Each page has a filter of its own, whose key may be far longer than what it lets through. */
+const sizeOf = ({ bytes, key }: Batch): number => bytes + key.length;
+
 /** What a JWT allows. */
 export interface Grant extends Scope {
   /** Tells one token from another. */
@@ -72,7 +75,7 @@ export class Feed {
     const { log, health } = (this.#options = options);
     const columns = new ColumnIndexes();
     const room = new WaitingRoom(log, columns);
-    const batches = new SharedCache<Batch>(BATCH_CACHE_BYTES.LEAST, BATCH_CACHE_BYTES.MOST, ({ bytes }) => bytes);
+    const batches = new SharedCache<Batch>(BATCH_CACHE_BYTES.LEAST, BATCH_CACHE_BYTES.MOST, sizeOf);
     this.log = log;
     this.health = health;
     this.#cursors = { log, room, scheduler: this.scheduler, columns, batches };

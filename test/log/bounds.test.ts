@@ -1,7 +1,12 @@
+import { EventEmitter } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { expect, onTestFinished, test } from "vitest";
+import { Feed } from "../../src/feed/feed.ts";
+import { Filter } from "../../src/feed/filter.ts";
 import { GtidSet } from "../../src/gtid/gtid-set.ts";
 import { TransactionWriter } from "../../src/log/transaction-writer.ts";
 import { Capture } from "../../src/vocabulary/capture.ts";
@@ -34,4 +39,21 @@ test("segments are closed although every write ends within a transaction", async
   expect(Math.max(...writer.log.segments.map(({ base, end }) => end - base))).toBeLessThan(7 << 20);
   await writer.recover();
   expect(String(writer.log.tip!.gtidSet)).toBe(`${ORIGIN}:1-20`);
+});
+
+test("shared batches do not pile up the text of a long filter", async () => {
+  setFlagsFromString("--expose-gc");
+  const heapUsed = () => (runInNewContext("gc")(), process.memoryUsage().heapUsed);
+  const synthetic = await openLog(64 << 20);
+  const feed = new Feed({ log: synthetic.writer.log, health: new EventEmitter() } as any);
+  const where = { note: Array.from({ length: 100 }, (_, i) => String(i).repeat(1000)) };
+  const before = heapUsed();
+  for (let page = 0; page < 300; page++) {
+    const cursor = await feed.openCursor("now", new Filter({ where }));
+    synthetic.commit(1);
+    await synthetic.flush();
+    await cursor.read();
+    cursor.close();
+  }
+  expect(heapUsed() - before).toBeLessThan(16 << 20);
 });
