@@ -117,10 +117,13 @@ export class Log extends EventEmitter<LogEvents> {
   }
 
   async #readStride(address: number): Promise<Span> {
+    const { generation } = this;
     const span = await this.read(address);
     const { waiters } = this.#strides.get(address)!;
     const more = Math.min(waiters * STRIDE.PER_WAITER, STRIDE.MOST) - span.bytes.length;
     if (more > 0) await this.readAhead(span.end, more);
+    // A reader from after a repair may have joined those who wait.
+    if (generation !== this.generation) throw beingRepaired();
     return span;
   }
 

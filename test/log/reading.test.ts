@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { decodeCheckpoint, encodeCheckpoint } from "../../src/log/checkpoint.ts";
 import { enforceRetention } from "../../src/log/retention.ts";
@@ -31,6 +32,18 @@ test("a crowd that waits for one span finds many in the cache, and a lone reader
   };
   expect(await cachedAfter(1)).toBe(1);
   expect(await cachedAfter(1000)).toBeGreaterThan(12);
+});
+
+test("a stride from before a repair is not given to a reader from after it", async () => {
+  const { log } = await logOf(60);
+  const { first } = log.segments[0];
+  log.cache.clear();
+  const crowd = Promise.allSettled(Array.from({ length: 1000 }, () => log.stride(first)));
+  while (log.peek(first) === undefined) await setImmediate();
+  const stale = log.peek(first);
+  log.adopt({ segments: log.segments, tip: log.tip });
+  expect((await log.stride(first).catch(() => undefined)) === stale).toBe(false);
+  await crowd;
 });
 
 test("a checkpoint is found at the same message whatever the cache holds", async () => {
