@@ -78,11 +78,12 @@ async function seekWithin(
   wanted: Position,
   isSameTransaction: (position: Position) => boolean,
 ): Promise<Place | undefined> {
-  let { address, position: behind } =
-    recentMark(log, segment, wanted) ?? segment.marks.findLast((mark) => isBefore(mark.position, wanted))!;
+  const recent = recentMark(log, segment, wanted);
+  let { address, position: behind } = recent ?? segment.marks.findLast((mark) => isBefore(mark.position, wanted))!;
   while (address < segment.end) {
     const span = await log.read(address);
-    segment.mark(span);
+    // Marks are only ever added at the end, so one set after a jump would leave all before it unmarked for good.
+    if (recent === undefined) segment.mark(span);
     const positionAt = (index: number): Position => decodeCheckpoint(span.checkpoint(span.entries[index]!));
     let [low, high] = [0, span.entries.length];
     while (low < high) {

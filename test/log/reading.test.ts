@@ -46,6 +46,19 @@ test("a stride from before a repair is not given to a reader from after it", asy
   await crowd;
 });
 
+test("a seek that starts from the cache leaves no stretch of its segment without marks", async () => {
+  const { log, checkpoints } = await logOf(20);
+  const [segment] = log.segments;
+  // As for an older segment after a restart.
+  segment.marks.length = 1;
+  await seek(log, checkpoints.at(-2)!);
+  log.cache.clear();
+  await seek(log, checkpoints[10]);
+  log.cache.clear();
+  await seek(log, checkpoints[10]);
+  expect(log.cache.size, "the spans that it had to read").toBeLessThanOrEqual(2);
+});
+
 test("a checkpoint is found at the same message whatever the cache holds", async () => {
   const { log, checkpoints } = await logOf(10);
   for (const checkpoint of checkpoints.slice(0, -1)) {
