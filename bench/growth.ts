@@ -1,13 +1,10 @@
-import { readFileSync } from "node:fs";
 import { repeat } from "./bench.ts";
 import type { Bench } from "./bench.ts";
 import { timeGateway } from "./pipeline.ts";
 import { drainSocket } from "./readers.ts";
 import { seconds } from "./scenario.ts";
 import type { Scenario } from "./scenario.ts";
-
-const peakMegabytes = (pid: number) =>
-  (Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))![1]) * 1024) / 1e6;
+import { peakMegabytes } from "./memory.ts";
 
 async function measure(bench: Bench, rows: number) {
   const { start } = await bench.load(repeat(rows / 1000, "CALL put(k * 1000, 1000)"));

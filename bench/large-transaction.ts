@@ -1,15 +1,12 @@
 // Passes one large transaction through the built gateway while a subscriber stalls, and reports the time taken and the
 // gateway's peak memory. Linux only. Usage: npm run build && npx tsx bench/large-transaction.ts [megabytes ...]
-import { readFileSync } from "node:fs";
 import { connect } from "node:net";
 import { startGateway } from "../test/support/gateway.ts";
 import { startMysql } from "../test/support/mysql.ts";
+import { peakMegabytes } from "./memory.ts";
 
 const MEMORY_LIMIT_MB = 300;
 const sizes = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [250, 1000];
-
-const peakMegabytes = (pid: number) =>
-  Math.round((Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) * 1024) / 1e6);
 
 async function measure(megabytes: number, compression: "OFF" | "ON") {
   const mysql = await startMysql();

@@ -1,12 +1,9 @@
 // Serves many tenants at once, each with a token of its own, while a tenth stall. Checks that each gets exactly its rows,
 // and reports the gateway's resident memory. Linux only. Usage: npm run build && npx tsx bench/tenants.ts [subscribers]
-import { readFileSync } from "node:fs";
 import { serveTenants } from "../test/access/tenant-crowd.ts";
+import { residentKilobytes } from "./memory.ts";
 
 const subscribers = Number(process.argv[2] ?? 10_000);
-
-const residentKilobytes = (pid: number) =>
-  Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) * 1.024;
 
 const { rows, wrong, memory } = await serveTenants(subscribers, residentKilobytes);
 console.table({

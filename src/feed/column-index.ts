@@ -39,6 +39,11 @@ export class ColumnIndexes {
     return built;
   }
 
+  /** For what is known of a table other than from its rows in the log. */
+  sawWith(table: string, column: string, address: number): void {
+    this.#sightings.sawWith(table, column, address);
+  }
+
   /** Whether the table's previous row, of all that have been read, still had the column. */
   isRemoval({ table, column, address }: Lack): boolean {
     return this.#sightings.sawWithout(table.name, column, address);

@@ -119,6 +119,13 @@ export class Feed {
     return new Cursor(this.#cursors, filter, await this.#seekPatiently(from), from);
   }
 
+  /** Notes that a table has the columns of a `where` now, so that a row without one is known for a migration's doing. */
+  sawColumns(table: string, { conditions }: Filter): void {
+    // A log that is behind may still get rows from before the columns were added.
+    if (!this.health.upToDate) return;
+    for (const { column } of conditions) this.#cursors.columns.sawWith(table, column, this.log.end);
+  }
+
   status(): Status["subscribers"] {
     const all = [...this.#subscriptions];
     const count = (transport: Transport): number => all.filter((one) => one.transport === transport).length;

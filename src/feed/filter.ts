@@ -32,7 +32,7 @@ export class Filter {
   /** Whether messages pass as the log holds them. */
   readonly passesAll: boolean;
   readonly tables: readonly TablePattern[];
-  /** The tables that the request names outright, as `formatTablePattern` gives them. */
+  /** The tables that the request names outright, or the only one of its token, as `formatTablePattern` gives them. */
   readonly named: readonly string[];
   readonly ops: readonly RowOp[];
   readonly columns: ReadonlySet<string> | undefined;
@@ -49,7 +49,7 @@ export class Filter {
     this.#visibleTables = scope?.tables.map(parseTablePattern) ?? EVERYTHING;
     this.#visibleColumns = scope?.columns?.map(unquote);
     this.tables = asked ?? this.#visibleTables;
-    this.named = asked?.filter(isExact).map(formatTablePattern) ?? [];
+    this.named = (asked ?? (this.tables.length === 1 ? this.tables : [])).filter(isExact).map(formatTablePattern);
     this.ops = request.ops?.length ? request.ops : ROW_OPS;
     this.columns = columns && new Set(columns);
 

@@ -30,6 +30,8 @@ interface ScanContext {
   readonly catalog: Catalog;
   readonly filter: Filter;
   checkpointOf(stage: RowsStage): string;
+  /** For each table that has all the columns of the `where`. */
+  onMatchable(table: string): void;
 }
 
 /** Goes through the subscribed tables, one chunk at a time. */
@@ -77,6 +79,7 @@ export class Scan {
     if (shape.key.length === 0 || !catalog.canMatch(shape)) {
       return yield { messages: [], stage: (this.#stage = { ...this.#stage, place: table }) };
     }
+    this.#context.onMatchable(displayName(table));
     const reader = new TableReader(
       shape,
       after?.key.map((field) => Buffer.from(field, "base64")),

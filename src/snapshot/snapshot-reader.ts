@@ -36,9 +36,19 @@ export class SnapshotReader implements Reader {
   #replay: Replay | undefined;
 
   constructor(context: SnapshotContext, stage: RowsStage) {
-    const { source, catalog, cursor, bookmarks } = (this.#context = context);
+    const { feed, source, catalog, cursor, bookmarks } = (this.#context = context);
+    const { filter } = cursor;
     this.#stage = stage;
-    this.scan = new Scan({ source, catalog, filter: cursor.filter, checkpointOf: (at) => this.#encode(at) }, stage);
+    this.scan = new Scan(
+      {
+        source,
+        catalog,
+        filter,
+        checkpointOf: (at) => this.#encode(at),
+        onMatchable: (table) => feed.sawColumns(table, filter),
+      },
+      stage,
+    );
     this.#steps = this.scan.steps(bookmarks.find(stage.bookmark) ?? stage.place);
   }
 

@@ -81,7 +81,7 @@ export const HALTS = {
     meaning: "The source commits transactions without GTIDs, so they have no position to resume from.",
     loss: "Transactions without a GTID cannot be delivered.",
     remedy:
-      "Turn `gtid_mode` on (`tailrace check` prints the steps), then run `tailrace resume`, with `--accept-gap` if anything was written meanwhile.",
+      "Turn `gtid_mode` on (`tailrace check` prints the steps), then run `tailrace resume`, with `--accept-gap` if anything was written meanwhile. That skips all that the source has committed by then, with GTIDs or without.",
   },
   replica_updates_not_logged: {
     meaning: "The source is a replica that keeps what it replicates out of its own binary log.",

@@ -1,5 +1,12 @@
-import { closest } from "fastest-levenshtein";
+import { closest, distance } from "fastest-levenshtein";
 
-/** Says that a name is unknown, and which valid one is most like it. */
-export const unknownName = (kind: string, name: string, valid: readonly string[]): string =>
-  `Unknown ${kind} ${JSON.stringify(name.slice(0, 100))}. Did you mean ${closest(name.slice(0, 100), valid)}?`;
+const FEW = 12;
+
+/** Says that a name is unknown, and which valid one is most like it. If none is close and they are few, lists them. */
+export function unknownName(kind: string, name: string, valid: readonly string[]): string {
+  const typed = name.slice(0, 100);
+  const nearest = closest(typed, valid);
+  const isFar = distance(typed, nearest) >= Math.max(typed.length, nearest.length) / 2;
+  const hint = isFar && valid.length <= FEW ? `Use one of ${valid.join(", ")}.` : `Did you mean ${nearest}?`;
+  return `Unknown ${kind} ${JSON.stringify(typed)}. ${hint}`;
+}

@@ -7,8 +7,11 @@ export interface TablePattern {
 type Glob = readonly string[];
 
 const ANY: Glob = ["", ""];
-/** No backtick follows a closing one. Otherwise each doubled one has two readings, and a mismatch tries them all. */
-const NAME = String.raw`(?:\x60(?:[^\x60]|\x60\x60)+\x60(?!\x60)|[^\x60.,\s])+`;
+/**
+ * Quotes, brackets and % are left over from a shell, JSON or LIKE far more often than they are part of a name, and would
+ * match nothing in silence. No backtick follows a closing one, or a mismatch would try two readings of each doubled one.
+ */
+const NAME = String.raw`(?:\x60(?:[^\x60]|\x60\x60)+\x60(?!\x60)|[^\x60.,\s"'[\]%])+`;
 const PATTERN = new RegExp(String.raw`^(${NAME})\s*\.\s*(${NAME})$`, "u");
 const QUOTED_OR_BARE = /`((?:[^`]|``)+)`|([^`]+)/gu;
 
@@ -25,7 +28,7 @@ export function parseTablePattern(text: string): TablePattern {
   const [, schema, table] = PATTERN.exec(text.trim()) ?? [];
   if (schema === undefined || table === undefined) {
     throw new SyntaxError(
-      `${JSON.stringify(text)} is not a table pattern. Write schema.table, with * as a wildcard and backticks around an odd name.`,
+      `${JSON.stringify(text)} is not a table pattern. Write schema.table, with no quotes or brackets, * as a wildcard, and backticks around an odd name.`,
     );
   }
   return { schema: parseGlob(schema), table: parseGlob(table) };
@@ -41,7 +44,8 @@ function parseGlob(text: string): Glob {
 }
 
 export function formatTablePattern({ schema, table }: TablePattern): string {
-  const quote = (piece: string): string => (/[`.,*\s]/u.test(piece) ? `\`${piece.replaceAll("`", "``")}\`` : piece);
+  const quote = (piece: string): string =>
+    /[`.,*\s"'[\]%]/u.test(piece) ? `\`${piece.replaceAll("`", "``")}\`` : piece;
   return `${schema.map(quote).join("*")}.${table.map(quote).join("*")}`;
 }
 

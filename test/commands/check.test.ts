@@ -34,10 +34,11 @@ test("warns of short retention, keyless tables, cascades and idle patterns, with
   await mysql.sql(`SET GLOBAL binlog_expire_logs_seconds = 600;
     CREATE TABLE orders (id INT NOT NULL UNIQUE); CREATE TABLE clicks (at INT); CREATE TABLE scratch (at INT);
     CREATE TABLE items (id INT PRIMARY KEY, o INT, FOREIGN KEY (o) REFERENCES orders (id) ON DELETE CASCADE)`);
-  const flags = ["--capture", "shop.*,shpo.*", "--exclude", "shop.scratch"];
+  const flags = ["--capture", "shop.*,shpo.*", "--exclude", "shop.scratch,shop.Secrets"];
   const { code, stdout } = await check("root", ...flags);
   expect(code).toBe(0);
   expect(stdout).toMatch(/only 10 min[^]*--capture shpo\.\*\.[^]*No primary key.*: shop\.clicks\./);
+  expect(stdout).toContain("matches --exclude shop.Secrets.");
   expect(/cascade into.*: shop\.items\./.test(stdout)).toBe(mysql.version < 9.6);
 
   for (const sql of sqlIn(stdout)) await mysql.sql(sql);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { endingOf, follow, useStage } from "../access/stage.ts";
+import { SECRET, endingOf, follow, mint, useStage } from "../access/stage.ts";
 import { changesOf } from "../support/gateway.ts";
 import { TRANSPORTS } from "../support/subscriber.ts";
 
@@ -55,6 +55,26 @@ test("a table without the column yields no rows, unless the request names it", a
       { code: "invalid_request", message: expect.stringContaining(`${schema}.plain has no column tenant`) },
     ]);
   }
+});
+
+test("a removal is noticed in a table whose rows came from a snapshot alone", async () => {
+  const parameters = { tables: `${await newTable()}.*`, where };
+  await stage.run("INSERT INTO t VALUES (1, 7)");
+  await stage.gateway.reaches(({ upToDate }) => upToDate);
+  const live = follow("ws", stage.gateway, { ...parameters, from: "snapshot" });
+  await live.receives(({ upToDate }) => upToDate);
+  await stage.run("ALTER TABLE t RENAME COLUMN tenant TO owner; DELETE FROM t");
+  await live.ends();
+  expect(live.messages.at(-1).message).toContain("no longer has the column tenant");
+});
+
+test("a token for one table ends at a removal, though no earlier row was seen", async () => {
+  const token = await mint({ tables: [`${await newTable()}.t`], where });
+  const live = follow("ws", await stage.another({ token: "reader", "jwt-secret": SECRET }), { token });
+  await live.opened();
+  await stage.run("ALTER TABLE t DROP tenant; INSERT INTO t VALUES (1)");
+  await live.ends();
+  expect(live.messages.at(-1)).toMatchObject({ code: "invalid_request", message: expect.stringContaining("tenant") });
 });
 
 test("a replay meets a removal even if others have read what came later first", async () => {

@@ -119,3 +119,15 @@ test("on SSE Last-Event-ID beats from, and an event's id is its checkpoint, whic
     messages.map((message) => `${message.code ? "" : `id: ${message.checkpoint}\n`}data: ${JSON.stringify(message)}`),
   );
 });
+
+test.each(['["shop.orders"]', '"shop.orders"', "'shop.orders'", "shop.%"])(
+  "tables=%s is refused, not matched with nothing",
+  async (tables) => {
+    const { status, body } = await stage.gateway.page({ tables });
+    expect([status, body.message]).toEqual([400, expect.stringContaining("no quotes or brackets")]);
+  },
+);
+
+test("a name that is like no valid one gets the list", async () => {
+  expect((await stage.gateway.page({ ops: "truncate" })).body.message).toContain("one of insert, update, delete");
+});

@@ -83,6 +83,7 @@ test("among hidden rows a checkpoint names the last row sent, yet resumes where 
   // The rows need no more of a feed than a place in its log.
   const feed: any = {
     health: {},
+    sawColumns() {},
     log: { tip: { checkpoint, gtidSet }, segmentAt() {} },
     openCursor: async () => ({ checkpoint, filter, close() {} }),
   };

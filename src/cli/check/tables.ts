@@ -1,7 +1,7 @@
 import { escapeId } from "mysql2";
 import type { Finding } from "../../source/requirements.ts";
 import type { Session } from "../../source/session.ts";
-import type { Capture } from "../../vocabulary/capture.ts";
+import { Capture } from "../../vocabulary/capture.ts";
 import { covers, formatTablePattern, parseTablePattern, tableNamed } from "../../vocabulary/table-patterns.ts";
 
 const LISTED_TABLES = 20;
@@ -31,29 +31,35 @@ function listed(tables: readonly Table[]): string {
 
 /** What subscribers should know of the captured tables that the account can see. */
 export async function inspectTables(session: Session, capture: Capture): Promise<Finding[]> {
+  const found = async (sql: string): Promise<Table[]> =>
+    (await session.query(sql)).map((row) => ({ schema: String(row.schema), table: String(row.table) }));
   const captured = async (sql: string): Promise<Table[]> =>
-    (await session.query(sql))
-      .map((row) => ({ schema: String(row.schema), table: String(row.table) }))
-      .filter(({ schema, table }) => capture.has(schema, table));
+    (await found(sql)).filter(({ schema, table }) => capture.has(schema, table));
   const tables = await captured(TABLES);
   const keyed = new Set((await captured(KEYED)).map(nameOf));
   // From 9.6 on MySQL logs cascaded rows, unless this variable, which is new there, hands the keys back to InnoDB.
   const [native] = await session.query("SHOW GLOBAL VARIABLES LIKE 'innodb_native_foreign_keys'");
+  const byDefault = new Capture().spec.exclude;
   return [
-    ...unmatched(capture, tables),
+    ...unmatched("--capture", capture.spec.include, tables),
+    ...unmatched(
+      "--exclude",
+      capture.spec.exclude.filter((text) => !byDefault.includes(text)),
+      await found(TABLES),
+    ),
     ...keyless(tables.filter((table) => !keyed.has(nameOf(table)))),
     ...cascading(native?.Value === "OFF" ? [] : await captured(CASCADING)),
   ];
 }
 
-function unmatched(capture: Capture, tables: readonly Table[]): Finding[] {
-  const idle = capture.spec.include.filter((text) => {
+function unmatched(flag: string, patterns: readonly string[], tables: readonly Table[]): Finding[] {
+  const idle = patterns.filter((text) => {
     const pattern = parseTablePattern(text);
     return text !== "*.*" && !tables.some(({ schema, table }) => covers(pattern, tableNamed(schema, table)));
   });
   if (idle.length === 0) return [];
-  const problem = `No table that the account can see matches --capture ${idle.join(", ")}.`;
-  return [{ problem, advice: "Names are case-sensitive. A table that is created later will be captured." }];
+  const problem = `No table that the account can see matches ${flag} ${idle.join(", ")}.`;
+  return [{ problem, advice: "Names are case-sensitive. The pattern will apply to a table that is created later." }];
 }
 
 function keyless(tables: readonly Table[]): Finding[] {
