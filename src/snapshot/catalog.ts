@@ -69,7 +69,7 @@ export class Catalog {
 
   /** Before the first row: refuses a snapshot that could not be finished, and else gives the rows to expect. */
   async survey(session: RawSession, tables: readonly TableName[]): Promise<number> {
-    const { named, conditions } = this.#filter;
+    const { named, hasWhere } = this.#filter;
     const names = new Set(tables.map(displayName));
     const missing = named.find((name) => !names.has(name));
     if (missing) throw new Refusal("invalid_request", `There is no table ${missing} to take a snapshot of.`);
@@ -83,14 +83,14 @@ export class Catalog {
     const keyless: string[] = [];
     for (const table of tables) {
       const name = displayName(table);
-      if (keyed.has(name) && !(conditions.length > 0 && named.includes(name))) continue;
+      if (keyed.has(name) && !(hasWhere && named.includes(name))) continue;
       const shape = await describeTable(session, table);
       if (this.canMatch(shape) && shape.key.length === 0) keyless.push(name);
     }
     if (keyless.length > 0) throw refuseKeyless(keyless);
 
     // Under a `where`, the size of a table says nothing of the rows to come, and too much of other people's.
-    if (conditions.length > 0) return 0;
+    if (hasWhere) return 0;
     const sizes = await session.query(
       `SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_ROWS FROM information_schema.TABLES WHERE ${where}`,
     );

@@ -41,11 +41,13 @@ export function countDigits(value: number): number {
   return count;
 }
 
+const widthOfFew = (value: number): number => (value < 100 ? (value < 10 ? 1 : 2) : value < 1e3 ? 3 : 4);
+
 /** A number from 0 to 2^31 - 1. Larger ones have their own function, so that this one's arithmetic stays integer. */
 export function putSmall(target: DataView, at: number, value: number): number {
-  if (value < 1e4) return putFew(target, at, value, value < 100 ? (value < 10 ? 1 : 2) : value < 1e3 ? 3 : 4);
+  if (value < 1e4) return putFew(target, at, value, widthOfFew(value));
   const high = (value / 1e4) | 0;
-  if (high < 1e4) at = putFew(target, at, high, high < 100 ? (high < 10 ? 1 : 2) : high < 1e3 ? 3 : 4);
+  if (high < 1e4) at = putFew(target, at, high, widthOfFew(high));
   else at = putFew(target, putSmall(target, at, (high / 1e4) | 0), high % 1e4, 4);
   return putFew(target, at, (value - high * 1e4) | 0, 4);
 }

@@ -33,7 +33,8 @@ export function putDouble(target: DataView, at: number, value: number): number {
   const size = Math.abs(value);
   if (Number.isSafeInteger(value)) return putScaled(target, at, value < 0 || Object.is(value, -0), size, 0);
   if (size >= SMALLEST_PLAIN && size < 10 ** (SURE_DIGITS.DOUBLE - FEW_DECIMALS)) {
-    const decimals = fits(size, FEW_DECIMALS) ? FEW_DECIMALS : SURE_DIGITS.DOUBLE - countDigits(size);
+    if (fits(size, FEW_DECIMALS)) return putScaled(target, at, value < 0, scaled(size, FEW_DECIMALS), FEW_DECIMALS);
+    const decimals = SURE_DIGITS.DOUBLE - countDigits(size);
     if (fits(size, decimals)) return putScaled(target, at, value < 0, scaled(size, decimals), decimals);
   }
   if (!Number.isFinite(value)) throw new Undecodable("JSON has no number for a NaN or an infinity");

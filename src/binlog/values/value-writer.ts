@@ -1,9 +1,10 @@
 import { QUOTE } from "../../bytes/ascii.ts";
+import { viewOf } from "../../bytes/byte-view.ts";
 import { literal } from "../../bytes/literal.ts";
 
 /*
  * Every `put` function writes at `at` in `target`, and gives the position after. Room is reserved once for a whole
- * change, so positions stay in registers, which is several times faster than going through a growing buffer.
+ * change, so no value pays for a check of its own, and positions stay in registers.
  * A function may scribble on up to seven bytes past its end. A view throws rather than be overrun.
  */
 
@@ -41,6 +42,5 @@ export function putAscii(target: DataView, at: number, text: string): number {
 /** The JSON of one value, where speed does not matter. */
 export function jsonOf(write: ValueWriter, value: Uint8Array): string {
   const json = Buffer.allocUnsafeSlow(roomFor(value.length) + (write.extraRoom ?? 0));
-  const source = new DataView(value.buffer, value.byteOffset, value.length);
-  return json.toString("utf8", 0, write(new DataView(json.buffer), 0, source, 0, value.length));
+  return json.toString("utf8", 0, write(new DataView(json.buffer), 0, viewOf(value), 0, value.length));
 }

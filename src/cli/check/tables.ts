@@ -33,20 +33,18 @@ function listed(tables: readonly Table[]): string {
 export async function inspectTables(session: Session, capture: Capture): Promise<Finding[]> {
   const found = async (sql: string): Promise<Table[]> =>
     (await session.query(sql)).map((row) => ({ schema: String(row.schema), table: String(row.table) }));
-  const captured = async (sql: string): Promise<Table[]> =>
-    (await found(sql)).filter(({ schema, table }) => capture.has(schema, table));
-  const tables = await captured(TABLES);
+  const isCaptured = ({ schema, table }: Table): boolean => capture.has(schema, table);
+  const captured = async (sql: string): Promise<Table[]> => (await found(sql)).filter(isCaptured);
+  const visible = await found(TABLES);
+  const tables = visible.filter(isCaptured);
   const keyed = new Set((await captured(KEYED)).map(nameOf));
   // From 9.6 on MySQL logs cascaded rows, unless this variable, which is new there, hands the keys back to InnoDB.
   const [native] = await session.query("SHOW GLOBAL VARIABLES LIKE 'innodb_native_foreign_keys'");
   const byDefault = new Capture().spec.exclude;
+  const excluded = capture.spec.exclude.filter((text) => !byDefault.includes(text));
   return [
     ...unmatched("--capture", capture.spec.include, tables),
-    ...unmatched(
-      "--exclude",
-      capture.spec.exclude.filter((text) => !byDefault.includes(text)),
-      await found(TABLES),
-    ),
+    ...unmatched("--exclude", excluded, visible),
     ...keyless(tables.filter((table) => !keyed.has(nameOf(table)))),
     ...cascading(native?.Value === "OFF" ? [] : await captured(CASCADING)),
   ];
