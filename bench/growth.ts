@@ -1,10 +1,10 @@
 import { repeat } from "./bench.ts";
 import type { Bench } from "./bench.ts";
+import { peakMegabytes } from "./memory.ts";
 import { timeGateway } from "./pipeline.ts";
 import { drainSocket } from "./readers.ts";
 import { seconds } from "./scenario.ts";
 import type { Scenario } from "./scenario.ts";
-import { peakMegabytes } from "./memory.ts";
 
 async function measure(bench: Bench, rows: number) {
   const { start } = await bench.load(repeat(rows / 1000, "CALL put(k * 1000, 1000)"));

@@ -1,7 +1,7 @@
 // Takes a snapshot of a table that is being written, kills the consumer and then the gateway part-way, and compares
 // the outcome with SELECT. Linux only.
 // Usage: npm run build && npx tsx bench/snapshot-convergence.ts [rows]
-import { convergeUnderFire, createOrders } from "../test/snapshot/ordeal.ts";
+import { convergeUnderFire, createOrders } from "../test/feed/snapshot/ordeal.ts";
 import { startGateway } from "../test/support/gateway.ts";
 import { startMysql } from "../test/support/mysql.ts";
 import { peakMegabytes } from "./memory.ts";

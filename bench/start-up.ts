@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { freePort } from "../src/demo/throwaway-mysql.ts";
+import { freePort } from "../src/cli/demo/throwaway-mysql.ts";
 import { launchGateway } from "../test/support/gateway.ts";
 import { openSyntheticLog } from "../test/support/synthetic-log.ts";
 import { medians, percentile, seconds } from "./scenario.ts";

@@ -1,6 +1,6 @@
 // Serves many tenants at once, each with a token of its own, while a tenth stall. Checks that each gets exactly its rows,
 // and reports the gateway's resident memory. Linux only. Usage: npm run build && npx tsx bench/tenants.ts [subscribers]
-import { serveTenants } from "../test/access/tenant-crowd.ts";
+import { serveTenants } from "../test/server/access/tenant-crowd.ts";
 import { residentKilobytes } from "./memory.ts";
 
 const subscribers = Number(process.argv[2] ?? 10_000);

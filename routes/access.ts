@@ -1,8 +1,8 @@
 import cors from "@fastify/cors";
 import type { FastifyInstance, FastifyRequest } from "fastify";
-import type { Clearance, Gatekeeper } from "../src/access/gatekeeper.ts";
 import type { Grant } from "../src/feed/feed.ts";
-import { Refusal } from "../src/vocabulary/errors.ts";
+import { Refusal } from "../src/model/errors.ts";
+import type { Clearance, Gatekeeper } from "../src/server/access/gatekeeper.ts";
 
 declare module "fastify" {
   interface FastifyContextConfig {

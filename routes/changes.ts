@@ -1,10 +1,10 @@
 import type { FastifyReply } from "fastify";
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import { integer } from "../src/config/units.ts";
 import { pageBytes } from "../src/consumers/settings.ts";
-import type { Core } from "../src/core.ts";
-import { pageBody, readPage } from "../src/feed/page.ts";
-import { pageSchema } from "../src/vocabulary/messages.ts";
+import { pageBody, readPage } from "../src/feed/delivery/page.ts";
+import { pageSchema } from "../src/model/messages.ts";
+import { integer } from "../src/model/units.ts";
+import type { Core } from "../src/server/core.ts";
 import { consumerOf, feedQuerySchema, feedRequestOf } from "./feed-query.ts";
 import { allowCaching } from "./page-caching.ts";
 import { REFUSALS } from "./refusals.ts";

@@ -3,8 +3,8 @@ import { extname, join } from "node:path";
 import type { FastifyReply } from "fastify";
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { z } from "zod";
-import { PACKAGE_ROOT } from "../src/package.ts";
-import { Refusal } from "../src/vocabulary/errors.ts";
+import { Refusal } from "../src/model/errors.ts";
+import { PACKAGE_ROOT } from "../src/server/package.ts";
 
 /** Nothing comes from elsewhere, and no text can become markup or script. */
 const POLICY = [
@@ -19,7 +19,7 @@ const POLICY = [
   "require-trusted-types-for 'script'",
 ].join("; ");
 
-const ASSET = /^(?:console\/[a-z-]+\.(?:js|css|svg)|vocabulary\/quantities\.js)$/;
+const ASSET = /^(?:console\/[a-z-]+\.(?:js|css|svg)|model\/quantities\.js)$/;
 const TYPES: Record<string, string> = {
   ".html": "text/html",
   ".js": "text/javascript",

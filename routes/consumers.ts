@@ -2,8 +2,8 @@ import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { z } from "zod";
 import type { Consumer } from "../src/consumers/consumer.ts";
 import { consumerName, settingsSchema } from "../src/consumers/settings.ts";
-import type { Core } from "../src/core.ts";
-import { consumerStatusSchema } from "../src/vocabulary/status.ts";
+import { consumerStatusSchema } from "../src/model/status.ts";
+import type { Core } from "../src/server/core.ts";
 import { fromSchema } from "./feed-query.ts";
 import { REFUSALS } from "./refusals.ts";
 

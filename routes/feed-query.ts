@@ -1,10 +1,10 @@
 import { z } from "zod";
 import type { Consumer } from "../src/consumers/consumer.ts";
 import { consumerName } from "../src/consumers/settings.ts";
-import type { Core } from "../src/core.ts";
 import type { FeedRequest, Grant } from "../src/feed/feed.ts";
-import { filterSpecSchema } from "../src/feed/filter-spec.ts";
-import { Refusal } from "../src/vocabulary/errors.ts";
+import { filterSpecSchema } from "../src/feed/filters/filter-spec.ts";
+import { Refusal } from "../src/model/errors.ts";
+import type { Core } from "../src/server/core.ts";
 
 /** What a consumer has of its own. */
 const OWN_PARAMETERS = ["from", "tables", "ops", "columns", "where"] as const;

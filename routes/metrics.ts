@@ -1,6 +1,6 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { z } from "zod";
-import type { Core } from "../src/core.ts";
+import type { Core } from "../src/server/core.ts";
 import { REFUSALS } from "./refusals.ts";
 
 export const metricsRoute: FastifyPluginAsyncZod<{ core: Core }> = async (app, { core }) => {
@@ -21,7 +21,7 @@ export const metricsRoute: FastifyPluginAsyncZod<{ core: Core }> = async (app, {
     },
     async (_request, reply) => {
       // Loaded by the first scrape, so that starting does not wait for it.
-      const { expose } = await import("../src/metrics/exposition.ts");
+      const { expose } = await import("../src/server/metrics/exposition.ts");
       reply.type("text/plain; version=0.0.4; charset=utf-8");
       return expose({ ...core.status(), halts });
     },

@@ -1,6 +1,6 @@
 import type { FastifyReply } from "fastify";
 import type { Grant } from "../src/feed/feed.ts";
-import { CHECKPOINT_LENGTH } from "../src/log/checkpoint.ts";
+import { CHECKPOINT_LENGTH } from "../src/model/checkpoint.ts";
 
 /** Long enough to collapse a crowd of readers, and short enough that a withdrawn token soon stops working. */
 const MAX_AGE_SECONDS = 60;

@@ -1,9 +1,9 @@
 import type { FastifyError, FastifyReply, FastifyRequest, FastifySchemaCompiler } from "fastify";
 import { z } from "zod";
-import { Refusal } from "../src/vocabulary/errors.ts";
-import { toHalt } from "../src/vocabulary/halts.ts";
-import { errorSchema } from "../src/vocabulary/messages.ts";
-import { unknownName } from "../src/vocabulary/nearest.ts";
+import { Refusal } from "../src/model/errors.ts";
+import { toHalt } from "../src/model/halts.ts";
+import { errorSchema } from "../src/model/messages.ts";
+import { unknownName } from "../src/model/nearest.ts";
 
 export const MAX_BODY_BYTES = 256 << 10;
 

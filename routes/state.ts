@@ -1,11 +1,11 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { z } from "zod";
-import type { Core } from "../src/core.ts";
+import { plainCheckpoint } from "../src/feed/snapshot/snapshot-checkpoint.ts";
 import { gtidSetAt } from "../src/log/seek.ts";
-import { plainCheckpoint } from "../src/snapshot/snapshot-checkpoint.ts";
+import { stateSchema } from "../src/model/messages.ts";
+import { haltRecordSchema, statusSchema } from "../src/model/status.ts";
+import type { Core } from "../src/server/core.ts";
 import { permitFor } from "../src/supervisor/gap-permit.ts";
-import { stateSchema } from "../src/vocabulary/messages.ts";
-import { haltRecordSchema, statusSchema } from "../src/vocabulary/status.ts";
 import { REFUSALS } from "./refusals.ts";
 
 const tags = ["State"];

@@ -1,11 +1,11 @@
 import type { Socket } from "node:net";
 import type { WebSocket } from "@fastify/websocket";
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import type { Core } from "../src/core.ts";
-import { webSocketFraming } from "../src/feed/framing.ts";
-import { stream } from "../src/feed/stream.ts";
-import { Refusal } from "../src/vocabulary/errors.ts";
-import { messageSchema } from "../src/vocabulary/messages.ts";
+import { webSocketFraming } from "../src/feed/delivery/framing.ts";
+import { stream } from "../src/feed/delivery/stream.ts";
+import { Refusal } from "../src/model/errors.ts";
+import { messageSchema } from "../src/model/messages.ts";
+import type { Core } from "../src/server/core.ts";
 import { feedQuerySchema, feedRequestOf } from "./feed-query.ts";
 import { REFUSALS, toRefusal } from "./refusals.ts";
 

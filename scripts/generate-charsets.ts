@@ -1,14 +1,14 @@
 // Asks a real server for its collation ids and for what it converts every character to, and writes the answers to
-// src/binlog/charsets/generated. Run it on the newest server: MYSQL_VERSION=9.6.0 npx tsx scripts/generate-charsets.ts
+// src/encode/charsets/generated. Run it on the newest server: MYSQL_VERSION=9.6.0 npx tsx scripts/generate-charsets.ts
 import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { isDeepStrictEqual } from "node:util";
-import { fourByteIndex } from "../src/binlog/charsets/code-page.ts";
-import { viewOf } from "../src/bytes/byte-view.ts";
+import { fourByteIndex } from "../src/encode/charsets/code-page.ts";
+import { viewOf } from "../src/model/bytes/byte-view.ts";
 import { startMysql } from "../test/support/mysql.ts";
 
-const DIRECTORY = fileURLToPath(new URL("../src/binlog/charsets/generated/", import.meta.url));
+const DIRECTORY = fileURLToPath(new URL("../src/encode/charsets/generated/", import.meta.url));
 const NEEDS_NO_TABLE = /^(binary|ucs2|utf)/;
 
 interface Collation {

@@ -1,5 +1,5 @@
-export type { GatewayOptions } from "./config/schema.ts";
-export { startGateway } from "./gateway.ts";
-export type { Gateway, GatewayHooks } from "./gateway.ts";
-export { ConfigError } from "./vocabulary/errors.ts";
-export type { HaltRecord, Status } from "./vocabulary/status.ts";
+export type { GatewayOptions } from "./server/config/schema.ts";
+export { startGateway } from "./server/gateway.ts";
+export type { Gateway, GatewayHooks } from "./server/gateway.ts";
+export { ConfigError } from "./model/errors.ts";
+export type { HaltRecord, Status } from "./model/status.ts";

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { access, constants, readFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import { writeDurably } from "../storage/durable-file.ts";
-import { ConfigError } from "../vocabulary/errors.ts";
+import { writeDurably } from "../log/storage/durable-file.ts";
+import { ConfigError } from "../model/errors.ts";
 
 /** Holds the checkpoint of the last output. It is written behind the output, which never waits for the disk. */
 export class CheckpointFile {

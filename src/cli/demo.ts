@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { parseOptions } from "../config/config.ts";
-import { findMysqld } from "../demo/find-mysqld.ts";
-import { Shop } from "../demo/shop.ts";
-import { ThrowawayMysql } from "../demo/throwaway-mysql.ts";
-import { startGateway } from "../gateway.ts";
-import type { Gateway } from "../gateway.ts";
+import { parseOptions } from "../server/config/config.ts";
+import { startGateway } from "../server/gateway.ts";
+import type { Gateway } from "../server/gateway.ts";
+import { findMysqld } from "./demo/find-mysqld.ts";
+import { Shop } from "./demo/shop.ts";
+import { ThrowawayMysql } from "./demo/throwaway-mysql.ts";
 import { Exit } from "./exit-codes.ts";
 import { createLogger, stopSignal } from "./foreground.ts";
 import { demoOptions } from "./options.ts";

@@ -1,5 +1,5 @@
-import { formatBytes, formatCount, formatDuration } from "../vocabulary/quantities.ts";
-import type { ConsumerStatus, HaltRecord, PublisherStatus, Status } from "../vocabulary/status.ts";
+import { formatBytes, formatCount, formatDuration } from "../model/quantities.ts";
+import type { ConsumerStatus, HaltRecord, PublisherStatus, Status } from "../model/status.ts";
 
 type Line = readonly [label: string, text: string];
 

@@ -1,6 +1,6 @@
 import { pino } from "pino";
 import type { Logger } from "pino";
-import { jsonLogger } from "../logger.ts";
+import { jsonLogger } from "../server/logger.ts";
 
 /** JSON lines, or readable ones on a terminal. */
 export async function createLogger(): Promise<Logger> {

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
-import { ConfigError } from "../vocabulary/errors.ts";
+import { ConfigError } from "../model/errors.ts";
 import { CommandError, Exit } from "./exit-codes.ts";
 import { program } from "./program.ts";
 

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { configSchema } from "../config/schema.ts";
-import { duration, toggle } from "../config/units.ts";
-import { filterSpecSchema } from "../feed/filter-spec.ts";
+import { filterSpecSchema } from "../feed/filters/filter-spec.ts";
+import { duration, toggle } from "../model/units.ts";
+import { configSchema } from "../server/config/schema.ts";
 
 const settings = configSchema.shape;
 const filter = filterSpecSchema.shape;

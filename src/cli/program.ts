@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import type { z } from "zod";
-import { configSchema } from "../config/schema.ts";
-import { VERSION } from "../package.ts";
+import { configSchema } from "../server/config/schema.ts";
+import { VERSION } from "../server/package.ts";
 import { Exit } from "./exit-codes.ts";
 import { demoOptions, resumeOptions, statusOptions, tailOptions, tokenOptions } from "./options.ts";
 import { gatherSettings, readEnvironment, refuseEmpty, settingFlags } from "./settings.ts";

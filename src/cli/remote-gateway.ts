@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { errorSchema } from "../vocabulary/messages.ts";
-import type { State } from "../vocabulary/messages.ts";
-import { haltRecordSchema, statusSchema } from "../vocabulary/status.ts";
-import type { HaltRecord, Status } from "../vocabulary/status.ts";
+import { errorSchema } from "../model/messages.ts";
+import type { State } from "../model/messages.ts";
+import { haltRecordSchema, statusSchema } from "../model/status.ts";
+import type { HaltRecord, Status } from "../model/status.ts";
 import { CommandError, Exit } from "./exit-codes.ts";
 import type { remoteSchema } from "./options.ts";
 

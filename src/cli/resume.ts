@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { parseOptions } from "../config/config.ts";
-import { ConfigError } from "../vocabulary/errors.ts";
+import { ConfigError } from "../model/errors.ts";
+import { parseOptions } from "../server/config/config.ts";
 import { describeHalt } from "./describe-state.ts";
 import { resumeOptions } from "./options.ts";
 import { EXIT_BY_STATE, RemoteGateway } from "./remote-gateway.ts";

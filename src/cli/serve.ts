@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { startGateway } from "../gateway.ts";
+import { startGateway } from "../server/gateway.ts";
 import { describeHalt } from "./describe-state.ts";
 import { Exit } from "./exit-codes.ts";
 import { createLogger, stopSignal } from "./foreground.ts";

@@ -1,8 +1,8 @@
 import { Option } from "commander";
 import { z } from "zod";
-import { configSchema, flagOf, variableOf } from "../config/schema.ts";
-import { ConfigError } from "../vocabulary/errors.ts";
-import { unknownName } from "../vocabulary/nearest.ts";
+import { ConfigError } from "../model/errors.ts";
+import { unknownName } from "../model/nearest.ts";
+import { configSchema, flagOf, variableOf } from "../server/config/schema.ts";
 
 /** Settings as they were typed, not yet parsed. */
 export type Given = Record<string, unknown>;

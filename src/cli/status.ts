@@ -1,4 +1,4 @@
-import { parseOptions } from "../config/config.ts";
+import { parseOptions } from "../server/config/config.ts";
 import { describeHalt, describeStatus } from "./describe-state.ts";
 import { statusOptions } from "./options.ts";
 import { EXIT_BY_STATE, RemoteGateway } from "./remote-gateway.ts";

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { WriteStream } from "node:tty";
 import { styleText } from "node:util";
 import type { FeedMessage } from "../client/subscribe.ts";
-import type { Change } from "../vocabulary/messages.ts";
+import type { Change } from "../model/messages.ts";
 
 const LONGEST_VALUE = 200;
 const OP_COLOURS = new Map<string, Colour>([

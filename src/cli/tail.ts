@@ -1,10 +1,10 @@
 import type { Retry } from "../client/connection.ts";
 import { HaltedError, TailraceError } from "../client/errors.ts";
 import { subscribeInBatches } from "../client/subscribe.ts";
-import { parseOptions } from "../config/config.ts";
-import { filterSpecSchema } from "../feed/filter-spec.ts";
-import { ConfigError } from "../vocabulary/errors.ts";
-import type { Message } from "../vocabulary/messages.ts";
+import { filterSpecSchema } from "../feed/filters/filter-spec.ts";
+import { ConfigError } from "../model/errors.ts";
+import type { Message } from "../model/messages.ts";
+import { parseOptions } from "../server/config/config.ts";
 import { CheckpointFile } from "./checkpoint-file.ts";
 import { CommandError, Exit } from "./exit-codes.ts";
 import { stopSignal } from "./foreground.ts";

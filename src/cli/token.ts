@@ -1,6 +1,6 @@
 import { SignJWT } from "jose";
-import { parseOptions } from "../config/config.ts";
-import { ConfigError } from "../vocabulary/errors.ts";
+import { ConfigError } from "../model/errors.ts";
+import { parseOptions } from "../server/config/config.ts";
 import { Exit } from "./exit-codes.ts";
 import { tokenOptions } from "./options.ts";
 import type { Given } from "./settings.ts";

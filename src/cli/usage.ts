@@ -1,6 +1,6 @@
 import type { Command, CommanderError } from "commander";
-import { ConfigError } from "../vocabulary/errors.ts";
-import { unknownName } from "../vocabulary/nearest.ts";
+import { ConfigError } from "../model/errors.ts";
+import { unknownName } from "../model/nearest.ts";
 
 const flagsOf = (command: Command): string[] => [...command.options.flatMap(({ long }) => long ?? []), "--help"];
 

@@ -1,4 +1,4 @@
-import type { ErrorMessage } from "../vocabulary/messages.ts";
+import type { ErrorMessage } from "../model/messages.ts";
 import { TailraceError, connectionFailed } from "./errors.ts";
 
 /** The gateway speaks at least every 15 s. */

@@ -1,4 +1,4 @@
-import type { Page, SnapshotMessage, TransactionMessage } from "../vocabulary/messages.ts";
+import type { Page, SnapshotMessage, TransactionMessage } from "../model/messages.ts";
 import { Connection } from "./connection.ts";
 import type { Call, ConnectionOptions } from "./connection.ts";
 import { HaltedError, TailraceError, connectionFailed } from "./errors.ts";

@@ -1,4 +1,4 @@
-import type { ErrorMessage, HaltedMessage } from "../vocabulary/messages.ts";
+import type { ErrorMessage, HaltedMessage } from "../model/messages.ts";
 
 /** What the gateway refused, or what went wrong on the way to it. */
 export class TailraceError extends Error {

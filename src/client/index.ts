@@ -9,7 +9,7 @@ export type {
   RowChange,
   SnapshotMessage,
   TransactionMessage,
-} from "../vocabulary/messages.ts";
+} from "../model/messages.ts";
 export type { ConnectionOptions, Retry } from "./connection.ts";
 export { drain } from "./drain.ts";
 export type { DrainOptions, DrainResult } from "./drain.ts";

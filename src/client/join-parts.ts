@@ -1,4 +1,4 @@
-import type { Change } from "../vocabulary/messages.ts";
+import type { Change } from "../model/messages.ts";
 import { TailraceError } from "./errors.ts";
 import type { FeedMessage } from "./subscribe.ts";
 

@@ -1,4 +1,4 @@
-import type { CheckpointMessage, SnapshotMessage, TransactionMessage } from "../vocabulary/messages.ts";
+import type { CheckpointMessage, SnapshotMessage, TransactionMessage } from "../model/messages.ts";
 import { Connection } from "./connection.ts";
 import type { ConnectionOptions } from "./connection.ts";
 import { connectionFailed, errorOf } from "./errors.ts";

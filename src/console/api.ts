@@ -1,4 +1,4 @@
-import type { ErrorMessage } from "../vocabulary/messages.ts";
+import type { ErrorMessage } from "../model/messages.ts";
 
 declare global {
   interface JSON {

@@ -1,4 +1,4 @@
-import type { Change, Notice, RowChange, TransactionMessage } from "../vocabulary/messages.ts";
+import type { Change, Notice, RowChange, TransactionMessage } from "../model/messages.ts";
 import { element, styled, table } from "./dom.ts";
 import type { Content } from "./dom.ts";
 

@@ -1,4 +1,4 @@
-import type { HaltRecord } from "../vocabulary/status.ts";
+import type { HaltRecord } from "../model/status.ts";
 import { call, lacksAccess } from "./api.ts";
 import { element, fill, onSubmit, part } from "./dom.ts";
 import type { Content } from "./dom.ts";

@@ -1,5 +1,5 @@
-import type { ErrorMessage } from "../vocabulary/messages.ts";
-import type { HaltRecord, Status } from "../vocabulary/status.ts";
+import type { ErrorMessage } from "../model/messages.ts";
+import type { HaltRecord, Status } from "../model/status.ts";
 import { call, forgetToken, lacksAccess, sleep, storeToken, storedToken } from "./api.ts";
 import { fill, onSubmit, part } from "./dom.ts";
 import { offerResume, showHalt } from "./halt.ts";

@@ -1,5 +1,5 @@
-import { formatBytes, formatCount, formatDuration } from "../vocabulary/quantities.ts";
-import type { ConsumerStatus, PublisherStatus, Status } from "../vocabulary/status.ts";
+import { formatBytes, formatCount, formatDuration } from "../model/quantities.ts";
+import type { ConsumerStatus, PublisherStatus, Status } from "../model/status.ts";
 import { Chart } from "./chart.ts";
 import { element, fill, part, styled, table } from "./dom.ts";
 import type { Content } from "./dom.ts";

@@ -1,4 +1,4 @@
-import type { Page } from "../vocabulary/messages.ts";
+import type { Page } from "../model/messages.ts";
 import { call, lacksAccess, sleep } from "./api.ts";
 import { changeView } from "./change-view.ts";
 import { element, fill, onSubmit, part } from "./dom.ts";

@@ -1,12 +1,12 @@
 import type { Feed } from "../feed/feed.ts";
-import type { FilterSpec } from "../feed/filter-spec.ts";
-import { Filter } from "../feed/filter.ts";
-import { checkpointOf } from "../feed/outgoing.ts";
-import { decodeCheckpoint } from "../log/checkpoint.ts";
+import type { FilterSpec } from "../feed/filters/filter-spec.ts";
+import { Filter } from "../feed/filters/filter.ts";
+import { plainCheckpoint } from "../feed/snapshot/snapshot-checkpoint.ts";
 import type { Log } from "../log/log.ts";
 import { seek } from "../log/seek.ts";
-import { plainCheckpoint } from "../snapshot/snapshot-checkpoint.ts";
-import { Refusal } from "../vocabulary/errors.ts";
+import { decodeCheckpoint } from "../model/checkpoint.ts";
+import { Refusal } from "../model/errors.ts";
+import { checkpointOf } from "../model/layout/outgoing.ts";
 
 /** One look ahead stops after this long, and the next goes on from there. */
 const LOOK_MS = 1000;

@@ -1,9 +1,9 @@
 import type { Logger } from "pino";
 import type { Feed } from "../feed/feed.ts";
-import { rest } from "../timing/rest.ts";
-import { Turns } from "../timing/turns.ts";
-import { Refusal } from "../vocabulary/errors.ts";
-import type { ConsumerStatus } from "../vocabulary/status.ts";
+import { Refusal } from "../model/errors.ts";
+import type { ConsumerStatus } from "../model/status.ts";
+import { rest } from "../model/timing/rest.ts";
+import { Turns } from "../model/timing/turns.ts";
 import { Consumer, resolve } from "./consumer.ts";
 import type { ConsumerContext } from "./consumer.ts";
 import type { Settings } from "./settings.ts";

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { checkpointOf } from "../feed/outgoing.ts";
-import type { RawPage } from "../feed/page.ts";
-import { Refusal } from "../vocabulary/errors.ts";
+import type { RawPage } from "../feed/delivery/page.ts";
+import { Refusal } from "../model/errors.ts";
+import { checkpointOf } from "../model/layout/outgoing.ts";
 import type { ConsumerRecord } from "./record.ts";
 
 const KEPT_RECEIPTS = 32;

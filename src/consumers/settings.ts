@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { integer, size } from "../config/units.ts";
-import { filterSpecSchema } from "../feed/filter-spec.ts";
+import { filterSpecSchema } from "../feed/filters/filter-spec.ts";
+import { integer, size } from "../model/units.ts";
 
 const MAX_PAGE_BYTES = 64 << 20;
 const [SHORTEST_SECRET, LONGEST_SECRET] = [16, 128];

@@ -1,9 +1,9 @@
 import { mkdir, readFile, readdir, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { crc32 } from "node:zlib";
-import { unusableDirectory } from "../storage/data-directory.ts";
-import { DRAFT_SUFFIX, sync, writeDurably } from "../storage/durable-file.ts";
-import { Refusal } from "../vocabulary/errors.ts";
+import { unusableDirectory } from "../log/storage/data-directory.ts";
+import { DRAFT_SUFFIX, sync, writeDurably } from "../log/storage/durable-file.ts";
+import { Refusal } from "../model/errors.ts";
 import type { ConsumerRecord } from "./record.ts";
 
 /*

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { outgoing } from "../feed/outgoing.ts";
-import { pageBody } from "../feed/page.ts";
-import type { RawPage } from "../feed/page.ts";
-import type { Health } from "../feed/subscription.ts";
-import { backOffMs } from "../timing/back-off.ts";
-import { rest } from "../timing/rest.ts";
-import { ERRORS, Refusal } from "../vocabulary/errors.ts";
+import { pageBody } from "../feed/delivery/page.ts";
+import type { RawPage } from "../feed/delivery/page.ts";
+import type { Health } from "../feed/delivery/subscription.ts";
+import { ERRORS, Refusal } from "../model/errors.ts";
+import { outgoing } from "../model/layout/outgoing.ts";
+import { backOffMs } from "../model/timing/back-off.ts";
+import { rest } from "../model/timing/rest.ts";
 import type { Consumer } from "./consumer.ts";
 import { advanced } from "./lease.ts";
 import type { ConsumerRecord, Delivery } from "./record.ts";

@@ -1,18 +1,18 @@
 import type { Log } from "../log/log.ts";
-import { CHECKPOINT_OFFSET, LAST_CLOSING, MORE_CLOSING } from "../log/message-layout.ts";
 import type { Place } from "../log/seek.ts";
 import type { Segment } from "../log/segment.ts";
 import type { SharedCache } from "../log/shared-cache.ts";
 import type { Entry, Span } from "../log/span.ts";
-import { Capture } from "../vocabulary/capture.ts";
-import { Refusal } from "../vocabulary/errors.ts";
-import type { ColumnIndexes } from "./column-index.ts";
-import type { Filter } from "./filter.ts";
-import { checkpointOf } from "./outgoing.ts";
-import type { Outgoing } from "./outgoing.ts";
+import { Capture } from "../model/capture.ts";
+import { Refusal } from "../model/errors.ts";
+import { CHECKPOINT_OFFSET, LAST_CLOSING, MORE_CLOSING } from "../model/layout/message-layout.ts";
+import { checkpointOf } from "../model/layout/outgoing.ts";
+import type { Outgoing } from "../model/layout/outgoing.ts";
+import type { Scheduler } from "./delivery/scheduler.ts";
+import type { ColumnIndexes } from "./filters/column-index.ts";
+import type { Filter } from "./filters/filter.ts";
+import { Selector } from "./filters/selector.ts";
 import type { Reader } from "./reader.ts";
-import type { Scheduler } from "./scheduler.ts";
-import { Selector } from "./selector.ts";
 import type { Sleeper, WaitingRoom } from "./waiting-room.ts";
 
 /** A read stops once it has this much to send, or has looked for this long. */

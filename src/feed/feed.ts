@@ -1,22 +1,22 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { decodeCheckpoint } from "../log/checkpoint.ts";
 import type { Log } from "../log/log.ts";
 import { placeAt, seek } from "../log/seek.ts";
 import type { Place } from "../log/seek.ts";
 import { SharedCache } from "../log/shared-cache.ts";
-import type { Capture } from "../vocabulary/capture.ts";
-import { Refusal } from "../vocabulary/errors.ts";
-import type { Status } from "../vocabulary/status.ts";
-import { ColumnIndexes } from "./column-index.ts";
+import type { Capture } from "../model/capture.ts";
+import { decodeCheckpoint } from "../model/checkpoint.ts";
+import { Refusal } from "../model/errors.ts";
+import type { Status } from "../model/status.ts";
 import { Cursor } from "./cursor.ts";
 import type { Batch, CursorContext } from "./cursor.ts";
-import type { FilterSpec } from "./filter-spec.ts";
-import { Filter } from "./filter.ts";
-import type { Scope } from "./filter.ts";
+import { Scheduler } from "./delivery/scheduler.ts";
+import { Subscription } from "./delivery/subscription.ts";
+import type { Health, Transport } from "./delivery/subscription.ts";
+import { ColumnIndexes } from "./filters/column-index.ts";
+import type { FilterSpec } from "./filters/filter-spec.ts";
+import { Filter } from "./filters/filter.ts";
+import type { Scope } from "./filters/filter.ts";
 import type { Reader } from "./reader.ts";
-import { Scheduler } from "./scheduler.ts";
-import { Subscription } from "./subscription.ts";
-import type { Health, Transport } from "./subscription.ts";
 import { WaitingRoom } from "./waiting-room.ts";
 
 /** How long a request waits for the feed to begin, or to reach its checkpoint, before it is told to retry. */

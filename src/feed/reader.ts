@@ -1,4 +1,4 @@
-import type { Outgoing } from "./outgoing.ts";
+import type { Outgoing } from "../model/layout/outgoing.ts";
 
 /** One subscriber's way through the feed. Streams and pages pull from it, and nothing is ever pushed. */
 export interface Reader {

@@ -1,9 +1,9 @@
 import type { Log } from "../log/log.ts";
 import type { Span } from "../log/span.ts";
-import { ChangeIndex } from "./change-index.ts";
-import type { ColumnIndexes } from "./column-index.ts";
-import type { Filter } from "./filter.ts";
-import { UNMATCHABLE } from "./wire-value.ts";
+import { ChangeIndex } from "./filters/change-index.ts";
+import type { ColumnIndexes } from "./filters/column-index.ts";
+import type { Filter } from "./filters/filter.ts";
+import { UNMATCHABLE } from "./filters/wire-value.ts";
 
 export interface Sleeper {
   readonly filter: Filter;

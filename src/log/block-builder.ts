@@ -1,8 +1,8 @@
-import type { ChangeSink } from "../binlog/change-sink.ts";
-import { COMMA, NEWLINE } from "../bytes/ascii.ts";
-import { ByteWriter } from "../bytes/byte-writer.ts";
+import { COMMA, NEWLINE } from "../model/bytes/ascii.ts";
+import { ByteWriter } from "../model/bytes/byte-writer.ts";
+import type { ChangeSink } from "../model/layout/change-sink.ts";
+import { CHECKPOINT_OFFSET, LAST_CLOSING, MORE_CLOSING } from "../model/layout/message-layout.ts";
 import { BlockKind, newBlock } from "./block.ts";
-import { CHECKPOINT_OFFSET, LAST_CLOSING, MORE_CLOSING } from "./message-layout.ts";
 
 const CAPACITY = 2 << 20;
 const WORD = 4;

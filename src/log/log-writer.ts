@@ -1,6 +1,6 @@
 import { open } from "node:fs/promises";
 import type { FileHandle } from "node:fs/promises";
-import { Halt, toHalt } from "../vocabulary/halts.ts";
+import { Halt, toHalt } from "../model/halts.ts";
 import { emptyBlock } from "./block-builder.ts";
 import { BlockKind, blockKind, stampBlock } from "./block.ts";
 import { Log } from "./log.ts";

@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
 import { basename } from "node:path";
-import { Refusal } from "../vocabulary/errors.ts";
-import { Halt } from "../vocabulary/halts.ts";
+import { Refusal } from "../model/errors.ts";
+import { Halt } from "../model/halts.ts";
 import type { Recovered } from "./recovery.ts";
 import type { Segment } from "./segment.ts";
 import { SharedCache } from "./shared-cache.ts";

@@ -1,9 +1,9 @@
 import { readdir, rm, stat, truncate } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { sync } from "../storage/durable-file.ts";
-import { Halt } from "../vocabulary/halts.ts";
+import { Halt } from "../model/halts.ts";
 import { BLOCK_HEADER, BlockKind, MAGIC, blockKind, blockLength, blockSynced, isIntactBlock } from "./block.ts";
 import { Segment, damaged, isSegmentName, readRange } from "./segment.ts";
+import { sync } from "./storage/durable-file.ts";
 import { Tip } from "./tip.ts";
 
 const SEARCH_BYTES = 4 << 20;

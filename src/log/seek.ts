@@ -1,7 +1,7 @@
-import { GtidSet } from "../gtid/gtid-set.ts";
-import { Refusal } from "../vocabulary/errors.ts";
-import { decodeCheckpoint, isBefore } from "./checkpoint.ts";
-import type { Position } from "./checkpoint.ts";
+import { decodeCheckpoint, isBefore } from "../model/checkpoint.ts";
+import type { Position } from "../model/checkpoint.ts";
+import { Refusal } from "../model/errors.ts";
+import { GtidSet } from "../model/gtid/gtid-set.ts";
 import type { Log } from "./log.ts";
 import type { Mark, Segment } from "./segment.ts";
 

@@ -3,12 +3,12 @@ import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { promisify } from "node:util";
 import { z } from "zod";
-import { writeDurably } from "../storage/durable-file.ts";
-import { Halt } from "../vocabulary/halts.ts";
+import { decodeCheckpoint } from "../model/checkpoint.ts";
+import type { Position } from "../model/checkpoint.ts";
+import { Halt } from "../model/halts.ts";
 import { BLOCK_HEADER, BlockKind, blockLength, isIntactBlock, newBlock, stampBlock } from "./block.ts";
-import { decodeCheckpoint } from "./checkpoint.ts";
-import type { Position } from "./checkpoint.ts";
 import { Span } from "./span.ts";
+import { writeDurably } from "./storage/durable-file.ts";
 
 /** Reads end on multiples of this, so that readers who start apart fall into step and share spans. */
 const WINDOW = 1 << 20;

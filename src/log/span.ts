@@ -1,10 +1,10 @@
-import { QUOTE, ZERO } from "../bytes/ascii.ts";
-import { parseGtid } from "../gtid/gtid-set.ts";
-import type { Gtid, GtidSet } from "../gtid/gtid-set.ts";
-import { Halt } from "../vocabulary/halts.ts";
+import { QUOTE, ZERO } from "../model/bytes/ascii.ts";
+import { CHECKPOINT_LENGTH } from "../model/checkpoint.ts";
+import { parseGtid } from "../model/gtid/gtid-set.ts";
+import type { Gtid, GtidSet } from "../model/gtid/gtid-set.ts";
+import { Halt } from "../model/halts.ts";
+import { CHECKPOINT_OFFSET, GTID_OFFSET, LAST_CLOSING, MORE_CLOSING } from "../model/layout/message-layout.ts";
 import { BLOCK_HEADER, blockLength } from "./block.ts";
-import { CHECKPOINT_LENGTH } from "./checkpoint.ts";
-import { CHECKPOINT_OFFSET, GTID_OFFSET, LAST_CLOSING, MORE_CLOSING } from "./message-layout.ts";
 
 const NINE = ZERO + 9;
 

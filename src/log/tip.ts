@@ -1,5 +1,5 @@
-import { GtidSet, formatGtid } from "../gtid/gtid-set.ts";
-import { decodeCheckpoint } from "./checkpoint.ts";
+import { decodeCheckpoint } from "../model/checkpoint.ts";
+import { GtidSet, formatGtid } from "../model/gtid/gtid-set.ts";
 import type { Opening, Segment } from "./segment.ts";
 import type { Span } from "./span.ts";
 

@@ -1,8 +1,8 @@
 import { channel } from "node:diagnostics_channel";
 import type { Logger } from "pino";
-import { HALTS } from "../vocabulary/halts.ts";
-import type { Halt, HaltReason } from "../vocabulary/halts.ts";
-import type { Interruption } from "../vocabulary/interruption.ts";
+import { HALTS } from "../model/halts.ts";
+import type { Halt, HaltReason } from "../model/halts.ts";
+import type { Interruption } from "../model/interruption.ts";
 
 const channels = {
   established: channel("tailrace:connection:established"),

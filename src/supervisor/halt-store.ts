@@ -1,8 +1,8 @@
 import { constants, existsSync } from "node:fs";
 import { open, readFile } from "node:fs/promises";
-import { writeDurably } from "../storage/durable-file.ts";
-import { Halt, isHaltReason } from "../vocabulary/halts.ts";
-import { haltRecordSchema } from "../vocabulary/status.ts";
+import { writeDurably } from "../log/storage/durable-file.ts";
+import { Halt, isHaltReason } from "../model/halts.ts";
+import { haltRecordSchema } from "../model/status.ts";
 
 /** The file always has this size and is overwritten in place, so that a full disk cannot keep a halt from being stored. */
 const RESERVED_BYTES = 16 << 10;

@@ -1,5 +1,5 @@
-import { backOffMs } from "../timing/back-off.ts";
-import { ConfigError } from "../vocabulary/errors.ts";
+import { ConfigError } from "../model/errors.ts";
+import { backOffMs } from "../model/timing/back-off.ts";
 
 export interface Liveness {
   readonly heartbeatPeriodMs: number;

@@ -1,6 +1,6 @@
-import { Halt } from "../vocabulary/halts.ts";
-import type { Interruption } from "../vocabulary/interruption.ts";
-import type { State } from "../vocabulary/messages.ts";
+import { Halt } from "../model/halts.ts";
+import type { Interruption } from "../model/interruption.ts";
+import type { State } from "../model/messages.ts";
 import { reconnectDelayMs } from "./liveness.ts";
 import type { Liveness } from "./liveness.ts";
 

@@ -1,12 +1,12 @@
 import { EventEmitter } from "node:events";
 import type { Logger } from "pino";
 import type { LogWriter } from "../log/log-writer.ts";
-import { rest } from "../timing/rest.ts";
-import { HALTS, toHalt } from "../vocabulary/halts.ts";
-import type { Halt } from "../vocabulary/halts.ts";
-import { Interruption } from "../vocabulary/interruption.ts";
-import type { State } from "../vocabulary/messages.ts";
-import type { HaltRecord, Status } from "../vocabulary/status.ts";
+import { HALTS, toHalt } from "../model/halts.ts";
+import type { Halt } from "../model/halts.ts";
+import { Interruption } from "../model/interruption.ts";
+import type { State } from "../model/messages.ts";
+import type { HaltRecord, Status } from "../model/status.ts";
+import { rest } from "../model/timing/rest.ts";
 import { Announcements } from "./announcements.ts";
 import type { Attempt, GapPermit, Pipeline } from "./attempt.ts";
 import { loadHalt, storeHalt } from "./halt-store.ts";

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { Webhook } from "standardwebhooks";
 import { expect, onTestFinished, test } from "vitest";
-import { freePort } from "../../src/demo/throwaway-mysql.ts";
+import { freePort } from "../../src/cli/demo/throwaway-mysql.ts";
 import { until } from "../support/gateway.ts";
 import { serve } from "./endpoint.ts";
 import { idsOf, useShop } from "./shop.ts";

@@ -5,11 +5,11 @@ import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { expect, onTestFinished, test } from "vitest";
+import { TransactionWriter } from "../../src/capture/transactions/transaction-writer.ts";
 import { Feed } from "../../src/feed/feed.ts";
-import { Filter } from "../../src/feed/filter.ts";
-import { GtidSet } from "../../src/gtid/gtid-set.ts";
-import { TransactionWriter } from "../../src/log/transaction-writer.ts";
-import { Capture } from "../../src/vocabulary/capture.ts";
+import { Filter } from "../../src/feed/filters/filter.ts";
+import { Capture } from "../../src/model/capture.ts";
+import { GtidSet } from "../../src/model/gtid/gtid-set.ts";
 import { ORIGIN, openSyntheticLog } from "../support/synthetic-log.ts";
 
 async function openLog(segmentBytes: number) {

@@ -3,10 +3,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
-import { decodeCheckpoint, encodeCheckpoint } from "../../src/log/checkpoint.ts";
 import { enforceRetention } from "../../src/log/retention.ts";
 import { gtidSetAt, seek } from "../../src/log/seek.ts";
-import { Capture } from "../../src/vocabulary/capture.ts";
+import { Capture } from "../../src/model/capture.ts";
+import { decodeCheckpoint, encodeCheckpoint } from "../../src/model/checkpoint.ts";
 import { ORIGIN, openSyntheticLog } from "../support/synthetic-log.ts";
 
 /** About 5 KB a transaction. Gives the checkpoint after each hundred. */

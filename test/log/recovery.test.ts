@@ -6,7 +6,7 @@ import { afterAll, expect, test } from "vitest";
 import { BLOCK_HEADER, blockLength, blockSynced, stampBlock } from "../../src/log/block.ts";
 import { LogWriter } from "../../src/log/log-writer.ts";
 import { gtidSetAt, seek } from "../../src/log/seek.ts";
-import { Halt } from "../../src/vocabulary/halts.ts";
+import { Halt } from "../../src/model/halts.ts";
 import { ORIGIN, openSyntheticLog } from "../support/synthetic-log.ts";
 
 const ONE_SEGMENT = 1 << 30;

@@ -2,9 +2,9 @@ import { cpSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { Fingerprint } from "../../src/gtid/fingerprint.ts";
-import { GtidSet } from "../../src/gtid/gtid-set.ts";
-import { decodeCheckpoint } from "../../src/log/checkpoint.ts";
+import { decodeCheckpoint } from "../../src/model/checkpoint.ts";
+import { Fingerprint } from "../../src/model/gtid/fingerprint.ts";
+import { GtidSet } from "../../src/model/gtid/gtid-set.ts";
 import { launchGateway } from "../support/gateway.ts";
 
 // released/ holds what a gateway stored and served, for each version of the formats. Never rewrite one.

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { GtidSet, formatGtid } from "../../src/gtid/gtid-set.ts";
+import { TransactionWriter } from "../../src/capture/transactions/transaction-writer.ts";
 import { Span } from "../../src/log/span.ts";
-import { TransactionWriter } from "../../src/log/transaction-writer.ts";
+import { GtidSet, formatGtid } from "../../src/model/gtid/gtid-set.ts";
 import { ORIGIN } from "../support/synthetic-log.ts";
 
 /** Runs of consecutive GTIDs, near carries, whose origins differ in one digit. */

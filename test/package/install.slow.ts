@@ -2,8 +2,8 @@ import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } f
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { freePort } from "../../src/demo/throwaway-mysql.ts";
-import { VERSION } from "../../src/package.ts";
+import { freePort } from "../../src/cli/demo/throwaway-mysql.ts";
+import { VERSION } from "../../src/server/package.ts";
 import { start } from "../support/command.ts";
 import { until } from "../support/gateway.ts";
 import { startMysql } from "../support/mysql.ts";

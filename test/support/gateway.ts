@@ -5,8 +5,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { freePort } from "../../src/demo/throwaway-mysql.ts";
-import { GtidSet } from "../../src/gtid/gtid-set.ts";
+import { freePort } from "../../src/cli/demo/throwaway-mysql.ts";
+import { GtidSet } from "../../src/model/gtid/gtid-set.ts";
 
 export const CLI = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
 

@@ -1,4 +1,4 @@
-import { findMysqld } from "../../src/demo/find-mysqld.ts";
+import { findMysqld } from "../../src/cli/demo/find-mysqld.ts";
 import { installPrograms } from "./programs.ts";
 
 /** Fetches what is missing before the test files race to. */

@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { dirname, join } from "node:path";
 import { createConnection } from "mysql2/promise";
-import { findMysqld } from "../../src/demo/find-mysqld.ts";
-import { ThrowawayMysql } from "../../src/demo/throwaway-mysql.ts";
+import { findMysqld } from "../../src/cli/demo/find-mysqld.ts";
+import { ThrowawayMysql } from "../../src/cli/demo/throwaway-mysql.ts";
 
 export type Mysql = Awaited<ReturnType<typeof startMysql>>;
 

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { connect } from "@nats-io/transport-node";
-import { freePort } from "../../src/demo/throwaway-mysql.ts";
+import { freePort } from "../../src/cli/demo/throwaway-mysql.ts";
 import { until } from "./gateway.ts";
 import { findProgram } from "./programs.ts";
 

@@ -1,6 +1,6 @@
 import type { Mysql } from "./mysql.ts";
-import { Random } from "./random.ts";
 import * as values from "./random-values.ts";
+import { Random } from "./random.ts";
 
 /** Lets in zero and impossible dates, and cuts what is too long or precise. Statements from here need it. */
 export const LAX_SESSION = "SET sql_mode = 'ALLOW_INVALID_DATES,TIME_TRUNCATE_FRACTIONAL', time_zone = '+00:00'";

@@ -1,9 +1,9 @@
 import { mkdirSync } from "node:fs";
-import { GtidSet } from "../../src/gtid/gtid-set.ts";
-import { encodeCheckpoint } from "../../src/log/checkpoint.ts";
+import { TransactionWriter } from "../../src/capture/transactions/transaction-writer.ts";
 import { LogWriter } from "../../src/log/log-writer.ts";
-import { TransactionWriter } from "../../src/log/transaction-writer.ts";
-import { Capture } from "../../src/vocabulary/capture.ts";
+import { Capture } from "../../src/model/capture.ts";
+import { encodeCheckpoint } from "../../src/model/checkpoint.ts";
+import { GtidSet } from "../../src/model/gtid/gtid-set.ts";
 
 export const ORIGIN = "3e11fa47-71ca-11e1-9e33-c80aa9429562";
 

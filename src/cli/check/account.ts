@@ -1,10 +1,10 @@
 import { escapeId } from "mysql2";
-import { Grants } from "../../assembler/grants.ts";
-import type { Finding } from "../../source/requirements.ts";
-import type { ServerFacts } from "../../source/server-facts.ts";
-import type { Session } from "../../source/session.ts";
-import type { Capture } from "../../vocabulary/capture.ts";
-import { isExact, parseTablePattern } from "../../vocabulary/table-patterns.ts";
+import type { Capture } from "../../model/capture.ts";
+import { isExact, parseTablePattern } from "../../model/table-patterns.ts";
+import { Grants } from "../../mysql/grants.ts";
+import type { Finding } from "../../mysql/requirements.ts";
+import type { ServerFacts } from "../../mysql/server-facts.ts";
+import type { Session } from "../../mysql/session.ts";
 
 const MAY_REPLICATE = /^GRANT [A-Z_, ]*\b(?:ALL PRIVILEGES|REPLICATION SLAVE)\b[A-Z_, ]* ON \*\.\* TO /;
 

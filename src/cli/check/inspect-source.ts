@@ -1,14 +1,14 @@
 import { escape } from "mysql2";
-import { isLoopback } from "../../access/loopback.ts";
-import { unmetRequirements } from "../../source/requirements.ts";
-import type { Finding } from "../../source/requirements.ts";
-import { OLDEST_VERSION, readServerFacts } from "../../source/server-facts.ts";
-import type { ServerFacts } from "../../source/server-facts.ts";
-import type { SourceAddress } from "../../source/address.ts";
-import { Session } from "../../source/session.ts";
-import type { Capture } from "../../vocabulary/capture.ts";
-import { Halt } from "../../vocabulary/halts.ts";
-import { formatDuration } from "../../vocabulary/quantities.ts";
+import type { Capture } from "../../model/capture.ts";
+import { Halt } from "../../model/halts.ts";
+import { formatDuration } from "../../model/quantities.ts";
+import type { SourceAddress } from "../../mysql/address.ts";
+import { unmetRequirements } from "../../mysql/requirements.ts";
+import type { Finding } from "../../mysql/requirements.ts";
+import { OLDEST_VERSION, readServerFacts } from "../../mysql/server-facts.ts";
+import type { ServerFacts } from "../../mysql/server-facts.ts";
+import { Session } from "../../mysql/session.ts";
+import { isLoopback } from "../../server/access/loopback.ts";
 import { inspectAccount } from "./account.ts";
 import { inspectTables } from "./tables.ts";
 

@@ -1,8 +1,8 @@
 import { escapeId } from "mysql2";
-import type { Finding } from "../../source/requirements.ts";
-import type { Session } from "../../source/session.ts";
-import { Capture } from "../../vocabulary/capture.ts";
-import { covers, formatTablePattern, parseTablePattern, tableNamed } from "../../vocabulary/table-patterns.ts";
+import { Capture } from "../../model/capture.ts";
+import { covers, formatTablePattern, parseTablePattern, tableNamed } from "../../model/table-patterns.ts";
+import type { Finding } from "../../mysql/requirements.ts";
+import type { Session } from "../../mysql/session.ts";
 
 const LISTED_TABLES = 20;
 

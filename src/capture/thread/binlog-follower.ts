@@ -1,0 +1,176 @@
+import type { Commit } from "../../model/gtid/commit.ts";
+import { decodeGtidSet } from "../../model/gtid/gtid-encoding.ts";
+import { formatGtid } from "../../model/gtid/gtid-set.ts";
+import { Halt, toHalt } from "../../model/halts.ts";
+import { Interruption } from "../../model/interruption.ts";
+import { Gap } from "../../mysql/history.ts";
+import type { History } from "../../mysql/history.ts";
+import { OLDEST_VERSION, versionNumber } from "../../mysql/server-facts.ts";
+import type { SideSession } from "../../mysql/side-session.ts";
+import { EventType, HEADER } from "../events/event.ts";
+import type { BinlogEvent } from "../events/event.ts";
+import { readGtidEvent } from "../events/gtid-event.ts";
+import { Assembler } from "../transactions/assembler.ts";
+import type { AssemblerOptions } from "../transactions/assembler.ts";
+import { TransactionWriter } from "../transactions/transaction-writer.ts";
+import { Outbox } from "./outbox.ts";
+import type { Report } from "./protocol.ts";
+import { Sampler } from "./sampler.ts";
+import type { StartingPoint } from "./starting-point.ts";
+import type { WriteWindow } from "./write-window.ts";
+
+/** Where a FORMAT_DESCRIPTION names the server that wrote its file. */
+const [VERSION_AT, VERSION_BYTES] = [HEADER.LENGTH + 2, 50];
+
+interface FollowerOptions extends Omit<AssemblerOptions, "sink" | "query"> {
+  readonly start: StartingPoint;
+  readonly history: History;
+  readonly side: SideSession;
+  readonly window: WriteWindow;
+  readonly report: (report: Report) => void;
+}
+
+export const historyChanged = (): Interruption =>
+  new Interruption("The source was reset or replaced, and must be verified again.");
+
+/** Follows the events of one dump: makes sure that they continue our history, and has the new ones assembled. */
+export class BinlogFollower {
+  readonly writer: TransactionWriter;
+  readonly sampler: Sampler;
+  readonly #options: FollowerOptions;
+  readonly #assembler: Assembler;
+  readonly #outbox: Outbox;
+  #anchor: StartingPoint["anchor"];
+  #files = 0;
+  #fileVersion = 0;
+  #verified = false;
+  /** Within the anchor, which we have already. */
+  #skipping = false;
+  /** Why a block was dropped. The stream may run on after a timer has met that, and no later block may leave. */
+  #loss: Halt | undefined;
+
+  constructor(options: FollowerOptions) {
+    const { start, capture, side, history, window, report } = options;
+    this.#options = options;
+    this.#anchor = start.anchor;
+    this.#outbox = new Outbox(window, report);
+    this.writer = new TransactionWriter(start.gtidSet, capture.digest, (block) => this.#emit(block.buffer));
+    this.#assembler = new Assembler({ ...options, sink: this.writer, query: (sql) => side.query(sql) });
+    this.sampler = new Sampler(side, history, this.writer.gtidSet);
+  }
+
+  /** A promise, which is rare, must be awaited before the next event. */
+  accept(event: BinlogEvent): Promise<void> | undefined {
+    switch (event.type) {
+      case EventType.GTID:
+      case EventType.TAGGED_GTID:
+        this.#onGtid(readGtidEvent(event));
+        return undefined;
+      case EventType.ANONYMOUS_GTID:
+        throw new Halt("gtid_mode_not_on", "The binary log holds a transaction without a GTID.");
+      case EventType.FORMAT_DESCRIPTION:
+        return this.#onFile(event);
+      case EventType.PREVIOUS_GTIDS:
+        this.#onPreviousGtids(event);
+        return undefined;
+      case EventType.HEARTBEAT:
+        this.sampler.onHeartbeat(event.bytes.readUInt32LE(event.start + HEADER.POSITION));
+        return undefined;
+      case EventType.ROTATE:
+      case EventType.STOP:
+        return undefined;
+      default:
+        return this.#skipping && event.type !== EventType.INCIDENT ? undefined : this.#assembler.accept(event);
+    }
+  }
+
+  sendCommitted(): void {
+    try {
+      // Or the samples would count what was dropped as reached.
+      if (this.#loss) throw this.#loss;
+      this.writer.flush();
+    } finally {
+      this.#outbox.send();
+    }
+  }
+
+  /** Called whenever the stream pauses, and every few milliseconds if it does not. */
+  flush(): void {
+    this.sendCommitted();
+    this.#assembler.onDurable(this.#options.window.durableCount);
+    const at = this.#verified ? this.sampler.reached() : undefined;
+    if (at !== undefined) this.#options.report({ type: "caughtUp", at });
+  }
+
+  #emit(block: ArrayBuffer): void {
+    if (this.#loss) throw this.#loss;
+    try {
+      this.#assembler.beforeFlush();
+    } catch (error) {
+      throw (this.#loss = toHalt(error));
+    }
+    this.#outbox.add(block, this.writer.count);
+  }
+
+  #onGtid(commit: Commit): void {
+    this.#assertBetweenTransactions();
+    this.#skipping = this.writer.gtidSet.has(commit.gtid);
+    if (this.#skipping) return this.#onKnownGtid(commit);
+    // After a failover, transactions of several origins may come in another order, and the anchor later.
+    if (!this.#verified) this.#verify();
+    this.writer.begin(commit);
+    this.#assembler.begin();
+    if (this.#fileVersion < OLDEST_VERSION) {
+      throw new Halt("unsupported_event", "The transaction was logged before the server's upgrade to 8.0.22 or later.");
+    }
+  }
+
+  #onKnownGtid(commit: Commit): void {
+    const gtid = formatGtid(commit.gtid);
+    const anchor = this.#anchor;
+    this.#anchor = undefined;
+    const isAnchor = anchor !== undefined && formatGtid(anchor.gtid) === gtid;
+    if (!isAnchor || (anchor.committedAt !== 0 && anchor.committedAt !== commit.originalTime)) {
+      throw new Halt("source_identity_mismatch", "The source has used one of our GTIDs for another transaction.", {
+        reused: gtid,
+      });
+    }
+    if (!this.#verified) this.#verify({ gtid, committedAt: commit.originalTime });
+  }
+
+  #onFile({ bytes, start }: BinlogEvent): Promise<void> | undefined {
+    this.#fileVersion = versionNumber(bytes.toString("latin1", start + VERSION_AT, start + VERSION_AT + VERSION_BYTES));
+    this.#assertBetweenTransactions();
+    this.#skipping = false;
+    if (++this.#files === 1) {
+      if (this.#anchor === undefined) this.#verify();
+      return undefined;
+    }
+    // After a reset, a dump slides into the new history at a rotation, skipping the reused GTIDs without a word.
+    return this.sampler.sample().then((unchanged) => {
+      if (!unchanged) throw historyChanged();
+    });
+  }
+
+  #onPreviousGtids({ bytes, start, end }: BinlogEvent): void {
+    const missing = decodeGtidSet(bytes.subarray(start + HEADER.LENGTH, end)).minus(this.writer.gtidSet);
+    if (!missing.isEmpty) throw new Gap("The stream passed over transactions without delivering them.", missing);
+  }
+
+  #assertBetweenTransactions(): void {
+    if (this.#assembler.isOpen) throw new Halt("unsupported_event", "A transaction in the binary log has no end.");
+  }
+
+  #verify(anchor?: { gtid: string; committedAt: number }): void {
+    const { start, report } = this.#options;
+    const begin = {
+      gtidSet: start.gtidSet.toString(),
+      anchor,
+      committedAt: anchor?.committedAt ?? 0,
+      historyChanged: false,
+    };
+    this.#verified = true;
+    const isNewlyDated = start.anchor?.committedAt === 0 && begin.committedAt !== 0;
+    report({ type: "verified", ...(start.logIsEmpty ? { begin } : isNewlyDated && { anchor }) });
+  }
+}

@@ -1,0 +1,167 @@
+import type { Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Capture } from "../../model/capture.ts";
+import { GtidSet, formatGtid } from "../../model/gtid/gtid-set.ts";
+import { Halt, toHalt } from "../../model/halts.ts";
+import { Interruption } from "../../model/interruption.ts";
+import { Watchdog } from "../../model/timing/watchdog.ts";
+import { judgeFailure } from "../../mysql/failures.ts";
+import { assertNothingPurged, assertSameHistory, readHistory } from "../../mysql/history.ts";
+import type { History } from "../../mysql/history.ts";
+import { assertRequirements } from "../../mysql/requirements.ts";
+import { readServerFacts } from "../../mysql/server-facts.ts";
+import { Session } from "../../mysql/session.ts";
+import { SideSession } from "../../mysql/side-session.ts";
+import { SAMPLE_PERIOD_MS } from "../../supervisor/liveness.ts";
+import { startDump } from "../dump/dump.ts";
+import { EventReader } from "../dump/event-reader.ts";
+import { BinlogFollower, historyChanged } from "./binlog-follower.ts";
+import type { Assignment, Report } from "./protocol.ts";
+import { startingPoint } from "./starting-point.ts";
+import { waysOn } from "./ways-on.ts";
+import { WriteWindow } from "./write-window.ts";
+
+/** However short the stream timeout, a login or a query gets this long. */
+const LEAST_STEP_TIMEOUT_MS = 1000;
+/** After a chunk this large more is on its way, as a rule, and what has committed waits this long for it. */
+const [BUSY_CHUNK_BYTES, BUSY_FLUSH_MS] = [16 << 10, 2];
+
+/** One connection to the source, from login to the failure that ends it. Its thread is then discarded, sockets and all. */
+export class Connection {
+  readonly #assignment: Assignment;
+  readonly #report: (report: Report) => void;
+  #reading: { history: History; gtidSet: GtidSet; follower?: BinlogFollower } | undefined;
+  #ended = false;
+
+  constructor(assignment: Assignment, report: (report: Report) => void) {
+    this.#assignment = assignment;
+    this.#report = (message) => {
+      if (!this.#ended) report(message);
+    };
+  }
+
+  async run(): Promise<void> {
+    const failure = await this.#connect().catch((error: unknown) => error);
+    this.#report(this.#describe(failure));
+    this.#ended = true;
+  }
+
+  async #connect(): Promise<never> {
+    const { source, serverId, liveness, position, xaDirectory, window } = this.#assignment;
+    const timeoutMs = Math.max(liveness.streamTimeoutMs, LEAST_STEP_TIMEOUT_MS);
+    const capture = new Capture(this.#assignment.capture);
+    const session = await Session.open(source, timeoutMs);
+    const facts = await readServerFacts(session);
+    assertRequirements(facts, capture);
+
+    const history = await readHistory(session);
+    const start = startingPoint(position, history);
+    this.#reading = { history, gtidSet: start.gtidSet };
+    await assertSameHistory(session, history, start.gtidSet);
+    assertNothingPurged(history, start.gtidSet);
+
+    const follower = new BinlogFollower({
+      start,
+      history,
+      capture,
+      xaDirectory,
+      serverVersion: facts.version,
+      lowerCaseTableNames: facts.variables.get("lower_case_table_names") !== "0",
+      side: new SideSession(source, timeoutMs),
+      window: new WriteWindow(window),
+      report: this.#report,
+    });
+    this.#reading = { history, gtidSet: follower.writer.gtidSet, follower };
+    // No rotation can be passed without the second connection, so its lack should show now and not at the first one.
+    if (!(await follower.sampler.sample())) throw historyChanged();
+    const have = start.anchor ? start.gtidSet.minus(GtidSet.of(start.anchor.gtid)) : start.gtidSet;
+    const socket = await startDump(session, serverId, liveness.heartbeatPeriodMs, have);
+    return Promise.race([this.#stream(socket, follower), keepSampling(follower)]).finally(() => session.close());
+  }
+
+  async #stream(socket: Socket, follower: BinlogFollower): Promise<never> {
+    const { liveness, spillPath } = this.#assignment;
+    const silence = new Interruption(`MySQL sent nothing for ${liveness.streamTimeoutMs} ms.`, true);
+    const watchdog = new Watchdog(liveness.streamTimeoutMs, () => socket.destroy(silence));
+    const reader = new EventReader(spillPath);
+    let established = false;
+    let pending: NodeJS.Timeout | undefined;
+    const flushPending = (): void => {
+      pending = undefined;
+      try {
+        follower.flush();
+      } catch (error) {
+        socket.destroy(toHalt(error));
+      }
+    };
+    try {
+      for await (const chunk of chunksOf(socket)) {
+        watchdog.feed();
+        reader.push(chunk);
+        for (let event = reader.next(); event !== undefined; event = reader.next()) {
+          if (!established) this.#report({ type: "established" });
+          established = true;
+          const pause = follower.accept(event);
+          if (pause !== undefined) await watchdog.excuse(pause);
+        }
+        if (chunk.length < BUSY_CHUNK_BYTES) follower.flush();
+        else pending ??= setTimeout(flushPending, BUSY_FLUSH_MS);
+      }
+      throw new Interruption("MySQL closed the connection.");
+    } catch (error) {
+      // A dump whose files were reset under it fails in ways that say nothing of the cause.
+      if (error instanceof Halt && error.reason === "unrecognized_dump_error") await sampleIfPossible(follower);
+      throw error;
+    } finally {
+      clearTimeout(pending);
+      watchdog.stop();
+    }
+  }
+
+  /** Flushes what committed before the failure, and says what the failure was. */
+  #describe(failure: unknown): Report {
+    const follower = this.#reading?.follower;
+    try {
+      follower?.sendCommitted();
+    } catch (error) {
+      if (failure instanceof Interruption) failure = error;
+    }
+    if (failure instanceof Interruption)
+      return { type: "interrupted", message: failure.message, stalled: failure.stalled };
+    const halt = toHalt(failure);
+    const open = follower?.writer.open;
+    return {
+      type: "halted",
+      reason: halt.reason,
+      message: halt.message,
+      details: open ? { ...halt.details, gtid: formatGtid(open.gtid) } : halt.details,
+      waysOn: this.#reading ? waysOn(halt, this.#reading.history, this.#reading.gtidSet, open) : {},
+    };
+  }
+}
+
+/** A sample that cannot be had is no reason to end a healthy stream: the feed just stops claiming to be up to date. */
+async function sampleIfPossible({ sampler }: BinlogFollower): Promise<void> {
+  const unchanged = await sampler.sample().catch((error: unknown) => {
+    if (error instanceof Interruption) return true;
+    throw error;
+  });
+  if (!unchanged) throw historyChanged();
+}
+
+async function keepSampling(follower: BinlogFollower): Promise<never> {
+  for (;;) {
+    await sleep(SAMPLE_PERIOD_MS);
+    await sampleIfPossible(follower);
+    follower.flush();
+  }
+}
+
+/** Tells the socket's failures, which a retry may cure, from those of whoever consumes its bytes. */
+async function* chunksOf(socket: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  try {
+    yield* socket;
+  } catch (error) {
+    throw judgeFailure(error);
+  }
+}

@@ -1,0 +1,148 @@
+import { rm } from "node:fs/promises";
+import { Worker } from "node:worker_threads";
+import type { LogWriter } from "../../log/log-writer.ts";
+import type { DataDirectory } from "../../log/storage/data-directory.ts";
+import type { Capture } from "../../model/capture.ts";
+import { decodeCheckpoint, encodeCheckpoint } from "../../model/checkpoint.ts";
+import { Fingerprint } from "../../model/gtid/fingerprint.ts";
+import { GtidSet } from "../../model/gtid/gtid-set.ts";
+import { Halt } from "../../model/halts.ts";
+import { Interruption } from "../../model/interruption.ts";
+import type { SourceAddress } from "../../mysql/address.ts";
+import type { Attempt } from "../../supervisor/attempt.ts";
+import type { Liveness } from "../../supervisor/liveness.ts";
+import type { Assignment, Foothold, Report } from "./protocol.ts";
+import { WriteWindow } from "./write-window.ts";
+
+interface MysqlPipelineOptions {
+  readonly source: SourceAddress;
+  readonly serverId: number;
+  readonly start: string;
+  readonly capture: Capture;
+  readonly liveness: Liveness;
+  readonly directory: DataDirectory;
+  readonly writer: LogWriter;
+}
+
+type Ending = Extract<Report, { type: "halted" | "interrupted" }>;
+
+/** The host's side of reading MySQL: runs each connection in a thread of its own, and writes what that reports. */
+export class MysqlPipeline {
+  readonly #options: MysqlPipelineOptions;
+
+  constructor(options: MysqlPipelineOptions) {
+    this.#options = options;
+  }
+
+  /** Marks the place in the log from which the configured capture holds. */
+  async adoptCapture(): Promise<void> {
+    const { tip } = this.#options.writer.log;
+    if (tip && decodeCheckpoint(tip.checkpoint).capture !== this.#options.capture.digest)
+      await this.#reopen(tip.anchor);
+  }
+
+  async run(attempt: Attempt): Promise<void> {
+    const { writer, directory } = this.#options;
+    await this.adoptCapture();
+    const ending = await this.#connect(attempt);
+    if (ending === undefined) return;
+    await writer.drain();
+    if (ending.type === "interrupted") throw new Interruption(ending.message, ending.stalled);
+
+    const { nearest, present } = ending.waysOn;
+    const permit = present && attempt.takeGapPermit();
+    if (!present || !permit) throw new Halt(ending.reason, ending.message, ending.details);
+    await writer.rollBack();
+    // Any prepared XA transaction may have been settled, and its name used again, within the gap.
+    await rm(directory.xa, { recursive: true, force: true });
+    // The way from the old anchor is known to be readable as far as the nearest foothold, and no further.
+    const near = permit === "nearest" && nearest && { ...nearest, anchor: writer.log.tip?.anchor };
+    await this.#begin(near || present, ending.reason);
+    return this.run(attempt);
+  }
+
+  /** Opens a segment where the log ends. */
+  #reopen(anchor: Foothold["anchor"]): Promise<void> {
+    const { checkpoint, gtidSet } = this.#options.writer.log.tip!;
+    const { committedAt } = decodeCheckpoint(checkpoint);
+    return this.#begin({ gtidSet: gtidSet.toString(), anchor, committedAt, historyChanged: false });
+  }
+
+  #begin({ committedAt, ...foothold }: Foothold, gap?: string): Promise<void> {
+    const { writer, capture } = this.#options;
+    const { count, digest } = new Fingerprint(GtidSet.parse(foothold.gtidSet));
+    const checkpoint = encodeCheckpoint({ count, digest, committedAt, capture: capture.digest, change: 0 });
+    return writer.begin({ ...foothold, checkpoint, capture: capture.spec, gap });
+  }
+
+  /** Resolves with how the connection ended, or with nothing if it was aborted, once its thread is gone. */
+  async #connect(attempt: Attempt): Promise<Ending | undefined> {
+    const { writer } = this.#options;
+    const { signal } = attempt;
+    if (signal.aborted) return undefined;
+    const window = new WriteWindow();
+    // A host application's own flags, such as --input-type, may not suit the thread.
+    const worker = new Worker(new URL("worker.js", import.meta.url), {
+      workerData: this.#assignment(window),
+      execArgv: [],
+    });
+    const listening = new AbortController();
+    try {
+      return await new Promise((resolve, reject) => {
+        let durable: Promise<unknown> = Promise.resolve();
+        const whenDurable = (then: () => void): void => void durable.then(then).catch(reject);
+        const receive = (report: Report): void => {
+          switch (report.type) {
+            case "established":
+              return attempt.established();
+            case "verified":
+              if (report.begin) durable = this.#begin(report.begin);
+              else if (report.anchor) durable = this.#reopen(report.anchor);
+              return whenDurable(() => attempt.verified());
+            case "blocks":
+              // V8 looks whether young buffers are worth collecting when one is made here, not when one is handed over.
+              Buffer.allocUnsafeSlow(1);
+              durable = Promise.all(report.blocks.map((block) => writer.append(Buffer.from(block))));
+              return whenDurable(() => {
+                window.release(report.bytes, report.count);
+                attempt.verified();
+              });
+            case "caughtUp":
+              return whenDurable(() => attempt.caughtUp(report.at));
+            case "halted":
+            case "interrupted":
+              return resolve(report);
+          }
+        };
+        worker.on("message", (report: Report) => {
+          try {
+            receive(report);
+          } catch (error) {
+            reject(error);
+          }
+        });
+        worker.on("error", reject);
+        worker.on("exit", () => reject(new Halt("receiver_down", "The pipeline's thread ended unasked.")));
+        signal.addEventListener("abort", () => resolve(undefined), { signal: listening.signal });
+      });
+    } finally {
+      listening.abort();
+      await worker.removeAllListeners("message").terminate();
+    }
+  }
+
+  #assignment(window: WriteWindow): Assignment {
+    const { source, serverId, liveness, capture, start, directory, writer } = this.#options;
+    const { tip } = writer.log;
+    return {
+      source,
+      serverId,
+      liveness,
+      capture: capture.spec,
+      position: tip ? { gtidSet: tip.gtidSet.toString(), anchor: tip.anchor } : { start },
+      xaDirectory: directory.xa,
+      spillPath: directory.spill,
+      window: window.memory,
+    };
+  }
+}

@@ -1,0 +1,45 @@
+import type { Opening } from "../../log/segment.ts";
+import type { CaptureSpec } from "../../model/capture.ts";
+import type { HaltDetails, HaltReason } from "../../model/halts.ts";
+import type { SourceAddress } from "../../mysql/address.ts";
+import type { Liveness } from "../../supervisor/liveness.ts";
+
+/** What the thread that reads MySQL is told when it starts. One thread serves one connection. */
+export interface Assignment {
+  readonly source: SourceAddress;
+  readonly serverId: number;
+  readonly liveness: Liveness;
+  readonly capture: CaptureSpec;
+  /** Where the log ends or, for an empty one, where it is to begin: `now`, `earliest` or a GTID set. */
+  readonly position: Pick<Opening, "gtidSet" | "anchor"> | { readonly start: string };
+  readonly xaDirectory: string;
+  readonly spillPath: string;
+  /** The memory of a `WriteWindow`. */
+  readonly window: SharedArrayBuffer;
+}
+
+/** A place from which a feed could go on. */
+export interface Foothold extends Pick<Opening, "gtidSet" | "anchor" | "historyChanged"> {
+  /** For its checkpoint. */
+  readonly committedAt: number;
+}
+
+/** The ways past a halt, should the operator accept a gap. */
+export interface WaysOn {
+  /** Just past what cannot be had. */
+  readonly nearest?: Foothold;
+  /** The source's present position. */
+  readonly present?: Foothold;
+}
+
+/** What that thread tells the host, in order. */
+export type Report =
+  | { type: "established" }
+  /** The source is the right one. An empty log is to begin at `begin`; another is to note a newly dated `anchor`. */
+  | { type: "verified"; begin?: Foothold; anchor?: Opening["anchor"] }
+  /** `count` is the size of the GTID set once these blocks are in the log. */
+  | { type: "blocks"; blocks: ArrayBuffer[]; bytes: number; count: bigint }
+  /** The blocks so far hold all that the source had at that time. */
+  | { type: "caughtUp"; at: number }
+  | { type: "interrupted"; message: string; stalled: boolean }
+  | { type: "halted"; reason: HaltReason; message: string; details: HaltDetails; waysOn: WaysOn };

@@ -1,0 +1,29 @@
+import { GtidSet, parseGtid } from "../../model/gtid/gtid-set.ts";
+import type { Gtid } from "../../model/gtid/gtid-set.ts";
+import type { History } from "../../mysql/history.ts";
+import type { Assignment } from "./protocol.ts";
+
+export interface StartingPoint {
+  readonly gtidSet: GtidSet;
+  /** A transaction of that set to read again. Its commit time, where known, tells whether this is the same history. */
+  readonly anchor: { readonly gtid: Gtid; readonly committedAt: number } | undefined;
+  readonly logIsEmpty: boolean;
+}
+
+export function startingPoint(position: Assignment["position"], { executed, purged }: History): StartingPoint {
+  if ("start" in position) {
+    const { start } = position;
+    const gtidSet = start === "now" ? executed : start === "earliest" ? purged : GtidSet.parse(start);
+    const gtid = lastOf(gtidSet.minus(purged));
+    return { gtidSet, anchor: gtid && { gtid, committedAt: 0 }, logIsEmpty: true };
+  }
+  const anchor = position.anchor && { ...position.anchor, gtid: parseGtid(position.anchor.gtid) };
+  const isReadable = anchor !== undefined && !purged.has(anchor.gtid);
+  return { gtidSet: GtidSet.parse(position.gtidSet), anchor: isReadable ? anchor : undefined, logIsEmpty: false };
+}
+
+/** Which transaction of a set came last can be told only if they all have one origin. */
+export function lastOf(set: GtidSet): Gtid | undefined {
+  const [only, another] = set.entries();
+  return only && !another ? { origin: only[0], number: only[1].at(-1)!.end } : undefined;
+}

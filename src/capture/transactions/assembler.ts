@@ -1,0 +1,223 @@
+import { Undecodable } from "../../model/bytes/byte-reader.ts";
+import type { Capture } from "../../model/capture.ts";
+import { Halt } from "../../model/halts.ts";
+import type { SourceQuery } from "../../mysql/source-query.ts";
+import { parseStatement } from "../../mysql/sql/statement.ts";
+import type { Statement } from "../../mysql/sql/statement.ts";
+import { EventType, HEADER } from "../events/event.ts";
+import type { BinlogEvent } from "../events/event.ts";
+import { payloadEvents } from "../events/payload.ts";
+import { isBegin, readQuery } from "../events/query-event.ts";
+import type { Query } from "../events/query-event.ts";
+import { statementText } from "../events/statement-text.ts";
+import { Changes } from "./changes.ts";
+import type { HeldEvents } from "./held-events.ts";
+import { PreparedTransactions } from "./prepared-transactions.ts";
+import type { Prepared } from "./prepared-transactions.ts";
+import type { TransactionSink } from "./transaction-sink.ts";
+
+export interface AssemblerOptions {
+  /** Holds nothing that is not durable when the assembler is made. */
+  readonly sink: TransactionSink;
+  readonly capture: Capture;
+  readonly xaDirectory: string;
+  readonly query: SourceQuery;
+  /** 80402 for 8.4.2. */
+  readonly serverVersion: number;
+  readonly lowerCaseTableNames: boolean;
+}
+
+/**
+ * - `closed`: between transactions.
+ * - `opened`: after a GTID. A statement here is the whole transaction, unless it is BEGIN or XA START.
+ * - `grouped`: inside either of those, up to the terminator.
+ * - `ended`: after the last event, until the commit.
+ */
+type Phase = "closed" | "opened" | "grouped" | "ended";
+
+/** The server's promise that a reader which does not know the event may skip it. */
+const IGNORABLE_FLAG = 0x80;
+
+const misplaced = (): Halt => new Halt("unsupported_event", "The events of a transaction are out of order.");
+
+/** Finds where transactions end, and hands what they hold to the sink. One serves one connection. */
+export class Assembler {
+  readonly #options: AssemblerOptions;
+  readonly #sink: TransactionSink;
+  readonly #changes: Changes;
+  readonly #prepared: PreparedTransactions;
+  #phase: Phase = "closed";
+  /** The XA transaction whose events are arriving. They are held undecoded, so one that is rolled back never halts. */
+  #xa: Prepared | undefined;
+
+  constructor(options: AssemblerOptions) {
+    this.#options = options;
+    this.#sink = options.sink;
+    this.#changes = new Changes(options.sink, options.capture, options.query);
+    this.#prepared = new PreparedTransactions(options.xaDirectory, options.sink.count);
+  }
+
+  get isOpen(): boolean {
+    return this.#phase !== "closed";
+  }
+
+  /** Call at a GTID event. */
+  begin(): void {
+    if (this.isOpen) throw new Halt("unsupported_event", "A transaction began before the last one ended.");
+    this.#phase = "opened";
+    this.#changes.begin();
+  }
+
+  /** Gives a promise only when it must ask the source something. Await it before the next event. */
+  accept(event: BinlogEvent): Promise<void> | undefined {
+    try {
+      if (event.type !== EventType.TRANSACTION_PAYLOAD) this.#take(event);
+      else for (const inner of payloadEvents(event)) this.#take(inner);
+    } catch (error) {
+      if (!(error instanceof Undecodable)) throw error;
+      throw new Halt("unsupported_event", `An event cannot be read: ${error.message}.`, { eventType: event.type });
+    }
+    if (this.#phase !== "ended") return undefined;
+
+    const finishing = this.#changes.finish();
+    if (finishing !== undefined) return finishing.then(this.#commit);
+    this.#commit();
+    return undefined;
+  }
+
+  /** Call before committed transactions leave for the log, which must keep all of them or none. */
+  beforeFlush(): void {
+    this.#prepared.save(this.#sink.count);
+  }
+
+  /** Call when the log durably holds this many GTIDs. */
+  onDurable(count: bigint): void {
+    this.#prepared.release(count);
+  }
+
+  readonly #commit = (): void => {
+    this.#phase = "closed";
+    this.#sink.commit();
+  };
+
+  #take(event: BinlogEvent): void {
+    if (this.#phase === "closed" || this.#phase === "ended") return skipOrHalt(event);
+    if (this.#xa !== undefined) return this.#hold(this.#xa, event);
+    switch (event.type) {
+      case EventType.QUERY:
+      case EventType.EXECUTE_LOAD_QUERY:
+        return isBegin(event) ? this.#move("opened", "grouped") : this.#takeStatement(event);
+      case EventType.XID:
+        return this.#move("grouped", "ended");
+      case EventType.TABLE_MAP:
+        return this.#changes.mapTable(event);
+      case EventType.WRITE_ROWS:
+      case EventType.UPDATE_ROWS:
+      case EventType.DELETE_ROWS:
+      case EventType.PARTIAL_UPDATE_ROWS:
+      case EventType.WRITE_ROWS_V1:
+      case EventType.UPDATE_ROWS_V1:
+      case EventType.DELETE_ROWS_V1:
+        return this.#changes.addRows(event);
+      default:
+        return skipOrHalt(event);
+    }
+  }
+
+  #move(from: Phase, to: Phase): void {
+    if (this.#phase !== from) throw misplaced();
+    this.#phase = to;
+  }
+
+  #parse(event: BinlogEvent): { statement: Statement; text: string; query: Query } {
+    const query = readQuery(event);
+    const text = statementText(query);
+    const { serverVersion, lowerCaseTableNames } = this.#options;
+    return { statement: parseStatement(text, { ...query, serverVersion, lowerCaseTableNames }), text, query };
+  }
+
+  #takeStatement(event: BinlogEvent): void {
+    const { statement, text, query } = this.#parse(event);
+    const count = this.#sink.count + 1n;
+    switch (statement.kind) {
+      case "begin":
+        return this.#move("opened", "grouped");
+      case "commit":
+        return this.#move("grouped", "ended");
+      case "rollback":
+        this.#changes.rollBack();
+        return this.#move("grouped", "ended");
+      case "savepoint":
+        return this.#changes.setSavepoint(statement.name);
+      case "rollback_to":
+        return this.#changes.rollBack(statement.name);
+      case "xa_start":
+        this.#move("opened", "grouped");
+        this.#xa = this.#prepared.start(statement.xid, count);
+        return;
+      case "xa_end":
+        return;
+      case "xa_commit":
+        this.#move("opened", "grouped");
+        return this.#replay(this.#prepared.settle(statement.xid, count));
+      case "xa_rollback":
+        this.#move("opened", "ended");
+        this.#prepared.settle(statement.xid, count);
+        return;
+      case "definition":
+        this.#changes.addDefinition(statement, text, query);
+        break;
+      case "write":
+        this.#changes.addLoggedWrite(statement.tables, text, query);
+        break;
+      case "inert":
+        this.#changes.forgetDefinitions();
+    }
+    if (this.#phase === "opened") this.#phase = "ended";
+  }
+
+  #hold(xa: Prepared, event: BinlogEvent): void {
+    const kind = event.type === EventType.QUERY ? this.#parse(event).statement.kind : undefined;
+    const isRolledBack = kind === "xa_rollback" || kind === "rollback";
+    if (event.type !== EventType.XA_PREPARE && !isRolledBack) return xa.held.add(event);
+
+    this.#xa = undefined;
+    // The body of XA_PREPARE opens with a flag for a commit in one phase.
+    if (!isRolledBack && event.bytes[event.start + HEADER.LENGTH] === 0) {
+      this.#prepared.prepare(xa);
+      return this.#move("grouped", "ended");
+    }
+    this.#replay(xa.held);
+    xa.held.discard();
+    if (isRolledBack) this.#changes.rollBack();
+  }
+
+  #replay(held: HeldEvents | undefined): void {
+    if (held === undefined) throw new Halt("data_gap", "An XA transaction committed whose prepare was never seen.");
+    for (const event of held.events()) this.#take(event);
+    this.#move("grouped", "ended");
+  }
+}
+
+/** Passes over an event that cannot hold a change. */
+function skipOrHalt({ type, bytes, start }: BinlogEvent): void {
+  switch (type) {
+    // What a statement needs in order to be run again. The statement itself follows, and is judged.
+    case EventType.INTVAR:
+    case EventType.RAND:
+    case EventType.USER_VAR:
+    case EventType.BEGIN_LOAD_QUERY:
+    case EventType.APPEND_BLOCK:
+    case EventType.DELETE_FILE:
+    // The text behind rows, and Group Replication's bookkeeping.
+    case EventType.ROWS_QUERY:
+    case EventType.TRANSACTION_CONTEXT:
+    case EventType.VIEW_CHANGE:
+      return;
+    case EventType.INCIDENT:
+      throw new Halt("data_gap", "The source reports that it left changes out of its binary log.");
+    default:
+      if ((bytes.readUInt16LE(start + HEADER.FLAGS) & IGNORABLE_FLAG) !== 0) return;
+      throw new Halt("unsupported_event", "An event is of an unknown type, or out of place.", { eventType: type });
+  }
+}

@@ -1,0 +1,127 @@
+import type { Capture } from "../../model/capture.ts";
+import { Halt } from "../../model/halts.ts";
+import type { TableName } from "../../model/table-name.ts";
+import type { SourceQuery } from "../../mysql/source-query.ts";
+import type { Definition } from "../../mysql/sql/statement.ts";
+import { Cascades } from "../cascades/cascades.ts";
+import type { BinlogEvent } from "../events/event.ts";
+import type { Query } from "../events/query-event.ts";
+import { rowsTableId, writeRows } from "../events/rows.ts";
+import { TableMaps } from "../events/table-map.ts";
+import type { TableMap } from "../events/table-map.ts";
+import { LoggedWrites } from "./logged-writes.ts";
+import { TemporaryTables } from "./temporary-tables.ts";
+import { writeNotice } from "./transaction-sink.ts";
+import type { TransactionSink } from "./transaction-sink.ts";
+
+/** The server's table ids grow for ever, so those of past transactions are dropped once there are this many. */
+const MAX_MAPPED_TABLES = 4096;
+
+interface MappedTable {
+  readonly map: TableMap;
+  readonly isCaptured: boolean;
+  /** The last transaction that mapped it. */
+  transaction: number;
+}
+
+/** Turns what a transaction holds into the changes of captured tables. */
+export class Changes {
+  readonly #sink: TransactionSink;
+  readonly #capture: Capture;
+  readonly #maps = new TableMaps();
+  readonly #tables = new Map<number, MappedTable>();
+  readonly #cascades: Cascades;
+  readonly #loggedWrites: LoggedWrites;
+  readonly #temporaryTables = new TemporaryTables();
+  #transaction = 0;
+  /** How many events of this transaction have given changes, in all and at each savepoint. */
+  #written = 0;
+  readonly #savepoints = new Map<string, number>();
+
+  constructor(sink: TransactionSink, capture: Capture, query: SourceQuery) {
+    this.#sink = sink;
+    this.#capture = capture;
+    this.#cascades = new Cascades(sink, capture, query);
+    this.#loggedWrites = new LoggedWrites(capture, query);
+  }
+
+  begin(): void {
+    this.#transaction++;
+    this.#written = 0;
+    if (this.#savepoints.size > 0) this.#savepoints.clear();
+    if (this.#tables.size > MAX_MAPPED_TABLES) this.#tables.clear();
+  }
+
+  mapTable(event: BinlogEvent): void {
+    const map = this.#maps.read(event);
+    const known = this.#tables.get(map.id);
+    const transaction = this.#transaction;
+    if (known?.map === map) known.transaction = transaction;
+    else this.#tables.set(map.id, { map, isCaptured: this.#capture.has(map.schema, map.table), transaction });
+  }
+
+  addRows(event: BinlogEvent): void {
+    const table = this.#tables.get(rowsTableId(event));
+    if (table?.transaction !== this.#transaction) {
+      throw new Halt("unsupported_event", "A rows event has no table map in its transaction.");
+    }
+    if (table.isCaptured) {
+      writeRows(table.map, event, this.#sink);
+      this.#written++;
+    }
+    if (table.map.isForeignKeyParent) this.#cascades.noteRows(table.map, event);
+  }
+
+  addDefinition(definition: Definition, text: string, query: Query): void {
+    if (this.#temporaryTables.follow(query, definition)) return;
+    if (definition.filled !== undefined) this.#loggedWrites.check([definition.filled], text, query);
+    for (const notice of definition.notices) {
+      const isCaptured =
+        this.#capture.has(notice.schema, notice.table) ||
+        (notice.op === "rename" && this.#capture.has(notice.to.schema, notice.to.table));
+      if (!isCaptured) continue;
+      writeNotice(this.#sink, notice);
+      this.#written++;
+    }
+    this.#cascades.noteDefinition(definition);
+    this.forgetDefinitions();
+  }
+
+  /** For a statement that may have changed a table, a view, a trigger, a routine or a grant. */
+  forgetDefinitions(): void {
+    this.#loggedWrites.forgetDefinitions();
+    this.#cascades.forgetKeys();
+  }
+
+  addLoggedWrite(tables: readonly TableName[] | undefined, text: string, query: Query): void {
+    const lasting = tables?.filter((table) => !this.#temporaryTables.has(query, table));
+    this.#loggedWrites.check(lasting, text, query);
+    // The server lists no schemas for a statement that uses a foreign key's parent.
+    if (query.foreignKeyChecks && query.openedSchemas.length === 0) {
+      for (const table of lasting ?? []) this.#cascades.noteUnknownRows(table);
+    }
+  }
+
+  setSavepoint(name: string): void {
+    this.#savepoints.set(name, this.#written);
+  }
+
+  /** The server logs a rollback only when it could not undo everything, and does not say which rows stayed. */
+  rollBack(savepoint?: string): void {
+    const kept = savepoint === undefined ? 0 : (this.#savepoints.get(savepoint) ?? 0);
+    if (this.#written > kept) {
+      throw new Halt("unsupported_event", "A transaction was rolled back in part after rows of it were logged.");
+    }
+  }
+
+  /** Adds what can only be said at the end of the transaction. */
+  finish(): Promise<void> | undefined {
+    const checking = this.#loggedWrites.finish();
+    return checking === undefined ? this.#cascades.finish() : this.#finishAfter(checking);
+  }
+
+  async #finishAfter(checking: Promise<void>): Promise<void> {
+    await checking;
+    await this.#cascades.finish();
+  }
+}

@@ -1,0 +1,107 @@
+import type { Capture } from "../../model/capture.ts";
+import { Halt } from "../../model/halts.ts";
+import { tableKey } from "../../model/table-name.ts";
+import type { TableName } from "../../model/table-name.ts";
+import type { SourceQuery } from "../../mysql/source-query.ts";
+import { SqlTokens } from "../../mysql/sql/tokens.ts";
+import type { Query } from "../events/query-event.ts";
+
+/** The ways for a statement to write a table that it does not name. A body that the account cannot see is null. */
+const INDIRECTIONS = `
+  SELECT 'view' AS kind, TABLE_SCHEMA AS \`schema\`, TABLE_NAME AS name, NULL AS body
+    FROM information_schema.TABLES WHERE TABLE_TYPE = 'VIEW'
+  UNION ALL SELECT 'trigger', EVENT_OBJECT_SCHEMA, EVENT_OBJECT_TABLE, ACTION_STATEMENT FROM information_schema.TRIGGERS
+  UNION ALL SELECT 'function', ROUTINE_SCHEMA, ROUTINE_NAME, ROUTINE_DEFINITION
+    FROM information_schema.ROUTINES WHERE ROUTINE_TYPE = 'FUNCTION' AND ROUTINE_SCHEMA <> 'sys'`;
+/**
+ * A stored body is searched and not parsed, since the server shows it with its escapes undone. Before a parenthesis,
+ * INSERT and REPLACE are string functions.
+ */
+const WRITES = /\b(?:(?:INSERT|REPLACE)\b(?!\s*\()|UPDATE\b|DELETE\b|CALL\b)/i;
+const BETWEEN_NAMES = /[^\w$\u0080-\uffff]+/;
+
+/** Those that may write. */
+interface Indirections {
+  readonly tables: Set<string>;
+  readonly functions: Set<string>;
+}
+
+/** The name before each opening parenthesis, in lower case. */
+function* callsIn(sql: SqlTokens): Generator<string> {
+  while (!sql.done) {
+    const { kind, text } = sql.take();
+    if ((kind === "word" || kind === "name") && sql.sees("(")) yield text.toLowerCase();
+  }
+}
+
+const logged = (what: string, details = {}): Halt =>
+  new Halt("statement_logged", `A write ${what} was logged as SQL text.`, details);
+
+/** Lets a write that was logged as text pass only if it leaves the captured tables alone. */
+export class LoggedWrites {
+  readonly #capture: Capture;
+  readonly #query: SourceQuery;
+  #indirections: Indirections | undefined;
+  readonly #targets = new Map<string, TableName>();
+  readonly #calls = new Set<string>();
+
+  constructor(capture: Capture, query: SourceQuery) {
+    this.#capture = capture;
+    this.#query = query;
+  }
+
+  /** @param tables Undefined if the statement does not name what it writes. */
+  check(tables: readonly TableName[] | undefined, text: string, query: Query): void {
+    const { schema: defaultSchema, openedSchemas } = query;
+    const captured = tables?.find(({ schema, table }) => this.#capture.has(schema, table));
+    if (captured !== undefined) throw logged("to a captured table", captured);
+
+    const capturedSchemas = openedSchemas.filter((schema) => this.#capture.has(schema, null));
+    if (openedSchemas.length > 0 && capturedSchemas.length === 0) return;
+    if (tables === undefined) throw logged("by a stored function");
+    const lowerCaseText = text.toLowerCase();
+    const isNamed = (schema: string): boolean =>
+      schema === defaultSchema || lowerCaseText.includes(schema.toLowerCase().replaceAll("`", "``"));
+    const unnamed = capturedSchemas.find((schema) => !isNamed(schema));
+    if (unnamed !== undefined) throw logged("that reached a captured schema indirectly", { schema: unnamed });
+
+    for (const table of tables) this.#targets.set(tableKey(table), table);
+    for (const name of callsIn(new SqlTokens(text, { ...query, serverVersion: Infinity }))) this.#calls.add(name);
+  }
+
+  forgetDefinitions(): void {
+    this.#indirections = undefined;
+  }
+
+  /** Before the commit: looks for views, triggers and functions behind the writes that passed. */
+  finish(): Promise<void> | undefined {
+    return this.#targets.size + this.#calls.size === 0 ? undefined : this.#checkIndirections();
+  }
+
+  async #checkIndirections(): Promise<void> {
+    const { tables, functions } = (this.#indirections ??= await readIndirections(this.#query));
+    for (const [key, table] of this.#targets) {
+      if (tables.has(key)) throw logged("to a view, or to a table whose trigger writes,", table);
+    }
+    for (const name of this.#calls) if (functions.has(name)) throw logged("by a stored function");
+    this.#targets.clear();
+    this.#calls.clear();
+  }
+}
+
+async function readIndirections(query: SourceQuery): Promise<Indirections> {
+  const rows = await query(INDIRECTIONS);
+  const nameOf = (row: Record<string, unknown>): string => String(row.name).toLowerCase();
+  const stored = new Set(rows.filter(({ kind }) => kind === "function").map(nameOf));
+  const callsStored = (body: string): boolean =>
+    body.split(BETWEEN_NAMES).some((word) => stored.has(word.toLowerCase()));
+  const writers = rows.filter(({ body }) => typeof body !== "string" || WRITES.test(body) || callsStored(body));
+  return {
+    functions: new Set(writers.filter(({ kind }) => kind === "function").map(nameOf)),
+    tables: new Set(
+      writers
+        .filter(({ kind }) => kind !== "function")
+        .map(({ schema, name }) => tableKey({ schema: String(schema), table: String(name) })),
+    ),
+  };
+}

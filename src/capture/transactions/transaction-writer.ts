@@ -1,0 +1,83 @@
+import { BlockBuilder } from "../../log/block-builder.ts";
+import { BlockKind } from "../../log/block.ts";
+import type { ByteWriter } from "../../model/bytes/byte-writer.ts";
+import { encodeCheckpoint } from "../../model/checkpoint.ts";
+import type { Position } from "../../model/checkpoint.ts";
+import type { Commit } from "../../model/gtid/commit.ts";
+import { Fingerprint } from "../../model/gtid/fingerprint.ts";
+import type { GtidSet } from "../../model/gtid/gtid-set.ts";
+import { writeOpening } from "../../model/layout/message-layout.ts";
+
+/** A message that has grown this large ends at its next change, as a part. */
+const PART_BYTES = 1 << 20;
+/** Committed transactions leave when there are this many bytes of them, without waiting for a pause in the stream. */
+const BLOCK_BYTES = 256 << 10;
+
+/** Turns transactions into blocks for the log: gives each its checkpoint, and cuts large ones into parts. */
+export class TransactionWriter {
+  /** Every committed transaction, flushed or not. */
+  readonly gtidSet: GtidSet;
+  /** The size of that set. */
+  count: bigint;
+  readonly out: ByteWriter;
+  readonly #builder = new BlockBuilder();
+  readonly #fingerprint: Fingerprint;
+  readonly #capture: number;
+  readonly #emit: (block: Buffer<ArrayBuffer>) => void;
+  #open: Commit | undefined;
+  #changes = 0;
+
+  constructor(gtidSet: GtidSet, capture: number, emit: (block: Buffer<ArrayBuffer>) => void) {
+    this.gtidSet = gtidSet.clone();
+    this.#fingerprint = new Fingerprint(gtidSet);
+    this.count = this.#fingerprint.count;
+    this.out = this.#builder.out;
+    this.#capture = capture;
+    this.#emit = emit;
+  }
+
+  /** The transaction that has begun and not committed. */
+  get open(): Commit | undefined {
+    return this.#open;
+  }
+
+  begin(commit: Commit): void {
+    this.#open = commit;
+    this.#changes = 0;
+    this.#fingerprint.add(commit.gtid);
+    writeOpening(this.out, this.#position(commit, 0), commit);
+  }
+
+  beginChange(): void {
+    if (this.#builder.openBytes >= PART_BYTES) this.#endPart(this.#open!);
+    this.#builder.beginChange();
+    this.#changes++;
+  }
+
+  commit(): void {
+    this.#builder.endMessage(false);
+    this.gtidSet.add(this.#open!.gtid);
+    this.count = this.#fingerprint.count;
+    this.#open = undefined;
+    if (this.#builder.finishedBytes >= BLOCK_BYTES) this.flush();
+  }
+
+  /** Emits what has committed. */
+  flush(): void {
+    if (this.#builder.finishedBytes > 0) this.#emit(this.#builder.take(BlockKind.COMMITTED));
+  }
+
+  /** A part has a block to itself, so that an unfinished transaction can be cut off at a block's edge. */
+  #endPart(commit: Commit): void {
+    this.flush();
+    this.#builder.setCheckpoint(encodeCheckpoint(this.#position(commit, this.#changes)));
+    this.#builder.endMessage(true);
+    this.#emit(this.#builder.take(BlockKind.PART));
+    writeOpening(this.out, this.#position(commit, 0), commit);
+  }
+
+  #position({ originalTime }: Commit, change: number): Position {
+    const { count, digest } = this.#fingerprint;
+    return { count, digest, committedAt: originalTime, capture: this.#capture, change };
+  }
+}

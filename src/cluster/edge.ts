@@ -1,0 +1,67 @@
+import type { Snapshots } from "../feed/feed.ts";
+import { isSnapshotCheckpoint } from "../feed/snapshot/snapshot-checkpoint.ts";
+import type { Upstream } from "../feed/upstream.ts";
+import type { LogWriter } from "../log/log-writer.ts";
+import { Capture } from "../model/capture.ts";
+import type { CaptureSpec } from "../model/capture.ts";
+import { Refusal } from "../model/errors.ts";
+import type { Attempt } from "../supervisor/attempt.ts";
+import type { Supervisor } from "../supervisor/supervisor.ts";
+import type { NatsAddress } from "./address.ts";
+import { Follower, PUBLISHER } from "./follower.ts";
+import { Link } from "./link.ts";
+
+/** How often an edge that repeats the publisher's halt makes sure that it can hear of the resume. */
+const RECONNECT_MS = 1000;
+
+/** The stream as a gateway's upstream, in place of MySQL. */
+export class Edge implements Upstream {
+  readonly consumersRefusal: string;
+  readonly snapshots: Snapshots;
+  readonly #link: Link;
+  readonly #writer: LogWriter;
+  readonly #streamTimeoutMs: number;
+  #capture: { readonly spec: CaptureSpec | undefined; readonly parsed: Capture } | undefined;
+  #listening: NodeJS.Timeout | undefined;
+
+  constructor(address: NatsAddress, writer: LogWriter, streamTimeoutMs: number) {
+    const publisher = `the publisher, which is the gateway that reads MySQL and writes stream ${address.stream} (--publish-url)`;
+    const noSnapshots = `This gateway is an edge, and cannot read tables. Take the snapshot from ${publisher}. Once it is up to date, its checkpoints hold here too.`;
+    this.consumersRefusal = `This gateway is an edge, and keeps no named consumers. Use ${publisher}, or keep the checkpoint yourself.`;
+    this.snapshots = {
+      owns: (from) => from === "snapshot" || isSnapshotCheckpoint(from),
+      open: () => Promise.reject(new Refusal("invalid_request", noSnapshots)),
+    };
+    this.#link = new Link(address);
+    this.#writer = writer;
+    this.#streamTimeoutMs = streamTimeoutMs;
+  }
+
+  /** The publisher's, as far as the log has got. */
+  get capture(): Capture {
+    const spec = this.#writer.log.tip?.segment.opening.capture;
+    if (!this.#capture || this.#capture.spec !== spec) this.#capture = { spec, parsed: new Capture(spec) };
+    return this.#capture.parsed;
+  }
+
+  /** The operator resumes the publisher, and every edge that halted only for its sake goes on with it. */
+  watch(supervisor: Supervisor): void {
+    const isRelayed = (): boolean => supervisor.halted?.details.origin === PUBLISHER;
+    this.#link.on("pulse", ({ halted }) => {
+      if (!halted && isRelayed()) void supervisor.resume();
+    });
+    this.#listening = setInterval(() => {
+      if (isRelayed()) this.#link.open().catch(() => {});
+    }, RECONNECT_MS).unref();
+  }
+
+  run(attempt: Attempt): Promise<void> {
+    const options = { link: this.#link, writer: this.#writer, streamTimeoutMs: this.#streamTimeoutMs };
+    return new Follower(options, attempt).run();
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#listening);
+    await this.#link.close();
+  }
+}

@@ -1,0 +1,198 @@
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { LogWriter } from "../log/log-writer.ts";
+import { Halt, isHaltReason } from "../model/halts.ts";
+import { Interruption } from "../model/interruption.ts";
+import { Watchdog } from "../model/timing/watchdog.ts";
+import type { Attempt } from "../supervisor/attempt.ts";
+import type { HaltedNote, Pulse } from "./format.ts";
+import type { Link } from "./link.ts";
+import { locate } from "./locate.ts";
+import type { Stream } from "./stream.ts";
+import { Transcriber } from "./transcriber.ts";
+import type { Landing, Transcript } from "./transcriber.ts";
+
+const RETRY_MS = 200;
+/** How far reading may run ahead of the disk. */
+const WINDOW_BYTES = 8 << 20;
+
+const ignore = (): void => {};
+
+/** Marks, in `details.origin`, a halt that an edge only repeats. */
+export const PUBLISHER = "publisher";
+
+export interface FollowerOptions {
+  readonly link: Link;
+  readonly writer: LogWriter;
+  readonly streamTimeoutMs: number;
+}
+
+/** Where to read from. With a landing, the log does not go on from there, and begins at the next position. */
+interface Way {
+  readonly sequence: number;
+  readonly landing?: Landing;
+}
+
+/** The stream up to `sequence` holds all that the source had `at`, by our clock. */
+interface Goal {
+  readonly sequence: number;
+  readonly at: number | undefined;
+}
+
+/**
+ * One attempt of an edge. Trouble with NATS, such as the election of a leader, costs the supervisor's budgets nothing:
+ * the follower finds its place again from the log, for as long as the silence stays within the stream timeout.
+ */
+export class Follower {
+  readonly #options: FollowerOptions;
+  readonly #attempt: Attempt;
+  readonly #ended = new AbortController();
+  readonly #watchdog: Watchdog;
+  readonly #startedAt: string | undefined;
+  /** Of the pulses that the log has yet to reach: the oldest, and then the newest. */
+  #goals: Goal[] = [];
+  /** The last message that is durable in the log, since the place was last found. */
+  #sequence = 0;
+  #durable = Promise.resolve();
+  #unsynced = 0;
+  #trouble: string | undefined;
+  /** The way past a gap that an operator has accepted, until the log has taken it. */
+  #detour: Way | undefined;
+  /** A message that did not fit. One may be lost or garbled on its way, so it counts only the second time. */
+  #suspect: string | undefined;
+
+  constructor(options: FollowerOptions, attempt: Attempt) {
+    const { streamTimeoutMs } = (this.#options = options);
+    this.#attempt = attempt;
+    this.#startedAt = options.writer.log.tip?.checkpoint;
+    this.#watchdog = new Watchdog(streamTimeoutMs, () => {
+      const message = `Nothing came from the publisher for ${streamTimeoutMs} ms. ${this.#trouble ?? ""}`;
+      this.#ended.abort(new Interruption(message.trim(), true));
+    });
+  }
+
+  async run(): Promise<void> {
+    const { link } = this.#options;
+    const { signal } = this.#ended;
+    const ended = once(signal, "abort");
+    const onPulse = (pulse: Pulse): void => this.#onPulse(pulse);
+    link.on("pulse", onPulse);
+    this.#attempt.signal.addEventListener("abort", () => this.#ended.abort());
+    this.#follow().catch((error: unknown) => this.#ended.abort(error));
+    await ended;
+    link.off("pulse", onPulse);
+    this.#watchdog.stop();
+    if (!this.#attempt.signal.aborted) throw signal.reason;
+  }
+
+  async #follow(): Promise<never> {
+    const { link, writer } = this.#options;
+    const { signal } = this.#ended;
+    for (;;) {
+      const stream = await link.open();
+      signal.throwIfAborted();
+      await this.#watchdog.excuse(writer.drain().then(() => writer.rollBack()));
+      this.#sequence = 0;
+      await this.#read(stream).catch(async (error: unknown) => {
+        const failure = link.judge(error);
+        if (failure instanceof Halt) throw failure;
+        this.#trouble = failure.message;
+        await sleep(RETRY_MS, undefined, { signal });
+      });
+    }
+  }
+
+  /** Returns when the place must be found again. */
+  async #read(stream: Stream): Promise<void> {
+    const { signal } = this.#ended;
+    const { sequence, landing } = await this.#findWay(stream);
+    const transcriber = new Transcriber(this.#options.writer.log.tip?.checkpoint, landing);
+    let overdue: Goal | undefined;
+    for await (const parcel of stream.read(sequence, signal)) {
+      signal.throwIfAborted();
+      if (parcel === "quiet") {
+        if (overdue !== undefined && overdue === this.#goals[0]) return;
+        [overdue] = this.#goals;
+        continue;
+      }
+      if (parcel.sequence > sequence) this.#watchdog.feed();
+      const transcript = transcriber.accept(parcel);
+      if (transcript instanceof Halt) return this.#doubt(stream, transcript, parcel.sequence);
+      if (transcriber.isJoined) await this.#write(transcript, parcel.sequence);
+      // A halt with anything after it has been resumed.
+      if (transcript.halted && !(await stream.next(parcel.sequence + 1))) throw relayed(transcript.halted);
+    }
+  }
+
+  async #findWay(stream: Stream): Promise<Way> {
+    const { tip } = this.#options.writer.log;
+    if (this.#detour !== undefined) return this.#detour;
+    if (tip === undefined) return { sequence: 1, landing: {} };
+    const { sequence, obstacle } = await locate(stream, tip.checkpoint);
+    return obstacle ? this.#stepOver(stream, obstacle, sequence) : { sequence };
+  }
+
+  async #doubt(stream: Stream, halt: Halt, sequence: number): Promise<void> {
+    await this.#options.writer.drain();
+    if (this.#suspect === halt.message)
+      await this.#stepOver(stream, halt, sequence + Number(halt.reason !== "data_gap"));
+    this.#suspect = halt.message;
+  }
+
+  /** Throws the obstacle, unless an operator has accepted a gap. */
+  async #stepOver(stream: Stream, obstacle: Halt | Interruption, nearest: number): Promise<Way> {
+    const { state } = await stream.info();
+    this.#ended.signal.throwIfAborted();
+    const permit = this.#attempt.takeGapPermit() ?? (this.#detour && "nearest");
+    if (permit === undefined) throw obstacle;
+    const gap = obstacle instanceof Halt ? obstacle.reason : "source_identity_mismatch";
+    const landing = { gap, historyChanged: gap === "source_identity_mismatch" };
+    return (this.#detour = { sequence: permit === "present" ? Math.max(state.last_seq, 1) : nearest, landing });
+  }
+
+  async #write({ steps }: Transcript, sequence: number): Promise<void> {
+    const { writer } = this.#options;
+    this.#detour = this.#trouble = undefined;
+    for (const step of steps) {
+      this.#durable = Buffer.isBuffer(step) ? writer.append(step) : writer.begin(step);
+      this.#durable.catch((error: unknown) => this.#ended.abort(error));
+      this.#unsynced += Buffer.isBuffer(step) ? step.length : 0;
+    }
+    const written = this.#durable.then(() => this.#onDurable(sequence), ignore);
+    if (this.#unsynced < WINDOW_BYTES) return;
+    this.#unsynced = 0;
+    await this.#watchdog.excuse(written);
+  }
+
+  #onDurable(sequence: number): void {
+    this.#sequence = sequence;
+    if (this.#options.writer.log.tip?.checkpoint !== this.#startedAt) this.#onLife();
+    this.#reachGoals();
+  }
+
+  #onPulse({ sequence, ageMs }: Pulse): void {
+    const goal = { sequence, at: ageMs === null ? undefined : Date.now() - ageMs };
+    this.#goals = [...this.#goals.slice(0, 1).filter((oldest) => oldest.sequence <= sequence), goal];
+    this.#reachGoals();
+  }
+
+  /** A pulse counts only once it is reached, so that a publisher who can be heard does not hide a stream that cannot. */
+  #reachGoals(): void {
+    const reached = this.#goals.findLast(({ sequence }) => sequence <= this.#sequence);
+    if (reached === undefined) return;
+    this.#goals = this.#goals.filter(({ sequence }) => sequence > this.#sequence);
+    this.#watchdog.feed();
+    this.#onLife();
+    if (reached.at !== undefined) this.#attempt.caughtUp(reached.at);
+  }
+
+  #onLife(): void {
+    this.#attempt.established();
+    this.#attempt.verified();
+  }
+}
+
+function relayed({ reason, message, details }: HaltedNote): Halt {
+  const text = `The publisher has halted. Resume it, and this edge follows by itself. ${message}`;
+  return new Halt(isHaltReason(reason) ? reason : "receiver_down", text, { ...details, origin: PUBLISHER });
+}

@@ -1,0 +1,101 @@
+import type { Writable } from "node:stream";
+import { Refusal } from "../../model/errors.ts";
+import { outgoing } from "../../model/layout/outgoing.ts";
+import type { Outgoing } from "../../model/layout/outgoing.ts";
+import type { CheckpointMessage, Message } from "../../model/messages.ts";
+import type { Framing } from "./framing.ts";
+import type { Ending, Subscription } from "./subscription.ts";
+
+const CHECKPOINT_PERIOD_MS = 10_000;
+/** A subscriber gets the whole stall timeout again for each so many bytes of a batch. */
+const BYTES_PER_TIMEOUT = 4 << 20;
+
+export interface Outlet {
+  readonly socket: Writable;
+  readonly framing: Framing;
+  readonly stallTimeoutMs: number;
+  /** Whether the protocol on the socket still allows messages. */
+  isOpen(): boolean;
+}
+
+/** Sends a subscription down a socket, one batch at a time, and says why that ended. The caller closes the socket. */
+export async function stream(subscription: Subscription, outlet: Outlet): Promise<Ending | "halted"> {
+  const { reader } = subscription;
+  const onClose = (): void => subscription.end("left");
+  let said: CheckpointMessage | undefined;
+  let [isDue, wasBehind] = [true, false];
+  const timer = setInterval(() => {
+    isDue = true;
+    reader?.wake();
+  }, CHECKPOINT_PERIOD_MS);
+
+  /** A checkpoint opens the stream, follows catching up or a change of state, and repeats, but never splits a transaction. */
+  function checkpointIfDue(): Promise<void> | undefined {
+    if (reader === undefined || reader.midTransaction) return undefined;
+    const now = subscription.checkpointMessage(reader);
+    const hasNews = reader.atTip && (wasBehind || now.upToDate !== said?.upToDate || now.state !== said.state);
+    if (!isDue && !hasNews) return undefined;
+    [said, isDue, wasBehind] = [now, false, !reader.atTip];
+    return send(outlet, [outgoing(now)]);
+  }
+
+  outlet.socket.once("close", onClose);
+  if (outlet.socket.destroyed) onClose();
+  try {
+    await checkpointIfDue();
+    while (subscription.ending === undefined && outlet.isOpen()) {
+      const halted = subscription.haltedMessage();
+      if (halted) {
+        say(outlet, halted);
+        return "halted";
+      }
+      await (checkpointIfDue() ?? subscription.wait());
+      // No variable holds the messages, so a stalled subscriber keeps its frames and not the spans that they came from.
+      await subscription.read().then((messages) => (messages.length > 0 ? send(outlet, messages) : undefined));
+    }
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    // So that a client that reconnects by itself starts right at the obstacle, and is refused outright.
+    if (reader && !reader.midTransaction) say(outlet, subscription.checkpointMessage(reader));
+    subscription.end(error);
+  } finally {
+    clearInterval(timer);
+    outlet.socket.off("close", onClose);
+    subscription.close();
+  }
+  return subscription.ending ?? "left";
+}
+
+/** Sends a last word, without waiting for it to be read. */
+export function say(outlet: Outlet, message: Message): void {
+  write(outlet, [outgoing(message)]);
+}
+
+function write(outlet: Outlet, messages: readonly Outgoing[]): void {
+  if (!outlet.isOpen()) return;
+  const { socket } = outlet;
+  const pieces = outlet.framing(messages);
+  if (pieces.length === 1) return void socket.write(pieces[0]);
+  socket.cork();
+  for (const piece of pieces) socket.write(piece);
+  socket.uncork();
+}
+
+/** Gives a promise only if the socket is full. A subscriber that then reads nothing in time is dropped. */
+function send(outlet: Outlet, messages: readonly Outgoing[]): Promise<void> | undefined {
+  const { socket, stallTimeoutMs } = outlet;
+  write(outlet, messages);
+  if (!socket.writableNeedDrain) return undefined;
+  return new Promise((resolve) => {
+    const timer = setTimeout(
+      () => socket.destroy(),
+      stallTimeoutMs * Math.ceil(socket.writableLength / BYTES_PER_TIMEOUT || 1),
+    );
+    const done = (): void => {
+      clearTimeout(timer);
+      socket.off("drain", done).off("close", done);
+      resolve();
+    };
+    socket.on("drain", done).on("close", done);
+  });
+}

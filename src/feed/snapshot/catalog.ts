@@ -1,0 +1,137 @@
+import { escape } from "mysql2";
+import type { Capture } from "../../model/capture.ts";
+import { Refusal } from "../../model/errors.ts";
+import type { TableName } from "../../model/table-name.ts";
+import { displayName } from "../../model/table-name.ts";
+import { formatTablePattern, overlaps, parseTablePattern, tableNamed } from "../../model/table-patterns.ts";
+import type { TablePattern } from "../../model/table-patterns.ts";
+import { describeTable } from "../../mysql/catalogue/table-shape.ts";
+import type { TableShape } from "../../mysql/catalogue/table-shape.ts";
+import { Grants } from "../../mysql/grants.ts";
+import type { RawSession } from "../../mysql/rows/raw-session.ts";
+import type { Row } from "../../mysql/session.ts";
+import type { Filter } from "../filters/filter.ts";
+import { unreadable } from "./failures.ts";
+
+const LISTED_NAMES = 20;
+
+/** Tables are read in this order, which no setting of the server can change. */
+export function compareNames(a: TableName, b: TableName): number {
+  const [first, second] = a.schema === b.schema ? [a.table, b.table] : [a.schema, b.schema];
+  return first < second ? -1 : Number(first > second);
+}
+
+const toName = (row: Row): TableName => ({ schema: String(row.TABLE_SCHEMA), table: String(row.TABLE_NAME) });
+const listOf = (names: readonly string[]): string => `(${escape([...new Set(["", ...names])])})`;
+
+/** A partial revoke names a schema that is otherwise hidden. */
+function revokedSchema(grant: Row): string[] {
+  const [, schema] = /^REVOKE .*? ON `(.+)`\.\* FROM /su.exec(String(Object.values(grant)[0])) ?? [];
+  return schema === undefined ? [] : [schema.replaceAll("``", "`")];
+}
+
+/** Which tables one subscriber's snapshot has, and whether they can all be read. */
+export class Catalog {
+  /** After `list`: whether a wildcard could match a schema that is hidden from the account, which nothing would show. */
+  mayLackSchemas = false;
+  readonly #filter: Filter;
+  readonly #capture: Capture;
+  readonly #captured: readonly TablePattern[];
+
+  constructor(filter: Filter, capture: Capture) {
+    this.#filter = filter;
+    this.#capture = capture;
+    this.#captured = capture.spec.include.map(parseTablePattern);
+  }
+
+  /** The subscribed tables, in order. MySQL leaves out what the account may not read, so its grants are checked too. */
+  async list(session: RawSession): Promise<TableName[]> {
+    const granted = await session.grants();
+    const grants = await Grants.read(async () => granted);
+    const wanted = (schemas: string[]): string[] => schemas.filter((schema) => this.#wants(schema, null));
+    const listed = await session.query("SELECT SCHEMA_NAME FROM information_schema.SCHEMATA");
+    const visible = wanted(listed.map(({ SCHEMA_NAME }) => String(SCHEMA_NAME)));
+    const patterns = [this.#filter.tables, this.#captured];
+    const named = patterns.flat().flatMap(({ schema }) => (schema.length === 1 ? schema : []));
+    const known = [...visible, ...wanted([...named, ...granted.flatMap(revokedSchema)])];
+    for (const schema of known) this.#assertReadable(grants, schema);
+    this.mayLackSchemas = !grants.sees("") && patterns.every((list) => list.some(({ schema }) => schema.length > 1));
+    if (this.mayLackSchemas && known.length === 0) throw unreadable(this.#filter.tables.map(formatTablePattern).join());
+
+    const tables = await session.query(
+      `SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES
+       WHERE TABLE_SCHEMA IN ${listOf(visible)} AND TABLE_TYPE = 'BASE TABLE'`,
+    );
+    return tables
+      .map(toName)
+      .filter(({ schema, table }) => this.#wants(schema, table))
+      .toSorted(compareNames);
+  }
+
+  /** Before the first row: refuses a snapshot that could not be finished, and else gives the rows to expect. */
+  async survey(session: RawSession, tables: readonly TableName[]): Promise<number> {
+    const { named, hasWhere } = this.#filter;
+    const names = new Set(tables.map(displayName));
+    const missing = named.find((name) => !names.has(name));
+    if (missing) throw new Refusal("invalid_request", `There is no table ${missing} to take a snapshot of.`);
+
+    const where = `TABLE_SCHEMA IN ${listOf(tables.map(({ schema }) => schema))}
+      AND TABLE_NAME IN ${listOf(tables.map(({ table }) => table))}`;
+    const keyColumns = await session.query(
+      `SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.COLUMNS WHERE ${where} AND COLUMN_KEY = 'PRI'`,
+    );
+    const keyed = new Set(keyColumns.map((row) => displayName(toName(row))));
+    const keyless: string[] = [];
+    for (const table of tables) {
+      const name = displayName(table);
+      if (keyed.has(name) && !(hasWhere && named.includes(name))) continue;
+      const shape = await describeTable(session, table);
+      if (this.canMatch(shape) && shape.key.length === 0) keyless.push(name);
+    }
+    if (keyless.length > 0) throw refuseKeyless(keyless);
+
+    // Under a `where`, the size of a table says nothing of the rows to come, and too much of other people's.
+    if (hasWhere) return 0;
+    const sizes = await session.query(
+      `SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_ROWS FROM information_schema.TABLES WHERE ${where}`,
+    );
+    return sizes.reduce((sum, row) => sum + (names.has(displayName(toName(row))) ? Number(row.TABLE_ROWS) : 0), 0);
+  }
+
+  /** A table without a column of `where` yields no rows, so it need not be read. To name one is an error. */
+  canMatch(shape: TableShape): boolean {
+    const { conditions, named } = this.#filter;
+    const lacking = conditions.find(({ column }) => !shape.columns.some(({ name }) => name === column));
+    if (lacking && named.includes(displayName(shape))) {
+      throw new Refusal(
+        "invalid_request",
+        `${displayName(shape)} has no column ${lacking.column}, which \`where\` needs.`,
+      );
+    }
+    return lacking === undefined;
+  }
+
+  #wants(schema: string, table: string | null): boolean {
+    return this.#capture.has(schema, table) && this.#filter.wants(schema, table);
+  }
+
+  /** Grants on single tables will do only where the request or the capture names each table. */
+  #assertReadable(grants: Grants, schema: string): void {
+    if (grants.sees(schema)) return;
+    const whole = tableNamed(schema, null);
+    const tables = [this.#filter.tables, this.#captured]
+      .map((patterns) => patterns.filter((pattern) => overlaps(pattern, whole)).map(({ table }) => table))
+      .find((globs) => globs.every((glob) => glob.length === 1));
+    if (tables === undefined) throw unreadable(formatTablePattern(whole));
+    const table = tables.flat().find((name) => this.#wants(schema, name) && !grants.sees(schema, name));
+    if (table !== undefined) throw unreadable(displayName({ schema, table }));
+  }
+}
+
+function refuseKeyless(names: readonly string[]): Refusal {
+  const more = names.length > LISTED_NAMES ? ` and ${names.length - LISTED_NAMES} more` : "";
+  return new Refusal(
+    "invalid_request",
+    `A snapshot needs a primary key, or a unique key of whole NOT NULL columns, and there is none in ${names.slice(0, LISTED_NAMES).join(", ")}${more}. Add one, or subscribe to other tables.`,
+  );
+}

@@ -1,0 +1,33 @@
+import { ChangeTooLarge } from "../../encode/change-writer.ts";
+import { Undecodable } from "../../model/bytes/byte-reader.ts";
+import { Refusal } from "../../model/errors.ts";
+import { Halt } from "../../model/halts.ts";
+import { Interruption } from "../../model/interruption.ts";
+import { QueryError } from "../../mysql/rows/result-reader.ts";
+
+/** No such schema, column, table or index. */
+const GONE_ERRORS = new Set([1049, 1054, 1146, 1176]);
+/** On a schema, a table or a column. */
+const DENIED_ERRORS = new Set([1044, 1142, 1143]);
+
+export const invalidated = (name: string): Refusal =>
+  new Refusal(
+    "snapshot_invalidated",
+    `${name} was renamed, dropped or altered before the snapshot converged. Take a new one.`,
+  );
+
+export const unreadable = (name: string): Refusal =>
+  new Refusal("forbidden", `The gateway's MySQL account needs SELECT on ${name} for a snapshot of it.`);
+
+/** What a subscriber is told when reading `name` fails. A fault of the gateway's own comes back as it is. */
+export function explainFailure(error: unknown, name = "the subscribed tables"): unknown {
+  if (error instanceof QueryError && GONE_ERRORS.has(error.errno)) return invalidated(name);
+  if (error instanceof QueryError && DENIED_ERRORS.has(error.errno)) return unreadable(name);
+  if (error instanceof ChangeTooLarge)
+    return new Refusal("request_too_large", `A row of ${name} is too large to send.`);
+  if (error instanceof Undecodable) return new Refusal("invalid_request", `${name} cannot be read: ${error.message}.`);
+  if (error instanceof QueryError || error instanceof Interruption || error instanceof Halt) {
+    return new Refusal("unavailable", `The snapshot cannot read ${name} just now. ${error.message}`);
+  }
+  return error;
+}

@@ -1,0 +1,95 @@
+import { crc32 } from "node:zlib";
+import { z } from "zod";
+import { CHECKPOINT_LENGTH, decodeCheckpoint } from "../../model/checkpoint.ts";
+import { Refusal } from "../../model/errors.ts";
+import type { Filter } from "../filters/filter.ts";
+
+/*
+ * A checkpoint of a snapshot that has yet to converge:
+ *
+ *   "s" | version, one digit | a plain checkpoint | the filter's digest and the stage, as JSON in base64url | CRC in hex
+ *
+ * Anyone can read one, or make one up. So it holds nothing that its subscriber has not been sent, and nothing that is
+ * trusted: a forged one can only skip or repeat rows that the subscriber may see anyway.
+ */
+const PREFIX = "s1";
+const CRC_LENGTH = 8;
+
+/** In a table, just past the row with this key; without one, past the whole table. */
+const placeSchema = z.object({
+  schema: z.string(),
+  table: z.string(),
+  /** The digest of the table's definition, and the values of the key as the server gave them, in base64. */
+  after: z.object({ shape: z.int(), key: z.array(z.base64()) }).optional(),
+});
+
+const rowsStageSchema = z.object({
+  /** Absent before the first row. */
+  place: placeSchema.optional(),
+  /** Stands for a later place, reached over rows that the filter left out, which only this process can look up. */
+  bookmark: z.string().optional(),
+  rows: z.int().nonnegative(),
+  estimate: z.int().nonnegative(),
+});
+
+/** Every row is sent. They agree with the log once that has `target` transactions. */
+const replayStageSchema = z.object({ target: z.string().regex(/^\d{1,20}$/) });
+
+const bodySchema = z.tuple([z.int(), z.union([replayStageSchema, rowsStageSchema])]);
+
+export type ScanPlace = z.infer<typeof placeSchema>;
+export type RowsStage = z.infer<typeof rowsStageSchema>;
+type Stage = RowsStage | z.infer<typeof replayStageSchema>;
+
+export interface SnapshotPosition {
+  /** Where the log is to be replayed from. */
+  readonly plain: string;
+  readonly filter: number;
+  readonly stage: Stage;
+}
+
+const checksum = (text: string): string => crc32(text).toString(16).padStart(CRC_LENGTH, "0");
+
+/** By its look alone: it may yet be mangled. */
+export const isSnapshotCheckpoint = (text: string): boolean => /^s\d/.test(text);
+
+/** The plain checkpoint within a snapshot's. Any other text comes back as it is. */
+export const plainCheckpoint = (text: string): string =>
+  isSnapshotCheckpoint(text) ? decodeSnapshotCheckpoint(text).plain : text;
+
+export function encodeSnapshotCheckpoint({ plain, filter, stage }: SnapshotPosition): string {
+  const text = PREFIX + plain + Buffer.from(JSON.stringify([filter, stage])).toString("base64url");
+  return text + checksum(text);
+}
+
+export function decodeSnapshotCheckpoint(checkpoint: string): SnapshotPosition {
+  const text = checkpoint.slice(0, -CRC_LENGTH);
+  if (text + checksum(text) !== checkpoint) throw mangled();
+  if (!text.startsWith(PREFIX)) {
+    throw new Refusal("checkpoint_invalid", "The checkpoint comes from a later release of Tailrace than this one.");
+  }
+  const bodyAt = PREFIX.length + CHECKPOINT_LENGTH;
+  const plain = text.slice(PREFIX.length, bodyAt);
+  decodeCheckpoint(plain);
+  try {
+    const [filter, stage] = bodySchema.parse(JSON.parse(Buffer.from(text.slice(bodyAt), "base64url").toString()));
+    return { plain, filter, stage };
+  } catch {
+    throw mangled();
+  }
+}
+
+export const mangled = (): Refusal =>
+  new Refusal("checkpoint_invalid", "That checkpoint of a snapshot has been cut short or altered.");
+
+/** The same for filters that differ only in the order of their lists. */
+export function digestOf({ key }: Filter): number {
+  const parts: unknown[] = JSON.parse(key);
+  return crc32(JSON.stringify(parts.map(unordered)));
+}
+
+function unordered(value: unknown): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  const items = Array.isArray(value) ? value : Object.entries(value).map(([name, held]) => [`${name}=`, held]);
+  return items.map((item) => JSON.stringify(unordered(item))).toSorted();
+}

@@ -1,0 +1,96 @@
+import { ChangeWriter } from "../../encode/change-writer.ts";
+import { fieldWriter } from "../../encode/field-writers.ts";
+import type { Field } from "../../encode/result-field.ts";
+import { NOWHERE, RowImage } from "../../encode/row-image.ts";
+import { ByteReader, Undecodable } from "../../model/bytes/byte-reader.ts";
+import { viewOf } from "../../model/bytes/byte-view.ts";
+import { ByteWriter } from "../../model/bytes/byte-writer.ts";
+import { displayName } from "../../model/table-name.ts";
+import type { TableShape } from "../../mysql/catalogue/table-shape.ts";
+import type { RawSession } from "../../mysql/rows/raw-session.ts";
+import { NULL_FIELD } from "../../mysql/rows/result-reader.ts";
+import { Chunk } from "./chunk.ts";
+import { invalidated } from "./failures.ts";
+import { Keyset } from "./keyset.ts";
+
+/** Of JSON. The number of rows is chosen to meet the first, and a result that passes the second is cut off there. */
+const [CHUNK_BYTES, MOST_CHUNK_BYTES] = [1 << 20, 4 << 20];
+/** Nothing is known of the size of rows until some have been read. */
+const FIRST_LIMIT = { BOUNDED: 256, UNBOUNDED: 4 } as const;
+const MOST_GROWTH = 16;
+const UNBOUNDED_TYPE = /blob|text|json|geom|line|poly|multi/;
+
+const image = new RowImage();
+
+/** Reads one table in chunks, from the bytes of a result straight to JSON. */
+export class TableReader {
+  readonly #shape: TableShape;
+  readonly #keyset: Keyset;
+  #after: readonly Buffer[] | undefined;
+  #limit: number;
+  readonly #out = new ByteWriter();
+  #compiled: { readonly fields: string; readonly writer: ChangeWriter } | undefined;
+
+  constructor(shape: TableShape, after: readonly Buffer[] | undefined) {
+    this.#shape = shape;
+    this.#keyset = new Keyset(shape);
+    this.#after = after;
+    const isUnbounded = shape.columns.some(({ type }) => UNBOUNDED_TYPE.test(type));
+    this.#limit = isUnbounded ? FIRST_LIMIT.UNBOUNDED : FIRST_LIMIT.BOUNDED;
+  }
+
+  /** The next chunk, in the memory of the one before. If it fails, nothing has moved. */
+  async read(session: RawSession): Promise<Chunk> {
+    const limit = this.#limit;
+    const { keyFields } = this.#keyset;
+    const chunk = new Chunk(this.#out);
+    const { changes } = chunk;
+    let writer: ChangeWriter;
+    let isCut = false;
+    await session.read(this.#keyset.query(this.#after, limit), {
+      fields: (fields) => (writer = this.#compile(fields)),
+      row(bytes, start, end) {
+        locateFields(new ByteReader(bytes, start, end));
+        writer.write(changes, viewOf(bytes), undefined, image);
+        chunk.beginKey();
+        for (const field of keyFields) chunk.addKeyField(bytes, image.starts[field]!, image.ends[field]!);
+        isCut = changes.out.length > MOST_CHUNK_BYTES && changes.length < limit;
+        return !isCut;
+      },
+    });
+    chunk.isLast = changes.length < limit && !isCut;
+    if (chunk.isLast) return chunk;
+    const last = chunk.keyOf(changes.length - 1);
+    if (this.#after?.every((field, i) => field.equals(last[i]!))) throw new Undecodable("its key does not advance");
+    this.#after = last;
+    this.#limit = Math.min(Math.ceil((CHUNK_BYTES * changes.length) / changes.out.length), limit * MOST_GROWTH);
+    return chunk;
+  }
+
+  #compile(fields: readonly Field[]): ChangeWriter {
+    const { schema, table, columns, key } = this.#shape;
+    const types = fields.map(({ type, collation }) => `${type}/${collation}`).join();
+    this.#compiled ??= {
+      fields: types,
+      writer: new ChangeWriter(
+        schema,
+        table,
+        columns.map((column, i) => ({ name: column.name, write: fieldWriter(column, fields[i]!) })),
+        key.map(({ column }) => column),
+      ),
+    };
+    if (this.#compiled.fields !== types) throw invalidated(displayName(this.#shape));
+    return this.#compiled.writer;
+  }
+}
+
+function locateFields(reader: ByteReader): void {
+  const { starts, ends } = image;
+  image.size = reader.end - reader.at;
+  for (let i = 0; !reader.done; i++) {
+    const isNull = reader.bytes[reader.at] === NULL_FIELD;
+    const start = reader.skip(isNull ? 1 : reader.packed());
+    starts[i] = isNull ? NOWHERE : start;
+    ends[i] = isNull ? NOWHERE : reader.at;
+  }
+}

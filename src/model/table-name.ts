@@ -1,0 +1,11 @@
+import { formatTablePattern, tableNamed } from "./table-patterns.ts";
+
+export interface TableName {
+  readonly schema: string;
+  readonly table: string;
+}
+
+/** No identifier holds a NUL. */
+export const tableKey = ({ schema, table }: TableName): string => `${schema}\0${table}`;
+
+export const displayName = ({ schema, table }: TableName): string => formatTablePattern(tableNamed(schema, table));

@@ -1,0 +1,15 @@
+import type { TableName } from "./table-name.ts";
+
+export interface ColumnSchema {
+  readonly name: string;
+  /** As MySQL spells it: `bigint unsigned`, `decimal(12,2)`, `enum('new','paid')`. */
+  readonly type: string;
+  readonly nullable: boolean;
+}
+
+/** A table's columns and key, at some place in the log. */
+export interface TableSchema extends TableName {
+  /** The columns of the primary key, or null for a table without one. */
+  readonly key: readonly string[] | null;
+  readonly columns: readonly ColumnSchema[];
+}

@@ -1,0 +1,83 @@
+import { crc32 } from "node:zlib";
+import { escape, escapeId } from "mysql2";
+import type { TableName } from "../../model/table-name.ts";
+import type { RawSession } from "../rows/raw-session.ts";
+import type { Row } from "../session.ts";
+
+export interface ColumnShape {
+  readonly name: string;
+  /** The bare name of the type: `varchar`. */
+  readonly type: string;
+  /** Of an ENUM or a SET. */
+  readonly labels: number;
+  /** The D of `(M,D)`. */
+  readonly scale: number | undefined;
+  readonly charset: string;
+}
+
+export interface KeyPart {
+  /** Its place among the table's columns. */
+  readonly column: number;
+  readonly descending: boolean;
+  /** How many characters of the column the index holds, if not all. */
+  readonly prefix: number | undefined;
+}
+
+/** What a snapshot needs to know of a table's definition. */
+export interface TableShape extends TableName {
+  /** Invisible and generated ones too, as in the binary log. */
+  readonly columns: readonly ColumnShape[];
+  /** The primary key, or the unique key that MySQL uses in its place. Empty if there is neither. */
+  readonly key: readonly KeyPart[];
+  readonly index: string;
+  /** Of a key with prefixes: whether any scan meets the rows in its order. */
+  readonly isScanOrdered: boolean;
+  readonly digest: number;
+}
+
+export const quoted = (name: string): string => escapeId(name, true);
+export const sqlName = ({ schema, table }: TableName): string => `${quoted(schema)}.${quoted(table)}`;
+
+export async function describeTable(session: RawSession, name: TableName): Promise<TableShape> {
+  const described = await session.query(`SHOW FULL COLUMNS FROM ${sqlName(name)}`);
+  const columns = described.map(toColumn);
+  const primary = described.filter(({ Key }) => Key === "PRI").map(({ Field }) => Field);
+  const parts = primary.length === 0 ? [] : findKey(await session.query(`SHOW INDEX FROM ${sqlName(name)}`), primary);
+  const key = parts.map((part) => ({
+    column: described.findIndex(({ Field }) => Field === part.Column_name),
+    descending: part.Collation === "D",
+    prefix: part.Sub_part === null ? undefined : Number(part.Sub_part),
+  }));
+  const isScanOrdered = key.some(({ prefix }) => prefix !== undefined) && (await isClustered(session, name));
+  const digest = crc32(JSON.stringify([described.map(({ Field, Type, Collation }) => [Field, Type, Collation]), key]));
+  return { ...name, columns, key, index: String(parts[0]?.Key_name), isScanOrdered, digest };
+}
+
+async function isClustered(session: RawSession, { schema, table }: TableName): Promise<boolean> {
+  const found = await session.query(
+    `SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA = ${escape(schema)} AND TABLE_NAME = ${escape(table)}
+     AND ENGINE = 'InnoDB' AND CREATE_OPTIONS NOT LIKE '%partitioned%'`,
+  );
+  return found.length > 0;
+}
+
+function toColumn({ Field, Type, Collation }: Row): ColumnShape {
+  const type = String(Type);
+  const [, scale] = /^\w+\(\d+,(\d+)\)/.exec(type) ?? [];
+  return {
+    name: String(Field),
+    type: /^\w*/.exec(type)![0],
+    labels: type.match(/'(?:[^']|'')*'/g)?.length ?? 0,
+    scale: scale === undefined ? undefined : Number(scale),
+    charset: typeof Collation === "string" ? Collation.split("_")[0]! : "binary",
+  };
+}
+
+/** Indexes are listed in the server's own order, so its choice is the first unique one on those columns. */
+function findKey(parts: readonly Row[], primary: readonly unknown[]): Row[] {
+  for (const { Key_name: index } of parts.filter(({ Non_unique }) => Non_unique === "0")) {
+    const own = parts.filter(({ Key_name }) => Key_name === index);
+    if (own.length === primary.length && own.every(({ Column_name }) => primary.includes(Column_name))) return own;
+  }
+  throw new TypeError("No index has the columns of the primary key.");
+}

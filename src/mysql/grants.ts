@@ -1,0 +1,60 @@
+import type { SourceQuery } from "./source-query.ts";
+import { SqlTokens } from "./sql/tokens.ts";
+
+/** Each of these shows a table's keys, unless it is granted on columns only. */
+const PRIVILEGES = ["ALL", "SELECT", "REFERENCES"];
+
+/** A name is undefined where the grant says `*`. */
+interface Grant {
+  readonly isRevoked: boolean;
+  readonly schema: string | undefined;
+  readonly table: string | undefined;
+}
+
+/** What the gateway's account may see, roles included. `information_schema` just leaves out the rest. */
+export class Grants {
+  readonly #grants: readonly Grant[];
+
+  private constructor(grants: readonly Grant[]) {
+    this.#grants = grants;
+  }
+
+  static async read(query: SourceQuery): Promise<Grants> {
+    const rows = await query("SHOW GRANTS");
+    return new Grants(rows.flatMap((row) => parseGrant(String(Object.values(row)[0]))));
+  }
+
+  /** With no table: whether it sees all that the schema could hold. */
+  sees(schema: string, table?: string): boolean {
+    const applying = this.#grants.filter((grant) =>
+      grant.table === undefined
+        ? grant.schema === undefined || matchesLike(grant.schema, schema)
+        : grant.schema === schema && grant.table === table,
+    );
+    // A partial revoke takes a schema out of a global grant.
+    const isRevoked = applying.some((grant) => grant.isRevoked);
+    return applying.some((grant) => !grant.isRevoked && !(isRevoked && grant.schema === undefined));
+  }
+}
+
+/** `GRANT privileges ON schema.table TO account`, or a partial `REVOKE` of the same form. */
+function parseGrant(text: string): Grant[] {
+  const sql = new SqlTokens(text, { ansiQuotes: true, backslashEscapes: true, serverVersion: 0 });
+  const isRevoked = sql.take().key === "REVOKE";
+  let isRelevant = false;
+  for (sql.skipTo("ON", ...PRIVILEGES); sql.accept(...PRIVILEGES); sql.skipTo("ON", ...PRIVILEGES)) {
+    isRelevant ||= !sql.sees("(");
+  }
+  const name = (): string | undefined => (sql.accept("*") ? undefined : sql.take().text);
+  if (!isRelevant || !sql.accept("ON")) return [];
+  const schema = name();
+  return sql.accept(".") ? [{ isRevoked, schema, table: name() }] : [];
+}
+
+/** A grant on a schema names it by a LIKE pattern. */
+function matchesLike(pattern: string, name: string): boolean {
+  const source = pattern.replace(/(%)|(_)|\\?(.)/gsu, (_, many?: string, one?: string, literal: string = "") =>
+    many ? ".*" : one ? "." : `\\u{${literal.codePointAt(0)!.toString(16)}}`,
+  );
+  return new RegExp(`^${source}$`, "su").test(name);
+}

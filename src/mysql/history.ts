@@ -1,0 +1,60 @@
+import { GtidSet } from "../model/gtid/gtid-set.ts";
+import { Halt } from "../model/halts.ts";
+import type { Session } from "./session.ts";
+
+type Querier = Pick<Session, "query">;
+
+/** A set in a halt's details is cut at this length. */
+const SHOWN = 1000;
+
+/** What a server has done, at one moment. */
+export interface History {
+  /** When it was asked, by our clock. */
+  readonly at: number;
+  readonly executed: GtidSet;
+  readonly purged: GtidSet;
+  /** Changes with the server, and with every RESET statement: a reset can reuse GTIDs and show no other trace. */
+  readonly incarnation: string;
+}
+
+/** A `data_gap` that knows what is missing. */
+export class Gap extends Halt {
+  readonly missing: GtidSet;
+
+  constructor(message: string, missing: GtidSet) {
+    super("data_gap", message, { missing: missing.toString().slice(0, SHOWN) });
+    this.missing = missing;
+  }
+}
+
+export async function readHistory(source: Querier): Promise<History> {
+  const at = Date.now();
+  const [sets] = await source.query(
+    "SELECT @@global.gtid_purged AS purged, @@global.gtid_executed AS executed, @@global.server_uuid AS uuid",
+  );
+  const [resets] = await source.query("SHOW GLOBAL STATUS LIKE 'Com_reset'");
+  return {
+    at,
+    executed: GtidSet.parse(String(sets?.executed)),
+    purged: GtidSet.parse(String(sets?.purged)),
+    incarnation: `${String(sets?.uuid)} ${String(resets?.Value)}`,
+  };
+}
+
+/** Halts unless the server has everything that we had before `history` was read. MySQL itself would not object. */
+export async function assertSameHistory(source: Querier, history: History, ours: GtidSet): Promise<void> {
+  if (history.executed.contains(ours)) return;
+  // The stream runs ahead of commits. A GTID is owned until it is executed, so asking in that order cannot miss one.
+  const [row] = await source.query("SELECT @@global.gtid_owned AS owned");
+  const owned = GtidSet.parse(String(row?.owned).replaceAll(/#\d+/g, ""));
+  const unknown = ours.minus(owned).minus((await readHistory(source)).executed);
+  if (unknown.isEmpty) return;
+  throw new Halt("source_identity_mismatch", "The source lacks transactions that this feed has passed.", {
+    unknownToSource: unknown.toString().slice(0, SHOWN),
+  });
+}
+
+export function assertNothingPurged({ purged }: History, ours: GtidSet): void {
+  const missing = purged.minus(ours);
+  if (!missing.isEmpty) throw new Gap("The source has purged transactions that this feed has yet to read.", missing);
+}

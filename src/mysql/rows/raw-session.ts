@@ -1,0 +1,114 @@
+import type { Socket } from "node:net";
+import { ByteReader } from "../../model/bytes/byte-reader.ts";
+import { Interruption } from "../../model/interruption.ts";
+import type { SourceAddress } from "../address.ts";
+import { MAX_PACKET } from "../packet-reader.ts";
+import { Session } from "../session.ts";
+import type { Row } from "../session.ts";
+import { NULL_FIELD, ResultReader } from "./result-reader.ts";
+import type { ResultSink } from "./result-reader.ts";
+
+const COM_QUERY = 0x03;
+const LOGIN_TIMEOUT_MS = 10_000;
+const SILENCE_MS = 60_000;
+
+/** Whatever the server's defaults are, values come as they are stored, from committed rows, and nothing is written. */
+const SETTINGS = `SET SESSION character_set_results = NULL, time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES',
+  autocommit = 1, transaction_isolation = 'READ-COMMITTED', transaction_read_only = 1, lock_wait_timeout = 10,
+  sql_select_limit = 18446744073709551615, sql_big_selects = 1, max_sort_length = 65536, sql_quote_show_create = 1,
+  information_schema_stats_expiry = 0 /*!80030 , show_gipk_in_create_table_and_information_schema = 1 */`;
+
+/** A connection whose results are read as bytes, so that no object is made for a row. One query at a time. */
+export class RawSession {
+  isOpen = true;
+  readonly #session: Session;
+  readonly #socket: Socket;
+  #grantsAtLogin = "";
+  #pending: { reader: ResultReader; resolve(): void; reject(error: unknown): void } | undefined;
+
+  private constructor(session: Session) {
+    this.#session = session;
+    this.#socket = session
+      .takeSocket()
+      .setTimeout(SILENCE_MS, () => this.close(new Interruption(`MySQL was silent for ${SILENCE_MS} ms.`)))
+      .on("data", (bytes: Buffer) => this.#onData(bytes))
+      .on("error", () => this.close())
+      .on("close", () => this.close())
+      .resume();
+  }
+
+  /** It closes by itself once it has been idle for a minute. */
+  static async open(address: SourceAddress): Promise<RawSession> {
+    const flags = ["-LOCAL_FILES", "-CLIENT_QUERY_ATTRIBUTES"];
+    const session = await Session.open(address, LOGIN_TIMEOUT_MS, { flags });
+    try {
+      await session.query(SETTINGS);
+      const raw = new RawSession(session);
+      raw.#grantsAtLogin = JSON.stringify(await raw.query("SHOW GRANTS"));
+      return raw;
+    } catch (error) {
+      session.close();
+      throw error;
+    }
+  }
+
+  /** If the sink has had enough before the last row, the connection is closed: nothing else stops a result. */
+  read(sql: string, sink: ResultSink): Promise<void> {
+    return new Promise((resolve, reject) => {
+      // length u24 | sequence u8 | command u8 | text
+      const packet = Buffer.concat([Buffer.of(0, 0, 0, 0, COM_QUERY), Buffer.from(sql)]);
+      if (packet.length >= MAX_PACKET) throw new RangeError("A query does not fit in one packet.");
+      packet.writeUIntLE(packet.length - 4, 0, 3);
+      this.#pending = { reader: new ResultReader(sink), resolve, reject };
+      if (this.isOpen) this.#socket.write(packet);
+      else this.close();
+    });
+  }
+
+  /** For small results. Each value is a string, or null. */
+  async query(sql: string): Promise<Row[]> {
+    const rows: Row[] = [];
+    let names: string[] = [];
+    await this.read(sql, {
+      fields: (fields) => (names = fields.map(({ name }) => name)),
+      row(bytes, start, end) {
+        const reader = new ByteReader(bytes, start, end);
+        const next = (): string | null =>
+          bytes[reader.at] === NULL_FIELD ? (reader.skip(1), null) : reader.sized().toString();
+        rows.push(Object.fromEntries(names.map((name) => [name, next()])));
+        return true;
+      },
+    });
+    return rows;
+  }
+
+  /** A global grant is listed at once, but holds only for new connections. So this one ends if the list has changed. */
+  async grants(): Promise<Row[]> {
+    const grants = await this.query("SHOW GRANTS");
+    if (JSON.stringify(grants) === this.#grantsAtLogin) return grants;
+    this.close();
+    throw new Interruption("The account's grants have just changed.");
+  }
+
+  close(cause: unknown = new Interruption("The connection to MySQL was lost.")): void {
+    this.isOpen = false;
+    this.#session.close();
+    this.#pending?.reject(cause);
+    this.#pending = undefined;
+  }
+
+  #onData(bytes: Buffer): void {
+    const pending = this.#pending;
+    if (pending === undefined) return this.close();
+    try {
+      const outcome = pending.reader.push(bytes);
+      if (outcome === "more") return;
+      this.#pending = undefined;
+      if (outcome === "abandoned") this.close();
+      if (outcome instanceof Error) pending.reject(outcome);
+      else pending.resolve();
+    } catch (error) {
+      this.close(error);
+    }
+  }
+}

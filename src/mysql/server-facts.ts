@@ -1,0 +1,65 @@
+import { Halt } from "../model/halts.ts";
+import { errnoOf } from "./failures.ts";
+import type { Row, Session } from "./session.ts";
+
+const VARIABLES = [
+  "version",
+  "log_bin",
+  "binlog_format",
+  "binlog_row_image",
+  "binlog_row_metadata",
+  "binlog_row_value_options",
+  "binlog_expire_logs_seconds",
+  "gtid_mode",
+  "enforce_gtid_consistency",
+  "log_replica_updates",
+  "log_slave_updates",
+  "lower_case_table_names",
+] as const;
+
+const ER_SPECIFIC_ACCESS_DENIED = 1227;
+
+export interface ServerFacts {
+  /** 80402 for 8.4.2; 0 for MariaDB. */
+  readonly version: number;
+  readonly variables: ReadonlyMap<string, string>;
+  /** Undefined where the account lacks REPLICATION CLIENT. */
+  readonly replication?: {
+    readonly isReplica: boolean;
+    readonly onlySchemas: readonly string[];
+    readonly ignoredSchemas: readonly string[];
+  };
+}
+
+/** Earlier servers give YEAR no bit in a table map's signedness, so the integers after it would get the wrong sign. */
+export const OLDEST_VERSION = 80_022;
+
+export function versionNumber(text: string): number {
+  const [major = 0, minor = 0, patch = 0] = text.split(/\D/, 3).map(Number);
+  return /mariadb/i.test(text) ? 0 : major * 10_000 + minor * 100 + patch;
+}
+
+export async function readServerFacts(session: Session): Promise<ServerFacts> {
+  const rows = await session.query("SHOW GLOBAL VARIABLES WHERE Variable_name IN (?)", [VARIABLES]);
+  const variables = new Map(rows.map((row) => [String(row.Variable_name), String(row.Value)]));
+  const version = versionNumber(variables.get("version") ?? "");
+  if (version < OLDEST_VERSION) return { version, variables };
+  try {
+    const [log] = await session.query(version < 80_200 ? "SHOW MASTER STATUS" : "SHOW BINARY LOG STATUS");
+    const channels = await session.query("SHOW REPLICA STATUS");
+    const replication = {
+      isReplica: channels.length > 0,
+      onlySchemas: listIn(log, "Binlog_Do_DB"),
+      ignoredSchemas: listIn(log, "Binlog_Ignore_DB"),
+    };
+    return { version, variables, replication };
+  } catch (error) {
+    if (error instanceof Halt && errnoOf(error.cause) === ER_SPECIFIC_ACCESS_DENIED) return { version, variables };
+    throw error;
+  }
+}
+
+function listIn(row: Row | undefined, column: string): string[] {
+  const list = row?.[column];
+  return typeof list === "string" && list !== "" ? list.split(",") : [];
+}

@@ -1,0 +1,83 @@
+import { createHash, timingSafeEqual } from "node:crypto";
+import type { Grant } from "../../feed/feed.ts";
+import { Refusal } from "../../model/errors.ts";
+import { JwtVerifier } from "./jwt.ts";
+import type { JwtSettings } from "./jwt.ts";
+import { isLoopback } from "./loopback.ts";
+
+/** Who may call a route: anyone; also a JWT; the read token; the admin token, in a header. Each admits those after it. */
+export type Clearance = "public" | "feed" | "read" | "admin";
+
+export interface AccessSettings extends JwtSettings {
+  readonly token: readonly string[];
+  readonly adminToken: readonly string[];
+  readonly allowOrigin: readonly string[];
+  readonly allowAnonymous: boolean;
+  readonly subscriberTimeoutMs: number;
+}
+
+export const hasCredentials = ({ token, adminToken, jwtSecret, jwksUrl }: AccessSettings): boolean =>
+  token.length + adminToken.length + jwtSecret.length > 0 || jwksUrl !== undefined;
+
+const digest = (token: string): Buffer => createHash("sha256").update(token).digest();
+
+/** Compares digests, and all of them, so that the time taken says nothing of any token. */
+const isAmong = (given: Buffer[], known: Buffer[]): boolean =>
+  given.flatMap((spelling) => known.filter((one) => timingSafeEqual(one, spelling))).length > 0;
+
+/** Decides who gets in. Every refusal is a `Refusal`. */
+export class Gatekeeper {
+  readonly #settings: AccessSettings;
+  readonly #readers: Buffer[];
+  readonly #admins: Buffer[];
+  readonly #jwt: JwtVerifier;
+
+  constructor(settings: AccessSettings) {
+    this.#settings = settings;
+    this.#readers = settings.token.map(digest);
+    this.#admins = settings.adminToken.map(digest);
+    this.#jwt = new JwtVerifier(settings);
+  }
+
+  /** How long a caller may leave its answer unread. */
+  get patienceMs(): number {
+    return this.#settings.subscriberTimeoutMs;
+  }
+
+  allowsOrigin(origin: string): boolean {
+    return this.#settings.allowOrigin.some((allowed) => allowed === "*" || allowed === origin);
+  }
+
+  /** Keeps other sites' pages out, also those that reach loopback under a name of their own. */
+  checkBrowser(host: string | undefined, origin: string | undefined): void {
+    const own = URL.parse(`http://${host}`);
+    if (!hasCredentials(this.#settings) && !this.#settings.allowAnonymous && !isLoopback(own?.hostname ?? "")) {
+      throw new Refusal("forbidden", "With no token set, the gateway answers only to a loopback Host.");
+    }
+    if (origin === undefined || this.allowsOrigin(origin) || URL.parse(origin)?.host === host?.toLowerCase()) return;
+    throw new Refusal("forbidden", "This Origin is not allowed. Add it to --allow-origin.");
+  }
+
+  /** Gives the grant if the token is a JWT. */
+  async admit(
+    clearance: Clearance,
+    authorization: string | undefined,
+    inQuery: string | undefined,
+  ): Promise<Grant | undefined> {
+    if (clearance === "public" || !hasCredentials(this.#settings)) return undefined;
+    const inHeader = /^bearer\s+(.+)$/i.exec(authorization ?? "")?.[1];
+    const token = (inHeader ?? inQuery)?.trim();
+    if (!token) throw new Refusal("unauthorized", "A token is needed: send `Authorization: Bearer <token>`.");
+
+    // A base64 token that is pasted into a URL arrives with spaces for its pluses.
+    const given = [token, inHeader ?? inQuery!.replaceAll(" ", "+")].map(digest);
+    const [isAdmin, isReader] = [isAmong(given, this.#admins), isAmong(given, this.#readers)];
+    const grant = isAdmin || isReader ? undefined : await this.#jwt.verify(token);
+    if (clearance === "admin" && !(isAdmin && inHeader !== undefined)) {
+      throw new Refusal("forbidden", "This needs the admin token (--admin-token), in the Authorization header.");
+    }
+    if (grant && clearance !== "feed")
+      throw new Refusal("forbidden", "A JWT opens only /v1/ws, /v1/sse and /v1/changes.");
+    return grant;
+  }
+}

@@ -1,0 +1,58 @@
+import type { Logger } from "pino";
+import { MysqlPipeline } from "../capture/thread/mysql-pipeline.ts";
+import type { Publisher } from "../cluster/publisher.ts";
+import type { Feed } from "../feed/feed.ts";
+import { MysqlSnapshots } from "../feed/snapshot/snapshots.ts";
+import type { Upstream } from "../feed/upstream.ts";
+import type { LogWriter } from "../log/log-writer.ts";
+import type { DataDirectory } from "../log/storage/data-directory.ts";
+import { Capture } from "../model/capture.ts";
+import { resolveLiveness } from "../supervisor/liveness.ts";
+import type { Config } from "./config/config.ts";
+import { natsAddress } from "./config/nats-address.ts";
+import { sourceAddress } from "./config/source-address.ts";
+
+/*
+ * What a gateway may be. Each role judges its settings first, and is built once the data directory has been taken.
+ * The NATS libraries load only for a role that uses them.
+ */
+
+type OpenUpstream = (writer: LogWriter, directory: DataDirectory) => Upstream;
+type OpenPublisher = (feed: Feed, directory: DataDirectory) => Publisher;
+
+export function mysqlUpstream(config: Config, logger: Logger): OpenUpstream {
+  const source = sourceAddress(config);
+  const capture = new Capture({ include: config.capture, exclude: config.exclude });
+  return (writer, directory) => {
+    const pipeline = new MysqlPipeline({
+      source,
+      serverId: config.serverId ?? directory.serverId,
+      start: config.start,
+      capture,
+      liveness: resolveLiveness(config),
+      directory,
+      writer,
+    });
+    const snapshots = new MysqlSnapshots({ source, capture, connections: config.snapshotConnections, logger });
+    return {
+      capture,
+      snapshots,
+      prepare: () => pipeline.adoptCapture(),
+      run: (attempt) => pipeline.run(attempt),
+      close: () => snapshots.close(),
+    };
+  };
+}
+
+export async function natsUpstream(config: Config): Promise<OpenUpstream> {
+  const address = natsAddress(config, "followUrl");
+  const { Edge } = await import("../cluster/edge.ts");
+  return (writer) => new Edge(address, writer, config.streamTimeoutMs);
+}
+
+export async function natsPublisher(config: Config, logger: Logger): Promise<OpenPublisher> {
+  const address = natsAddress(config, "publishUrl");
+  const { Publisher } = await import("../cluster/publisher.ts");
+  return ({ log, health }, { serverId }) =>
+    new Publisher(address, { ...config, log, health, logger, directoryId: serverId });
+}

@@ -1,0 +1,19 @@
+import { expect, test } from "vitest";
+import { Capture } from "../../src/model/capture.ts";
+import { parseTablePattern } from "../../src/model/table-patterns.ts";
+
+const capturing = (...include: string[]) => new Capture({ include });
+
+test("naming one system table does not let a wildcard capture the rest of its schema", () => {
+  const capture = capturing("*", "mysql.time_zone");
+  for (const one of [capture, new Capture(capture.spec)]) {
+    expect([one.has("shop", "orders"), one.has("mysql", "time_zone"), one.has("mysql", null)]).not.toContain(false);
+    expect([one.has("mysql", "user"), one.has("sys", "sys_config")]).not.toContain(true);
+  }
+});
+
+test("naming another system table widens the capture, for those who could want it", () => {
+  const [earlier, later] = [capturing("*", "mysql.time_zone"), capturing("*", "mysql.time_zone", "mysql.db")];
+  const gains = (pattern: string) => later.widens(earlier, parseTablePattern(pattern));
+  expect(["*", "mysql.db", "mysql.time_zone", "shop.*"].map(gains)).toEqual([true, true, false, false]);
+});
