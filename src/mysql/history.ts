@@ -1,5 +1,6 @@
-import { GtidSet } from "../model/gtid/gtid-set.ts";
+import type { GtidSet } from "../model/gtid/gtid-set.ts";
 import { Halt } from "../model/halts.ts";
+import { readCommitting, readExecuted, readPurged } from "./gtid-variables.ts";
 import type { Session } from "./session.ts";
 
 type Querier = Pick<Session, "query">;
@@ -29,25 +30,20 @@ export class Gap extends Halt {
 
 export async function readHistory(source: Querier): Promise<History> {
   const at = Date.now();
-  const [sets] = await source.query(
-    "SELECT @@global.gtid_purged AS purged, @@global.gtid_executed AS executed, @@global.server_uuid AS uuid",
-  );
-  const [resets] = await source.query("SHOW GLOBAL STATUS LIKE 'Com_reset'");
-  return {
-    at,
-    executed: GtidSet.parse(String(sets?.executed)),
-    purged: GtidSet.parse(String(sets?.purged)),
-    incarnation: `${String(sets?.uuid)} ${String(resets?.Value)}`,
-  };
+  const query = source.query.bind(source);
+  const purged = await readPurged(query);
+  const executed = await readExecuted(query);
+  const [server] = await query("SELECT @@global.server_uuid AS uuid");
+  const [resets] = await query("SHOW GLOBAL STATUS LIKE 'Com_reset'");
+  return { at, executed, purged, incarnation: `${String(server?.uuid)} ${String(resets?.Value)}` };
 }
 
 /** Halts unless the server has everything that we had before `history` was read. MySQL itself would not object. */
 export async function assertSameHistory(source: Querier, history: History, ours: GtidSet): Promise<void> {
   if (history.executed.contains(ours)) return;
   // The stream runs ahead of commits. A GTID is owned until it is executed, so asking in that order cannot miss one.
-  const [row] = await source.query("SELECT @@global.gtid_owned AS owned");
-  const owned = GtidSet.parse(String(row?.owned).replaceAll(/#\d+/g, ""));
-  const unknown = ours.minus(owned).minus((await readHistory(source)).executed);
+  const query = source.query.bind(source);
+  const unknown = ours.minus(await readCommitting(query)).minus(await readExecuted(query));
   if (unknown.isEmpty) return;
   throw new Halt("source_identity_mismatch", "The source lacks transactions that this feed has passed.", {
     unknownToSource: unknown.toString().slice(0, SHOWN),

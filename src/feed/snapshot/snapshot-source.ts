@@ -2,7 +2,7 @@ import { escape } from "mysql2";
 import type { Log } from "../../log/log.ts";
 import { Refusal } from "../../model/errors.ts";
 import { Fingerprint } from "../../model/gtid/fingerprint.ts";
-import { GtidSet } from "../../model/gtid/gtid-set.ts";
+import { readCommitting, readExecuted } from "../../mysql/gtid-variables.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
 import type { SessionPool } from "../../mysql/rows/session-pool.ts";
 
@@ -38,11 +38,9 @@ export class SnapshotSource {
   /** How many transactions the source has, counting every one whose rows could have been read so far. */
   transactionCount(): Promise<bigint> {
     return this.#pool.use(this.#abort.signal, async (session) => {
-      // Rows show a moment before their GTID counts as executed. Until then it is listed as `uuid:number#thread`.
-      const [committing] = await session.query("SELECT @@global.gtid_owned AS gtids");
-      await waitFor(session, String(committing!.gtids).replaceAll(/#\d+/g, ""), COMMIT_SECONDS);
-      const [executed] = await session.query("SELECT @@global.gtid_executed AS gtids");
-      return new Fingerprint(GtidSet.parse(String(executed!.gtids))).count;
+      const query = session.query.bind(session);
+      await waitFor(session, String(await readCommitting(query)), COMMIT_SECONDS);
+      return new Fingerprint(await readExecuted(query)).count;
     });
   }
 

@@ -1,11 +1,11 @@
 import { z } from "zod";
 import type { Capture } from "../../model/capture.ts";
 import { Fingerprint } from "../../model/gtid/fingerprint.ts";
-import { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import { isExact, parseTablePattern } from "../../model/table-patterns.ts";
 import { Grants } from "../grants.ts";
+import { readExecuted } from "../gtid-variables.ts";
 import type { SourceQuery } from "../source-query.ts";
 
 type Rule = "cascade" | "set_null" | "none";
@@ -79,8 +79,7 @@ export async function readForeignKeys(query: SourceQuery, capture: Capture): Pro
 }
 
 async function countExecuted(query: SourceQuery): Promise<bigint> {
-  const [row] = await query("SELECT @@global.gtid_executed AS executed");
-  return new Fingerprint(GtidSet.parse(text.parse(row?.executed))).count;
+  return new Fingerprint(await readExecuted(query)).count;
 }
 
 /** The two views are joined here, since the server would compare their names without regard to case. */

@@ -1,0 +1,17 @@
+import { GtidSet } from "../model/gtid/gtid-set.ts";
+import type { SourceQuery } from "./source-query.ts";
+
+/** The transactions that the server has committed. Rows show a moment before their GTID is in this set. */
+export const readExecuted = (query: SourceQuery): Promise<GtidSet> => readSet(query, "gtid_executed");
+
+/** The committed transactions that are in none of the server's binary logs. */
+export const readPurged = (query: SourceQuery): Promise<GtidSet> => readSet(query, "gtid_purged");
+
+/** The transactions that are being committed. Each is in this set until it is executed, so ask for this one first. */
+export const readCommitting = (query: SourceQuery): Promise<GtidSet> => readSet(query, "gtid_owned");
+
+async function readSet(query: SourceQuery, variable: string): Promise<GtidSet> {
+  const [row] = await query(`SELECT @@global.${variable} AS gtids`);
+  // `gtid_owned` follows each GTID with `#` and the thread that owns it.
+  return GtidSet.parse(String(row?.gtids).replaceAll(/#\d+/g, ""));
+}
