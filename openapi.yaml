@@ -321,6 +321,12 @@ components:
                 - streaming
                 - reconnecting
                 - halted
+            warnings:
+              description: Likely mistakes, a sentence each, such as a name or a value that
+                matches nothing today. Absent if none.
+              type: array
+              items:
+                type: string
           required:
             - type
             - checkpoint
@@ -364,6 +370,12 @@ components:
         lease:
           description: "For a named consumer: acknowledge the page with it."
           type: string
+        warnings:
+          description: Likely mistakes, a sentence each, such as a name or a value that
+            matches nothing today. Absent if none.
+          type: array
+          items:
+            type: string
       required:
         - messages
         - checkpoint

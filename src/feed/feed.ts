@@ -29,6 +29,8 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** Each page has a filter of its own, whose key may be far longer than what it lets through. */
 const sizeOf = ({ bytes, key }: Batch): number => bytes + key.length;
 
+const isBeginning = (from: string): boolean => ["now", "earliest", "snapshot"].includes(from);
+
 /** What a JWT allows. */
 export interface Grant extends Scope {
   /** Tells one token from another. */
@@ -99,6 +101,9 @@ export class Feed {
       clearTimeout(expiry);
       if (this.#subscriptions.delete(subscription)) leave();
     });
+    // Only the first of a run of pages has warnings.
+    const warnings = transport !== "poll" || isBeginning(request.from) ? [...(reader?.warnings ?? [])] : [];
+    if (warnings.length > 0) subscription.warnings = warnings;
     const watchExpiry = (at: number): void => {
       if (Date.now() >= at) subscription.end(new Refusal("token_expired"));
       else expiry = setTimeout(watchExpiry, Math.min(at - Date.now(), LONGEST_TIMER_MS), at);

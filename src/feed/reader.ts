@@ -4,6 +4,8 @@ import type { Outgoing } from "../model/layout/outgoing.ts";
 export interface Reader {
   /** Whether it goes through much of the log for each message. */
   readonly isNarrow?: boolean;
+  /** What the subscriber should be told at the start, a sentence each. It is read once the reader has been opened. */
+  readonly warnings?: readonly string[];
   /** Resumes after everything that `read` has given. */
   readonly checkpoint: string;
   /** Whether it has read all that there is for now. */

@@ -9,6 +9,10 @@ const rowChange = {
 };
 /** A name is null where the token's scope hides it. */
 const tableName = { schema: z.string().nullable(), table: z.string().nullable() };
+const warnings = z
+  .array(z.string())
+  .optional()
+  .describe("Likely mistakes, a sentence each, such as a name or a value that matches nothing today. Absent if none.");
 const foreignKeyRule = z.enum(["cascade", "set_null", "none"]);
 
 export const ROW_OPS = ["insert", "update", "delete"] as const;
@@ -71,6 +75,7 @@ const checkpointSchema = z.object({
   checkpoint,
   upToDate: z.boolean(),
   state: stateSchema,
+  warnings,
 });
 
 const haltedSchema = z.object({
@@ -99,6 +104,7 @@ export const pageSchema = z
     checkpoint: checkpoint.nullable().describe("Where the next page starts. Null if the feed has never streamed."),
     upToDate: z.boolean(),
     lease: z.string().optional().describe("For a named consumer: acknowledge the page with it."),
+    warnings,
   })
   .meta({ id: "Page" });
 

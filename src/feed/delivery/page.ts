@@ -23,10 +23,17 @@ export interface RawPage {
   /** Whether a limit ended it, so that asking again gives the same page. */
   readonly full: boolean;
   readonly halted: boolean;
+  readonly warnings?: readonly string[];
 }
 
 /** Reads one page, which ends where the log did when it was asked for, and closes the subscription. */
-export async function readPage(subscription: Subscription, { limit, maxBytes, waitMs }: PageLimits): Promise<RawPage> {
+export async function readPage(subscription: Subscription, limits: PageLimits): Promise<RawPage> {
+  const { warnings } = subscription;
+  const maxBytes = limits.maxBytes - (warnings ? Buffer.byteLength(JSON.stringify({ warnings })) : 0);
+  return { ...(await readMessages(subscription, { ...limits, maxBytes })), warnings };
+}
+
+async function readMessages(subscription: Subscription, { limit, maxBytes, waitMs }: PageLimits): Promise<RawPage> {
   const { reader } = subscription;
   const messages: Outgoing[] = [];
   const [began, from] = [Date.now(), reader?.checkpoint];
@@ -73,7 +80,7 @@ export async function readPage(subscription: Subscription, { limit, maxBytes, wa
 }
 
 /** The page as JSON, in pieces. */
-export function pageBody({ messages, checkpoint, upToDate }: RawPage, lease?: string): Buffer[] {
-  const rest = JSON.stringify({ checkpoint, upToDate, lease }).slice(1);
+export function pageBody({ messages, checkpoint, upToDate, warnings }: RawPage, lease?: string): Buffer[] {
+  const rest = JSON.stringify({ checkpoint, upToDate, lease, warnings }).slice(1);
   return [Buffer.from('{"messages":['), ...listFraming(messages), Buffer.from(`],${rest}`)];
 }

@@ -35,8 +35,9 @@ export async function stream(subscription: Subscription, outlet: Outlet): Promis
     const now = subscription.checkpointMessage(reader);
     const hasNews = reader.atTip && (wasBehind || now.upToDate !== said?.upToDate || now.state !== said.state);
     if (!isDue && !hasNews) return undefined;
+    const warnings = said ? undefined : subscription.warnings;
     [said, isDue, wasBehind] = [now, false, !reader.atTip];
-    return send(outlet, [outgoing(now)]);
+    return send(outlet, [outgoing({ ...now, warnings })]);
   }
 
   outlet.socket.once("close", onClose);

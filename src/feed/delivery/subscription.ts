@@ -29,6 +29,8 @@ export class Subscription {
   readonly since = Date.now();
   /** Missing only on a feed that halted before it ever streamed. */
   readonly reader: Reader | undefined;
+  /** For the message that opens a stream, or for the page. Undefined if there are none. */
+  warnings: string[] | undefined;
   ending: Ending | undefined;
   readonly #context: SubscriptionContext;
   readonly #onClose: () => void;
