@@ -10,6 +10,8 @@ declare module "fastify" {
     clearance?: Clearance;
     /** The route calls `request.admit` itself, since it has its own way of refusing. */
     admitsItself?: boolean;
+    /** The route pulls, acks or nacks the consumer that this names, which a JWT with that `consumers` claim may do. */
+    consumerIn?: "query" | "path";
   }
 
   interface FastifyRequest {
@@ -25,12 +27,15 @@ const PREFLIGHT_SECONDS = 600;
 export async function guardRoutes(app: FastifyInstance, gatekeeper: Gatekeeper): Promise<void> {
   app.decorateRequest("grant", undefined);
   app.decorateRequest("admit", async function (this: FastifyRequest) {
-    const { token }: { token?: unknown } = Object(this.query);
+    const { token, consumer }: Record<string, unknown> = Object(this.query);
+    const { consumerIn } = this.routeOptions.config;
+    const named: unknown = consumerIn && { query: consumer, path: Object(this.params).name }[consumerIn];
     const clearance = this.is404 ? "public" : (this.routeOptions.config.clearance ?? "read");
     this.grant = await gatekeeper.admit(
       clearance,
       this.headers.authorization,
       typeof token === "string" ? token : undefined,
+      typeof named === "string" ? named : undefined,
     );
   });
 

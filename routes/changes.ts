@@ -20,7 +20,7 @@ export const changesRoute: FastifyPluginAsyncZod<{ core: Core }> = async (app, {
   app.get(
     "/v1/changes",
     {
-      config: { clearance: "feed" },
+      config: { clearance: "feed", consumerIn: "query" },
       exposeHeadRoute: false,
       schema: {
         tags: ["Feed"],
@@ -36,7 +36,8 @@ export const changesRoute: FastifyPluginAsyncZod<{ core: Core }> = async (app, {
       if (consumer) {
         const left = new AbortController();
         reply.raw.once("close", () => reply.raw.writableEnded || left.abort());
-        const { page, lease } = await consumer.pull(request.query, left.signal);
+        const waitMs = Math.min(request.query.waitMs, (request.grant?.expiresAt ?? Infinity) - Date.now());
+        const { page, lease } = await consumer.pull({ ...request.query, waitMs }, left.signal);
         return sendPieces(reply, pageBody(page, lease));
       }
       const asked = feedRequestOf(core, request);

@@ -93,6 +93,7 @@ export const consumerRoutes: FastifyPluginAsyncZod<{ core: Core }> = async (app,
   app.post(
     "/v1/consumers/:name/ack",
     {
+      config: { consumerIn: "path" },
       schema: {
         tags,
         summary: "Acknowledge a page",

@@ -38,9 +38,8 @@ interface Asking {
 }
 
 /** The consumer that a request names, if it names one. @throws Refusal */
-export function consumerOf({ consumers }: Core, { query, grant }: Asking): Consumer | undefined {
+export function consumerOf({ consumers }: Core, { query }: Asking): Consumer | undefined {
   if (query.consumer === undefined) return undefined;
-  if (grant) throw new Refusal("forbidden", "A JWT opens no named consumer. Use a read token (--token).");
   consumers.assertKept();
   const other = OWN_PARAMETERS.find((name) => Object.keys(query[name] ?? {}).length > 0);
   if (other === undefined) return consumers.get(query.consumer);
@@ -52,6 +51,9 @@ export function consumerOf({ consumers }: Core, { query, grant }: Asking): Consu
 
 /** What a request asks of the feed. @throws Refusal */
 export function feedRequestOf(core: Core, request: Asking): FeedRequest {
+  if (request.grant && request.query.consumer !== undefined) {
+    throw new Refusal("forbidden", "A JWT opens no stream of a named consumer. Pull its pages from /v1/changes.");
+  }
   const { record } = consumerOf(core, request) ?? {};
   if (record) return { ...record.settings, from: record.checkpoint };
   return { ...request.query, from: request.query.from ?? "now" };

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { filterSpecSchema } from "../feed/filters/filter-spec.ts";
+import { consumerName } from "../consumers/settings.ts";
+import { filterSpecSchema, listOf } from "../feed/filters/filter-spec.ts";
 import { duration, toggle } from "../model/units.ts";
 import { configSchema } from "../server/config/schema.ts";
 
@@ -56,7 +57,8 @@ export const tailOptions = remoteSchema.extend({
 
 export const tokenOptions = z.strictObject({
   jwtSecret: settings.jwtSecret.describe("The gateway's secret. Of several, the first signs."),
-  tables: filter.tables.unwrap().default([]).describe("The tables that it opens, as patterns. Required."),
+  tables: filter.tables.unwrap().default([]).describe("The tables that it opens, as patterns."),
+  consumer: listOf(consumerName, 1000).default([]).describe("The named consumers that it may pull, ack and nack."),
   columns: filter.columns.unwrap().default([]).describe("The columns that it shows. By default all."),
   where: texts.describe('The rows that it shows, as JSON: {"tenant":7}. By default all.'),
   snapshot: toggle.default(false).describe("Let it take snapshots."),

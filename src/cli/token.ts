@@ -8,16 +8,25 @@ import { whereOf } from "./where-flags.ts";
 
 export async function run(settings: Given): Promise<number> {
   const options = parseOptions(tokenOptions, settings);
-  const { tables, columns, snapshot, expiresIn, url } = options;
+  const { tables, consumer: consumers, columns, snapshot, expiresIn, url } = options;
   const where = whereOf(options.where);
   const [secret] = options.jwtSecret;
   if (secret === undefined) {
     throw new ConfigError("invalid_config", "--jwt-secret, or TAILRACE_JWT_SECRET, must hold the gateway's secret.");
   }
-  if (tables.length === 0) throw new ConfigError("invalid_config", "--tables is required. For all tables, give '*'.");
+  if (tables.length + consumers.length === 0) {
+    throw new ConfigError("invalid_config", "--tables is required, or else --consumer. For all tables, give '*'.");
+  }
+  if (tables.length === 0 && (columns.length > 0 || options.where.length > 0 || snapshot)) {
+    throw new ConfigError(
+      "invalid_config",
+      "--columns, --where and --snapshot need --tables. A consumer has its own filter.",
+    );
+  }
 
   const token = await new SignJWT({
-    tables,
+    tables: tables.length > 0 ? tables : undefined,
+    consumers: consumers.length > 0 ? consumers : undefined,
     columns: columns.length > 0 ? columns : undefined,
     where,
     snapshot: snapshot || undefined,
@@ -29,6 +38,7 @@ export async function run(settings: Given): Promise<number> {
     .setIssuedAt()
     .sign(Buffer.from(secret));
   console.log(token);
-  if (url !== undefined) console.error(`Try it: curl -N -H "Authorization: Bearer $TOKEN" ${url}/v1/sse`);
+  const target = tables.length > 0 ? `${url}/v1/sse` : `'${url}/v1/changes?consumer=${consumers[0]}'`;
+  if (url !== undefined) console.error(`Try it: curl -N -H "Authorization: Bearer $TOKEN" ${target}`);
   return Exit.OK;
 }

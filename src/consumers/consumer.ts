@@ -119,7 +119,8 @@ export class Consumer {
       const keepsFilter = new Filter(settings).key === new Filter(record.settings).key;
       if (!keepsFilter) await this.#assertUsable(settings);
       const keepsPage = keepsFilter && settings.webhook?.maxBytes === record.settings.webhook?.maxBytes;
-      const lease = settings.webhook ? undefined : record.lease;
+      const held = settings.webhook ? undefined : record.lease;
+      const lease = held && !keepsFilter ? { ...held, outdated: true as const } : held;
       // What a new filter runs into is news, even under the code that the webhook was last given.
       const noticed = keepsFilter ? record.noticed : undefined;
       return { ...record, settings, lease, noticed, delivery: keepsPage ? record.delivery : undefined };

@@ -52,7 +52,7 @@ export function acknowledged(record: ConsumerRecord, id: string, checkpoint: str
   const isWhole = reached === lease.covers.length - 1;
   return {
     ...record,
-    checkpoint,
+    checkpoint: lease.outdated ? record.checkpoint : checkpoint,
     lease: isWhole ? undefined : { ...lease, expiresAt: 0 },
     receipts: [...receipts, isWhole ? id : partReceipt].slice(-KEPT_RECEIPTS),
   };

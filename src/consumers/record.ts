@@ -6,6 +6,8 @@ interface Lease {
   readonly expiresAt: number;
   /** In order: where the page starts, each message's checkpoint, and where it ends. */
   readonly covers: readonly string[];
+  /** The filter has changed since the page was read, so the page may lack changes, and its ack must not pass them. */
+  readonly outdated?: true;
 }
 
 /** A page on its way to a webhook. It is stored before it is first sent, so that every try is the same. */

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { JWT_SECRET, mint } from "../client/jwt.ts";
+import { tailrace } from "../support/command.ts";
 import { until } from "../support/gateway.ts";
 import { TRANSPORTS, subscribe } from "../support/subscriber.ts";
 import { consumerOn, idsOf, useShop } from "./shop.ts";
@@ -173,6 +174,42 @@ test("repeating a PUT keeps the position and the lease, also with a new filter",
   expect((await consumer.put({ tables: "shop.other" })).body.tables).toEqual(["shop.other"]);
   await consumer.ack(page);
   expect(idsOf((await consumer.page()).messages)).toEqual(others);
+});
+
+test.each([
+  ["after the leased change", ["orders", "other"]],
+  ["before it", ["other", "orders"]],
+])("a filter that widens under a lease gets the added table's change %s", async (_, tables) => {
+  const consumer = await shop.newConsumer({ tables: "shop.orders" });
+  const [first] = await shop.write(1);
+  const ids = [first];
+  for (const table of tables) ids.push(...(await shop.write(1, { table })));
+  const page = await consumer.page();
+  await consumer.put({ tables: "shop.orders,shop.other" });
+  expect((await consumer.ack(page)).body).toMatchObject({ leased: false });
+  expect(idsOf((await consumer.page()).messages)).toEqual(ids);
+});
+
+test("a JWT for a consumer pulls and acknowledges that one, and does nothing else", async () => {
+  const [own, other] = [await shop.newConsumer(), await shop.newConsumer()];
+  const minted = await tailrace(["token", "--jwt-secret", JWT_SECRET, "--consumer", own.name]);
+  const token = minted.stdout.trim();
+  const ask = (method, path, body?) => shop.gateway.request(method, path, { token, body });
+  const ids = await shop.write(1);
+  const { messages, checkpoint, lease } = (await ask("GET", `/v1/changes?consumer=${own.name}`)).body;
+  expect(idsOf(messages)).toEqual(ids);
+  expect((await ask("POST", `/v1/consumers/${own.name}/ack`, { checkpoint, lease })).status).toBe(200);
+
+  const paths = ["changes", "sse", "status", "consumers", `consumers/${own.name}`, `sse?consumer=${own.name}`];
+  const refused = await Promise.all([
+    ...[...paths, `changes?consumer=${other.name}`, `status?consumer=${own.name}`].map((path) =>
+      ask("GET", `/v1/${path}`),
+    ),
+    ask("POST", `/v1/consumers/${other.name}/ack?consumer=${own.name}`, { checkpoint, lease }),
+    ask("POST", `/v1/consumers/${own.name}/seek`, { from: "now" }),
+    ask("PUT", `/v1/consumers/${own.name}`, {}),
+  ]);
+  expect(refused.map(({ status }) => status)).toEqual(refused.map(() => 403));
 });
 
 test("deleting a consumer ends its long poll, and frees its name", async () => {

@@ -138,6 +138,16 @@ test("a new secret signs the page that was waiting, and a seek drops it", async 
   await expect.poll(endpoint.ids).toEqual(ids);
 });
 
+test("a filter that widens under a waiting page skips nothing", async () => {
+  const endpoint = await hook(failing);
+  const ids = [...(await shop.write(1)), ...(await shop.write(1, { table: "other" })), ...(await shop.write(1))];
+  await until(() => endpoint.posts.length > 0);
+  await endpoint.consumer.put({ ...endpoint.settings(), tables: "shop.orders,shop.other" });
+  endpoint.answer = ok;
+  await endpoint.settled();
+  expect(idsOf(endpoint.posts.at(-1).page.messages)).toEqual(ids);
+});
+
 test("without its webhook, a consumer is pulled from where delivery stopped", async () => {
   const endpoint = await hook(failing);
   const ids = await shop.write(2);

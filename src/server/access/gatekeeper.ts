@@ -2,7 +2,7 @@ import { createHash, timingSafeEqual } from "node:crypto";
 import type { Grant } from "../../feed/feed.ts";
 import { Refusal } from "../../model/errors.ts";
 import { JwtVerifier } from "./jwt.ts";
-import type { JwtSettings } from "./jwt.ts";
+import type { JwtGrant, JwtSettings } from "./jwt.ts";
 import { isLoopback } from "./loopback.ts";
 
 /** Who may call a route: anyone; also a JWT; the read token; the admin token, in a header. Each admits those after it. */
@@ -58,11 +58,12 @@ export class Gatekeeper {
     throw new Refusal("forbidden", "This Origin is not allowed. Add it to --allow-origin.");
   }
 
-  /** Gives the grant if the token is a JWT. */
+  /** Gives the grant if the token is a JWT. `consumer` is the one that the request pulls, acks or nacks. */
   async admit(
     clearance: Clearance,
     authorization: string | undefined,
     inQuery: string | undefined,
+    consumer?: string,
   ): Promise<Grant | undefined> {
     if (clearance === "public" || !hasCredentials(this.#settings)) return undefined;
     const inHeader = /^bearer\s+(.+)$/i.exec(authorization ?? "")?.[1];
@@ -76,8 +77,18 @@ export class Gatekeeper {
     if (clearance === "admin" && !(isAdmin && inHeader !== undefined)) {
       throw new Refusal("forbidden", "This needs the admin token (--admin-token), in the Authorization header.");
     }
-    if (grant && clearance !== "feed")
-      throw new Refusal("forbidden", "A JWT opens only /v1/ws, /v1/sse and /v1/changes.");
+    if (grant) assertGranted(grant, clearance, consumer);
     return grant;
   }
+}
+
+function assertGranted({ consumers, opensFeed }: JwtGrant, clearance: Clearance, consumer: string | undefined): void {
+  if (consumer !== undefined) {
+    if (consumers.includes(consumer)) return;
+    throw new Refusal("forbidden", "The token's `consumers` claim does not name this consumer.");
+  }
+  if (!opensFeed)
+    throw new Refusal("forbidden", "The token has no `tables`, so it only pulls, acks and nacks its consumers.");
+  if (clearance !== "feed")
+    throw new Refusal("forbidden", "A JWT does not open this route. Use a read token (--token).");
 }

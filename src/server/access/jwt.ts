@@ -31,7 +31,8 @@ type KeySet = ReturnType<typeof createRemoteJWKSet>;
 
 const claimsSchema = z.object({
   exp: z.number(),
-  tables: z.array(parsableBy(parseTablePattern)),
+  consumers: z.array(z.string()).default([]),
+  tables: z.array(parsableBy(parseTablePattern)).optional(),
   columns: z.array(z.string()).optional(),
   where: z
     .unknown()
@@ -40,6 +41,14 @@ const claimsSchema = z.object({
     .optional(),
   snapshot: z.boolean().default(false),
 });
+
+/** All that a JWT allows. */
+export interface JwtGrant extends Grant {
+  /** The named consumers that it may pull, ack and nack. */
+  readonly consumers: readonly string[];
+  /** False for a token that has `consumers` and no `tables`. */
+  readonly opensFeed: boolean;
+}
 
 export interface JwtSettings {
   readonly jwtSecret: readonly string[];
@@ -62,18 +71,21 @@ export class JwtVerifier {
   }
 
   /** @throws Refusal */
-  async verify(token: string): Promise<Grant> {
+  async verify(token: string): Promise<JwtGrant> {
     const claims = claimsSchema.safeParse(await this.#payloadOf(token).catch(refuse));
     if (!claims.success) {
       const { path = [], message } = claims.error.issues[0] ?? {};
       throw new Refusal("unauthorized", `The token's \`${String(path[0])}\` claim is missing or wrong: ${message}`);
     }
-    const { exp, ...scope } = claims.data;
+    const { exp, tables, ...scope } = claims.data;
+    if (tables === undefined && scope.consumers.length === 0) {
+      throw new Refusal("unauthorized", "The token needs a `tables` claim, or a `consumers` claim.");
+    }
     // A signature can be written in more than one way, and what it signs cannot.
     const id = createHash("sha256")
       .update(token.slice(0, token.lastIndexOf(".")))
       .digest("base64");
-    return { ...scope, id, expiresAt: exp * 1000 };
+    return { ...scope, tables: tables ?? [], opensFeed: tables !== undefined, id, expiresAt: exp * 1000 };
   }
 
   async #payloadOf(token: string): Promise<JWTPayload> {
