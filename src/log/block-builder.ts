@@ -79,4 +79,4 @@ export class BlockBuilder implements ChangeSink {
 }
 
 /** A block with no messages. Written after a sync, it vouches for all that lies before it. */
-export const emptyBlock = (): Buffer => newBlock(BlockKind.COMMITTED, Buffer.alloc(4));
+export const emptyBlock = (): Buffer<ArrayBuffer> => newBlock(BlockKind.COMMITTED, Buffer.alloc(4));

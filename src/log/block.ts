@@ -22,6 +22,8 @@ export const BlockKind = {
   COMMITTED: 2,
   /** Part of a large transaction, which counts only once a COMMITTED block follows. */
   PART: 3,
+  /** Table records, as JSON. Like a part, it counts only once a COMMITTED block follows. */
+  TABLES: 4,
 } as const;
 
 type Kind = (typeof BlockKind)[keyof typeof BlockKind];
@@ -43,6 +45,12 @@ export function newBlock(kind: Kind, ...body: Uint8Array[]): Buffer<ArrayBuffer>
   }
   return block;
 }
+
+export const jsonBlock = (kind: Kind, value: unknown): Buffer<ArrayBuffer> =>
+  newBlock(kind, Buffer.from(JSON.stringify(value)));
+
+export const blockJson = (bytes: Buffer, at = 0): unknown =>
+  JSON.parse(bytes.toString("utf8", at + BLOCK_HEADER, at + blockLength(bytes, at)));
 
 const checksum = (bytes: Buffer, at: number, address: number): number =>
   crc32(bytes.subarray(at + AT.LENGTH, at + blockLength(bytes, at)), address >>> 0);

@@ -1,6 +1,8 @@
-import { open } from "node:fs/promises";
+import { open, rm } from "node:fs/promises";
 import type { FileHandle } from "node:fs/promises";
+import { join } from "node:path";
 import { Halt, toHalt } from "../model/halts.ts";
+import { Turns } from "../model/timing/turns.ts";
 import { emptyBlock } from "./block-builder.ts";
 import { BlockKind, blockKind, stampBlock } from "./block.ts";
 import { Log } from "./log.ts";
@@ -8,6 +10,8 @@ import { recover, repair } from "./recovery.ts";
 import { Segment } from "./segment.ts";
 import type { Opening } from "./segment.ts";
 import { Span } from "./span.ts";
+import { TABLE_FILE, saveTables } from "./table-file.ts";
+import type { TableRecords } from "./table-history.ts";
 import { Tip } from "./tip.ts";
 
 /** Of an unfinished transaction, parts are kept for readers at the tip up to this size. */
@@ -33,9 +37,10 @@ export class LogWriter {
   #written = 0;
   #parts: Span[] = [];
   #partChanges = 0;
+  #partTables: TableRecords[] = [];
   /** The blocks that wait for the write in progress, and will share the next sync. */
   #gathering: Batch | undefined;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Turns();
   /** After a failure nothing is written until `rollBack` has restored a known state. */
   #failure: Halt | undefined;
   /** While the log is damaged, nothing is written to it. */
@@ -108,11 +113,11 @@ export class LogWriter {
   }
 
   #inTurn(operation: () => Promise<void>): Promise<void> {
-    const result = this.#queue.then(operation).catch((error: unknown) => {
-      throw (this.#failure = toHalt(error, "storage_failed"));
-    });
-    this.#queue = result.catch(() => {});
-    return result;
+    return this.#turns.take(() =>
+      operation().catch((error: unknown) => {
+        throw (this.#failure = toHalt(error, "storage_failed"));
+      }),
+    );
   }
 
   #change(operation: () => Promise<void>): Promise<void> {
@@ -165,12 +170,14 @@ export class LogWriter {
 
   #publish(tip: Tip, span: Span): void {
     tip.absorb(span);
-    if (blockKind(span.bytes) === BlockKind.PART) {
+    if (blockKind(span.bytes) !== BlockKind.COMMITTED) {
+      this.#partTables.push(...span.tableRecords());
       if (span.end - tip.address <= KEPT_PART_BYTES) this.#parts.push(span);
       this.#partChanges += span.changeStarts.length;
       return;
     }
     for (const committed of [...this.#parts, span]) this.log.remember(committed);
+    for (const written of this.#partTables.splice(0)) this.log.tables.add(written);
     this.totals.transactions += span.entries.length;
     this.totals.changes += this.#partChanges + span.changeStarts.length;
     this.totals.bytes += span.end - tip.address;
@@ -187,8 +194,14 @@ export class LogWriter {
   }
 
   async #openSegment(start: Start): Promise<void> {
-    const { tip, end, segments } = this.log;
+    const { tip, end, segments, tables } = this.log;
     await this.#closeFile();
+    if (tip === undefined) {
+      await rm(join(this.#directory, TABLE_FILE), { force: true });
+    } else if (tables.changedBetween(tip.segment.base, end)) {
+      tables.forgetBefore(segments[0]!.base);
+      await saveTables(this.#directory, tables);
+    }
     const segment = await Segment.create(this.#directory, end, {
       ...start,
       createdAt: Date.now(),
@@ -218,6 +231,7 @@ export class LogWriter {
     this.#written = this.log.end;
     this.#parts = [];
     this.#partChanges = 0;
+    this.#partTables = [];
     this.#gathering = undefined;
     this.#failure = undefined;
   }

@@ -6,6 +6,7 @@ import type { Recovered } from "./recovery.ts";
 import type { Segment } from "./segment.ts";
 import { SharedCache } from "./shared-cache.ts";
 import type { Span } from "./span.ts";
+import { TableHistory } from "./table-history.ts";
 import type { Tip } from "./tip.ts";
 
 const CACHE_BYTES = { LEAST: 10 << 20, MOST: 64 << 20 } as const;
@@ -30,6 +31,8 @@ export class Log extends EventEmitter<LogEvents> {
   /** Oldest first. Empty until the feed first streams. */
   segments: Segment[] = [];
   tip: Tip | undefined;
+  /** A repair replaces it. */
+  tables = new TableHistory();
   /** Goes up when a repair voids the addresses that readers hold. */
   generation = 0;
   /** How many cursors are open. */
@@ -55,9 +58,10 @@ export class Log extends EventEmitter<LogEvents> {
     return this.end - (this.segments[0]?.base ?? 0);
   }
 
-  adopt({ segments, tip }: Recovered): void {
+  adopt({ segments, tip, tables }: Recovered): void {
     this.segments = segments;
     this.tip = tip;
+    this.tables = tables;
     this.generation++;
     this.cache.clear();
     this.emit("repair");

@@ -4,6 +4,9 @@ import { Halt } from "../model/halts.ts";
 import { BLOCK_HEADER, BlockKind, MAGIC, blockKind, blockLength, blockSynced, isIntactBlock } from "./block.ts";
 import { Segment, damaged, isSegmentName, readRange } from "./segment.ts";
 import { sync } from "./storage/durable-file.ts";
+import { TABLE_FILE, loadTables } from "./table-file.ts";
+import { TableHistory } from "./table-history.ts";
+import type { TableRecords } from "./table-history.ts";
 import { Tip } from "./tip.ts";
 
 const SEARCH_BYTES = 4 << 20;
@@ -12,6 +15,7 @@ export interface Recovered {
   /** Oldest first, with no hole between them. */
   readonly segments: Segment[];
   readonly tip: Tip | undefined;
+  readonly tables: TableHistory;
   /** If set, the disk is as it was found, and the rest says what can be served meanwhile. */
   readonly damage: Halt | undefined;
 }
@@ -41,13 +45,18 @@ export async function recover(directory: string): Promise<Recovered> {
     else damage ??= damaged(found.path, found.end - found.base);
   }
   const newest = segments.at(-1);
-  if (newest === undefined) return { segments, tip: undefined, damage };
+  if (newest === undefined) return { segments, tip: undefined, tables: new TableHistory(), damage };
 
-  const { tip, committed, intact } = await scan(newest);
+  const tables = await loadTables(directory, newest.base).catch((error: unknown) => {
+    damage ??= asDamage(error);
+    return new TableHistory();
+  });
+  const { tip, committed, intact, records } = await scan(newest);
+  for (const written of records) if (written.address <= committed) tables.add(written);
   if (await wasSyncedPast(newest, intact)) damage ??= damaged(newest.path, intact - newest.base);
   if (damage === undefined) await cut(newest, committed);
   tip.endAt(committed);
-  return { segments, tip, damage };
+  return { segments, tip, tables, damage };
 }
 
 /**
@@ -55,6 +64,7 @@ export async function recover(directory: string): Promise<Recovered> {
  * the rest again. Any other cannot be mended here, and goes, with all that are older, only if the loss is accepted.
  */
 export async function repair(directory: string, name: string, acceptLoss: boolean): Promise<void> {
+  if (name === TABLE_FILE) return acceptLoss ? rm(join(directory, name), { force: true }) : undefined;
   const paths = await segmentPaths(directory);
   const index = paths.findIndex((path) => basename(path) === name);
   const [path, next] = [paths[index], paths[index + 1]];
@@ -77,20 +87,24 @@ async function cut(segment: Segment, address: number): Promise<void> {
 }
 
 /** Finds how far the blocks are intact, and where the last commit among them ends. */
-async function scan(segment: Segment): Promise<{ tip: Tip; committed: number; intact: number }> {
+async function scan(
+  segment: Segment,
+): Promise<{ tip: Tip; committed: number; intact: number; records: TableRecords[] }> {
   const tip = new Tip(segment);
+  const records: TableRecords[] = [];
   let [committed, intact] = [segment.first, segment.first];
   while (intact < segment.end) {
     const span = await segment.read(intact).catch(asDamage);
     if (span instanceof Halt) break;
     tip.absorb(span);
+    records.push(...span.tableRecords());
     while (intact < span.end) {
       const at = intact - span.address;
       intact += blockLength(span.bytes, at);
       if (blockKind(span.bytes, at) === BlockKind.COMMITTED) committed = intact;
     }
   }
-  return { tip, committed, intact };
+  return { tip, committed, intact, records };
 }
 
 /**

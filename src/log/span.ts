@@ -4,7 +4,9 @@ import { parseGtid } from "../model/gtid/gtid-set.ts";
 import type { Gtid, GtidSet } from "../model/gtid/gtid-set.ts";
 import { Halt } from "../model/halts.ts";
 import { CHECKPOINT_OFFSET, GTID_OFFSET, LAST_CLOSING, MORE_CLOSING } from "../model/layout/message-layout.ts";
-import { BLOCK_HEADER, blockLength } from "./block.ts";
+import type { TableRecord } from "../model/table-schema.ts";
+import { BLOCK_HEADER, BlockKind, blockJson, blockKind, blockLength } from "./block.ts";
+import type { TableRecords } from "./table-history.ts";
 
 const NINE = ZERO + 9;
 
@@ -32,6 +34,7 @@ export class Span {
     this.bytes = bytes;
     const words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     for (let at = 0; at < bytes.length; at += blockLength(bytes, at)) {
+      if (blockKind(bytes, at) === BlockKind.TABLES) continue;
       this.#readIndex(words, at + BLOCK_HEADER, at + blockLength(bytes, at) - 4);
     }
   }
@@ -39,6 +42,15 @@ export class Span {
   /** The address of whatever follows. */
   get end(): number {
     return this.address + this.bytes.length;
+  }
+
+  /** Only recovery and the writer need to read these. Others ask `Log.tables`. */
+  *tableRecords(): Generator<TableRecords> {
+    const { bytes, address } = this;
+    for (let at = 0; at < bytes.length; at += blockLength(bytes, at)) {
+      if (blockKind(bytes, at) !== BlockKind.TABLES) continue;
+      yield { address: address + at + blockLength(bytes, at), records: blockJson(bytes, at) as TableRecord[] };
+    }
   }
 
   /** Where a change of the given message ends. */

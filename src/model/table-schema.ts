@@ -13,3 +13,11 @@ export interface TableSchema extends TableName {
   readonly key: readonly string[] | null;
   readonly columns: readonly ColumnSchema[];
 }
+
+/** What the log says of a table's name, from some place on. It replaces the record before it. */
+export interface TableRecord extends TableName {
+  /** Null where no captured table is known by this name. */
+  readonly shape: Pick<TableSchema, "key" | "columns"> | null;
+  /** Columns that a table of this name has had. Those that its shape lacks are lost. */
+  readonly former: readonly string[];
+}

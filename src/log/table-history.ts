@@ -1,0 +1,107 @@
+import { tableKey } from "../model/table-name.ts";
+import type { TableName } from "../model/table-name.ts";
+import type { TableRecord, TableSchema } from "../model/table-schema.ts";
+
+/** Records that were written together, and the address from which they hold. */
+export interface TableRecords {
+  readonly address: number;
+  readonly records: readonly TableRecord[];
+}
+
+interface Version {
+  readonly address: number;
+  readonly record: TableRecord;
+  readonly schema: TableSchema | undefined;
+  readonly lost: readonly string[];
+}
+
+/** A dropped table's columns are remembered in case it is made again. Past retention, only this many are. */
+const MOST_DROPPED_TABLES = 10_000;
+
+/**
+ * Each table's columns at every address of the log. The address of a change is `span.address` plus its start, and the
+ * answer for a row's address is exact. Format 1 kept no records, so in its segments no table is known and nothing is lost.
+ */
+export class TableHistory {
+  /** In order of address, here and for each table. */
+  #written: TableRecords[] = [];
+  readonly #versions = new Map<string, Version[]>();
+
+  /** The same object for as long as the table stays the same, so it can key a cache. */
+  at(name: TableName, address: number): TableSchema | undefined {
+    return versionAt(this.#versions.get(tableKey(name)), address)?.schema;
+  }
+
+  /** The columns that the table lacks there, and that it or an earlier table of its name once had. */
+  lostAt(name: TableName, address: number): readonly string[] {
+    return versionAt(this.#versions.get(tableKey(name)), address)?.lost ?? [];
+  }
+
+  allAt(address: number): TableSchema[] {
+    return [...this.#versions.values()].flatMap((versions) => versionAt(versions, address)?.schema ?? []);
+  }
+
+  /** All that is known there, of dropped tables too. */
+  recordsAt(address: number): TableRecord[] {
+    return [...this.#versions.values()].flatMap((versions) => versionAt(versions, address)?.record ?? []);
+  }
+
+  /** If not, every answer is the same at both addresses and at all between them. */
+  changedBetween(from: number, to: number): boolean {
+    return countUpTo(this.#written, from) < countUpTo(this.#written, to);
+  }
+
+  /** The records that hold at `to` and did not yet at `from`, oldest first. */
+  between(from: number, to: number): TableRecords[] {
+    return this.#written.slice(countUpTo(this.#written, from), countUpTo(this.#written, to));
+  }
+
+  add(written: TableRecords): void {
+    this.#written.push(written);
+    for (const record of written.records) {
+      const versions = this.#versions.get(tableKey(record)) ?? [];
+      versions.push(toVersion(written.address, record));
+      this.#versions.set(tableKey(record), versions);
+    }
+  }
+
+  /** Folds all that lies before an address, which retention has removed, into what holds there. */
+  forgetBefore(address: number): void {
+    const old = this.#written.splice(0, countUpTo(this.#written, address)).flatMap(({ records }) => records);
+    const current = old.filter((record) => this.#holds(record, address));
+    const forgotten = new Set(current.filter(({ shape }) => shape === null).slice(0, -MOST_DROPPED_TABLES));
+    const records = current.filter((record) => !forgotten.has(record));
+    if (records.length > 0) this.#written.unshift({ address, records });
+    const kept = new Set(records);
+    for (const [key, all] of this.#versions) {
+      const versions = all.filter((version) => version.address > address || kept.has(version.record));
+      if (versions.length > 0) this.#versions.set(key, versions);
+      else this.#versions.delete(key);
+    }
+  }
+
+  #holds(record: TableRecord, address: number): boolean {
+    return versionAt(this.#versions.get(tableKey(record)), address)?.record === record;
+  }
+}
+
+function toVersion(address: number, record: TableRecord): Version {
+  const { schema, table, shape, former } = record;
+  if (shape === null) return { address, record, schema: undefined, lost: [] };
+  const lost = former.filter((column) => !shape.columns.some(({ name }) => name === column));
+  return { address, record, schema: { schema, table, key: shape.key, columns: shape.columns }, lost };
+}
+
+const versionAt = (versions: readonly Version[] | undefined, address: number): Version | undefined =>
+  versions?.[countUpTo(versions, address) - 1];
+
+/** How many of the items, which are in order, lie at or before an address. */
+function countUpTo(items: readonly { readonly address: number }[], address: number): number {
+  let [low, high] = [0, items.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (items[middle]!.address <= address) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
