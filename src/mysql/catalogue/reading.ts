@@ -1,0 +1,49 @@
+import { escape } from "mysql2";
+import { GtidSet } from "../../model/gtid/gtid-set.ts";
+import { Interruption } from "../../model/interruption.ts";
+import type { SourceQuery } from "../source-query.ts";
+
+/** Shorter than any query's deadline. A commit shows within a moment of being logged, unless it waits for a replica. */
+const VISIBILITY_SECONDS = 0.5;
+const VISIBILITY_TRIES = 60;
+
+/**
+ * Where in the source's history something was read. The source cannot be asked about its past, so what it said holds at
+ * a position of the log only if no DDL on that table lies between that position and `latest`.
+ */
+export interface Moment {
+  /** The reading reflects all of these transactions, */
+  readonly earliest: GtidSet;
+  /** and none but these. */
+  readonly latest: GtidSet;
+}
+
+/**
+ * Ties a reading to a moment, with no lock.
+ * @param after What the reading must reflect. The binary log brings a transaction a moment before the server shows it.
+ */
+export async function readAtMoment<T extends object>(
+  query: SourceQuery,
+  after: GtidSet | undefined,
+  read: () => Promise<T>,
+): Promise<T & Moment> {
+  const earliest = await readExecuted(query, after);
+  return { ...(await read()), earliest, latest: await readVisible(query) };
+}
+
+async function readExecuted(query: SourceQuery, after: GtidSet | undefined): Promise<GtidSet> {
+  for (let tries = 0; tries < VISIBILITY_TRIES; tries++) {
+    const [row] = await query("SELECT @@global.gtid_executed AS gtids");
+    const executed = GtidSet.parse(String(row!.gtids));
+    if (after === undefined || executed.contains(after)) return executed;
+    await query(`SELECT WAIT_FOR_EXECUTED_GTID_SET(${escape(String(after))}, ${VISIBILITY_SECONDS})`);
+  }
+  throw new Interruption("MySQL does not show all the transactions that the gateway has read.");
+}
+
+/** A commit shows a moment before its GTID counts as executed. Until then it is listed as owned: `uuid:number#thread`. */
+async function readVisible(query: SourceQuery): Promise<GtidSet> {
+  const [owned] = await query("SELECT @@global.gtid_owned AS gtids");
+  const [executed] = await query("SELECT @@global.gtid_executed AS gtids");
+  return GtidSet.parse([String(owned!.gtids).replaceAll(/#\d+/g, ""), String(executed!.gtids)].filter(Boolean).join());
+}

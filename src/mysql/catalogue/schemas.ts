@@ -1,0 +1,44 @@
+import type { Capture } from "../../model/capture.ts";
+import type { GtidSet } from "../../model/gtid/gtid-set.ts";
+import type { TableName } from "../../model/table-name.ts";
+import type { TableSchema } from "../../model/table-schema.ts";
+import { Grants } from "../grants.ts";
+import type { SourceQuery } from "../source-query.ts";
+import { readAtMoment } from "./reading.ts";
+import type { Moment } from "./reading.ts";
+import type { Scope } from "./scope.ts";
+import { capturedScope, describeTables } from "./tables.ts";
+
+export interface SchemaReading extends Moment {
+  /** Without those that do not exist, and those of which the account may not see every column. */
+  readonly tables: readonly TableSchema[];
+}
+
+/** @param after What the reading must reflect: the log's GTID set, as a rule. */
+export function readCapturedSchemas(query: SourceQuery, capture: Capture, after?: GtidSet): Promise<SchemaReading> {
+  return readAtMoment(query, after, async () => {
+    const tables = await readSchemas(query, await capturedScope(query, capture));
+    return { tables: tables.filter(({ schema, table }) => capture.has(schema, table)) };
+  });
+}
+
+/** Its cost does not depend on how many other tables there are. Names are spelled as in the binary log. */
+export function readTableSchemas(
+  query: SourceQuery,
+  tables: readonly TableName[],
+  after?: GtidSet,
+): Promise<SchemaReading> {
+  return readAtMoment(query, after, async () => ({ tables: await readSchemas(query, tables) }));
+}
+
+async function readSchemas(query: SourceQuery, scope: Scope): Promise<TableSchema[]> {
+  const grants = await Grants.read(query);
+  return (await describeTables(query, scope))
+    .filter(({ schema, table }) => grants.sees(schema, table))
+    .map(({ schema, table, key, columns }) => ({
+      schema,
+      table,
+      key,
+      columns: columns.map(({ name, type, nullable }) => ({ name, type, nullable })),
+    }));
+}

@@ -1,0 +1,76 @@
+import type { Capture } from "../../model/capture.ts";
+import { tableKey } from "../../model/table-name.ts";
+import type { TableName } from "../../model/table-name.ts";
+import type { ColumnSchema, TableSchema } from "../../model/table-schema.ts";
+import type { SourceQuery } from "../source-query.ts";
+import { folded, groupBy, inOrder, selectByTable } from "./scope.ts";
+import type { CatalogueRow, Scope } from "./scope.ts";
+
+export interface ColumnDescription extends ColumnSchema {
+  /** Null for all but text. */
+  readonly collation: string | null;
+  /** The expression of a generated column, or else empty. */
+  readonly generatedAs: string;
+  readonly isIndexed: boolean;
+}
+
+export interface TableDescription extends TableSchema {
+  readonly columns: readonly ColumnDescription[];
+}
+
+/** The schemas that the account sees and that may hold a captured table. */
+export async function capturedScope(query: SourceQuery, capture: Capture): Promise<Scope> {
+  const rows = await query(`SELECT ${folded("SCHEMA_NAME")} AS name FROM information_schema.SCHEMATA`);
+  return { schemas: rows.map(({ name }) => String(name)).filter((schema) => capture.has(schema, null)) };
+}
+
+/** Base tables, and no views. This opens no table, so it is quick however many there are. */
+export async function listTables(query: SourceQuery, scope: Scope): Promise<TableName[]> {
+  const rows = await selectByTable(query, scope, { view: "TABLES", where: "TABLE_TYPE = 'BASE TABLE'" });
+  return rows.map(({ schema, table }) => ({ schema, table }));
+}
+
+/** A grant on some of a table's columns hides the others, so the caller must know that the account sees the table. */
+export async function describeTables(query: SourceQuery, scope: Scope): Promise<TableDescription[]> {
+  const tables = await listTables(query, scope);
+  const columnRows = await selectByTable(query, scope, {
+    view: "COLUMNS",
+    columns: `COLUMN_NAME AS name, ORDINAL_POSITION AS position, COLUMN_TYPE AS type, IS_NULLABLE AS nullable,
+      COLUMN_KEY AS role, COLLATION_NAME AS collation, GENERATION_EXPRESSION AS generatedAs`,
+  });
+  const indexRows = await selectByTable(query, scope, {
+    view: "STATISTICS",
+    columns: "INDEX_NAME AS `index`, SEQ_IN_INDEX AS position, COLUMN_NAME AS name, NON_UNIQUE AS repeats",
+  });
+  const [columnsOf, indexesOf] = [groupBy(inOrder(columnRows), tableKey), groupBy(inOrder(indexRows), tableKey)];
+  return tables.flatMap((name) => {
+    const [columns, indexed = []] = [columnsOf.get(tableKey(name)), indexesOf.get(tableKey(name))];
+    if (columns === undefined) return [];
+    return { ...name, key: keyOf(columns, indexed), columns: columns.map((column) => toColumn(column, indexed)) };
+  });
+}
+
+function toColumn(row: CatalogueRow, indexed: readonly CatalogueRow[]): ColumnDescription {
+  return {
+    name: String(row.name),
+    type: String(row.type),
+    nullable: row.nullable === "YES",
+    collation: typeof row.collation === "string" ? row.collation : null,
+    generatedAs: typeof row.generatedAs === "string" ? row.generatedAs : "",
+    isIndexed: indexed.some(({ name }) => name === row.name),
+  };
+}
+
+/** PRI also marks a unique key of NOT NULL columns, where the server takes that for the primary key. */
+function keyOf(columns: readonly CatalogueRow[], indexed: readonly CatalogueRow[]): string[] | null {
+  const primary = columns.filter(({ role }) => role === "PRI").map(({ name }) => String(name));
+  if (primary.length === 0) return null;
+  const uniqueParts = indexed.filter(({ repeats }) => Number(repeats) === 0);
+  const unique = groupBy(uniqueParts, ({ index }) => String(index));
+  const candidates = [unique.get("PRIMARY") ?? [], ...unique.values()].map((parts) =>
+    parts.map(({ name }) => String(name)),
+  );
+  return (
+    candidates.find((key) => key.length === primary.length && key.every((name) => primary.includes(name))) ?? primary
+  );
+}
