@@ -49,8 +49,8 @@ export function newBlock(kind: Kind, ...body: Uint8Array[]): Buffer<ArrayBuffer>
 export const jsonBlock = (kind: Kind, value: unknown): Buffer<ArrayBuffer> =>
   newBlock(kind, Buffer.from(JSON.stringify(value)));
 
-export const blockJson = (bytes: Buffer, at = 0): unknown =>
-  JSON.parse(bytes.toString("utf8", at + BLOCK_HEADER, at + blockLength(bytes, at)));
+export const blockText = (bytes: Buffer, at = 0): string =>
+  bytes.toString("utf8", at + BLOCK_HEADER, at + blockLength(bytes, at));
 
 const checksum = (bytes: Buffer, at: number, address: number): number =>
   crc32(bytes.subarray(at + AT.LENGTH, at + blockLength(bytes, at)), address >>> 0);

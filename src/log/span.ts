@@ -4,8 +4,7 @@ import { parseGtid } from "../model/gtid/gtid-set.ts";
 import type { Gtid, GtidSet } from "../model/gtid/gtid-set.ts";
 import { Halt } from "../model/halts.ts";
 import { CHECKPOINT_OFFSET, GTID_OFFSET, LAST_CLOSING, MORE_CLOSING } from "../model/layout/message-layout.ts";
-import type { TableRecord } from "../model/table-schema.ts";
-import { BLOCK_HEADER, BlockKind, blockJson, blockKind, blockLength } from "./block.ts";
+import { BLOCK_HEADER, BlockKind, blockKind, blockLength, blockText } from "./block.ts";
 import type { TableRecords } from "./table-history.ts";
 
 const NINE = ZERO + 9;
@@ -49,7 +48,7 @@ export class Span {
     const { bytes, address } = this;
     for (let at = 0; at < bytes.length; at += blockLength(bytes, at)) {
       if (blockKind(bytes, at) !== BlockKind.TABLES) continue;
-      yield { address: address + at + blockLength(bytes, at), records: blockJson(bytes, at) as TableRecord[] };
+      yield { address: address + at + blockLength(bytes, at), records: JSON.parse(blockText(bytes, at)) };
     }
   }
 

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Halt } from "../model/halts.ts";
-import { BlockKind, blockJson, isIntactBlock, jsonBlock, stampBlock } from "./block.ts";
+import { BlockKind, blockText, isIntactBlock, jsonBlock, stampBlock } from "./block.ts";
 import { writeDurably } from "./storage/durable-file.ts";
 import { TableHistory } from "./table-history.ts";
 import type { TableRecords } from "./table-history.ts";
@@ -28,6 +28,7 @@ export async function loadTables(directory: string, end: number): Promise<TableH
   if (!isIntactBlock(block, 0, 0)) {
     throw new Halt("log_corrupt", "The log's record of its tables is damaged.", { segment: TABLE_FILE });
   }
-  for (const written of blockJson(block) as TableRecords[]) if (written.address <= end) tables.add(written);
+  const all: TableRecords[] = JSON.parse(blockText(block));
+  for (const written of all) if (written.address <= end) tables.add(written);
   return tables;
 }

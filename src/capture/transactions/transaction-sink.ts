@@ -1,7 +1,15 @@
 import type { ChangeSink } from "../../model/layout/change-sink.ts";
 import type { Notice } from "../../model/messages.ts";
+import type { TableRecord } from "../../model/table-schema.ts";
 
 export interface TransactionSink extends ChangeSink {
+  /**
+   * Call after `beginChange` for a change that the binary log does not hold, and that another gateway might therefore
+   * give otherwise. The checkpoints of parts from there on resume only where the same changes came before them.
+   */
+  markDerived(): void;
+  /** Records what holds of these tables from the open message on or, between transactions, from here on. */
+  recordTables(records: readonly TableRecord[]): void;
   /** Ends the open transaction. Every GTID ends so, also one with no changes. */
   commit(): void;
   /** How many GTIDs are committed. */

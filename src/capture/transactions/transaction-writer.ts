@@ -1,5 +1,6 @@
-import { BlockBuilder } from "../../log/block-builder.ts";
-import { BlockKind } from "../../log/block.ts";
+import { crc32 } from "node:zlib";
+import { BlockBuilder, emptyBlock } from "../../log/block-builder.ts";
+import { BlockKind, jsonBlock } from "../../log/block.ts";
 import type { ByteWriter } from "../../model/bytes/byte-writer.ts";
 import { encodeCheckpoint } from "../../model/checkpoint.ts";
 import type { Position } from "../../model/checkpoint.ts";
@@ -7,6 +8,7 @@ import type { Commit } from "../../model/gtid/commit.ts";
 import { Fingerprint } from "../../model/gtid/fingerprint.ts";
 import type { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { writeOpening } from "../../model/layout/message-layout.ts";
+import type { TableRecord } from "../../model/table-schema.ts";
 
 /** A message that has grown this large ends at its next change, as a part. */
 const PART_BYTES = 1 << 20;
@@ -26,6 +28,8 @@ export class TransactionWriter {
   readonly #emit: (block: Buffer<ArrayBuffer>) => void;
   #open: Commit | undefined;
   #changes = 0;
+  /** Set once the transaction has a derived change: the CRC of its parts from that one on. */
+  #variant: number | undefined;
 
   constructor(gtidSet: GtidSet, capture: number, emit: (block: Buffer<ArrayBuffer>) => void) {
     this.gtidSet = gtidSet.clone();
@@ -44,6 +48,7 @@ export class TransactionWriter {
   begin(commit: Commit): void {
     this.#open = commit;
     this.#changes = 0;
+    this.#variant = undefined;
     this.#fingerprint.add(commit.gtid);
     writeOpening(this.out, this.#position(commit, 0), commit);
   }
@@ -52,6 +57,16 @@ export class TransactionWriter {
     if (this.#builder.openBytes >= PART_BYTES) this.#endPart(this.#open!);
     this.#builder.beginChange();
     this.#changes++;
+  }
+
+  markDerived(): void {
+    this.#variant ??= 0;
+  }
+
+  recordTables(records: readonly TableRecord[]): void {
+    this.flush();
+    this.#emit(jsonBlock(BlockKind.TABLES, records));
+    if (this.#open === undefined) this.#emit(emptyBlock());
   }
 
   commit(): void {
@@ -70,7 +85,10 @@ export class TransactionWriter {
   /** A part has a block to itself, so that an unfinished transaction can be cut off at a block's edge. */
   #endPart(commit: Commit): void {
     this.flush();
-    this.#builder.setCheckpoint(encodeCheckpoint(this.#position(commit, this.#changes)));
+    const position = this.#position(commit, this.#changes);
+    if (this.#variant !== undefined) this.#variant = crc32(this.out.written(), this.#variant);
+    const digest = position.digest ^ BigInt(this.#variant === undefined ? 0 : this.#variant + 1);
+    this.#builder.setCheckpoint(encodeCheckpoint({ ...position, digest }));
     this.#builder.endMessage(true);
     this.#emit(this.#builder.take(BlockKind.PART));
     writeOpening(this.out, this.#position(commit, 0), commit);

@@ -9,7 +9,7 @@ import { ConfigError } from "../../model/errors.ts";
 import { writeDurably } from "./durable-file.ts";
 
 /** The version of everything in the directory. docs/log-format.md describes it. */
-const FORMAT = 1;
+const FORMAT = 2;
 
 const identitySchema = z.object({ format: z.number(), serverId: z.number() });
 
@@ -60,8 +60,11 @@ async function readIdentity(path: string): Promise<number> {
   }
   const stored: unknown = JSON.parse(await readFile(path, "utf8"));
   const { format } = identitySchema.pick({ format: true }).parse(stored);
-  if (format !== FORMAT) {
-    throw new ConfigError("data_dir_format", `${path} has format ${format}; this release reads format ${FORMAT}.`);
+  if (format < 1 || format > FORMAT) {
+    throw new ConfigError("data_dir_format", `${path} has format ${format}; this release reads up to ${FORMAT}.`);
   }
-  return identitySchema.parse(stored).serverId;
+  const { serverId } = identitySchema.parse(stored);
+  // Older files are read as they are. The mark comes first, so that an older release never meets newer ones.
+  if (format < FORMAT) await writeDurably(path, JSON.stringify({ format: FORMAT, serverId }));
+  return serverId;
 }
