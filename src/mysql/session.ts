@@ -1,10 +1,12 @@
 import { readFile } from "node:fs/promises";
 import { Socket, connect } from "node:net";
+import { promisify } from "node:util";
 import { createConnection } from "mysql2";
-import type { Connection, ConnectionOptions, RowDataPacket } from "mysql2";
+import type { Connection, RowDataPacket } from "mysql2";
 import { Interruption } from "../model/interruption.ts";
 import type { SourceAddress } from "./address.ts";
 import { judgeFailure } from "./failures.ts";
+import { LOGIN_STATEMENTS } from "./session-settings.ts";
 
 export type Row = Record<string, unknown>;
 
@@ -22,8 +24,11 @@ export class Session {
     this.#timeoutMs = timeoutMs;
   }
 
-  /** @param timeoutMs The deadline of the login, and of each query. */
-  static async open(address: SourceAddress, timeoutMs: number, options: ConnectionOptions = {}): Promise<Session> {
+  /**
+   * Every connection to the source is made here, and so has the same settings whatever the server's defaults are.
+   * @param timeoutMs The deadline of the login, and of each query.
+   */
+  static async open(address: SourceAddress, timeoutMs: number): Promise<Session> {
     const { host, port, user, tls, ca } = address;
     const password = await readPassword(address);
     const socket = connect({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEPALIVE_DELAY_MS });
@@ -41,22 +46,20 @@ export class Session {
         tls === "off" ? undefined : { ca, rejectUnauthorized: tls !== "unverified", verifyIdentity: tls === "verify" },
       // Without TLS, a server with a cold login cache takes the password under its own RSA key.
       allowPublicKeyRetrieval: tls === "off",
-      flags: ["-LOCAL_FILES"],
-      ...options,
+      // `RawSession` writes queries with no attributes, and reads results that end in EOF packets.
+      flags: ["-LOCAL_FILES", "-CLIENT_QUERY_ATTRIBUTES", "-DEPRECATE_EOF", "-COMPRESS"],
     });
     // Whoever is waiting hears of the failure through its callback or the socket.
     connection.on("error", () => {});
     const session = new Session(connection, socket, timeoutMs);
-    await session
-      .within(
-        "log in",
-        new Promise<void>((resolve, reject) => connection.connect((error) => (error ? reject(error) : resolve()))),
-      )
-      .catch((error: unknown) => {
-        session.close();
-        throw error;
-      });
-    return session;
+    try {
+      await session.within("log in", promisify(connection.connect.bind(connection))());
+      for (const statement of LOGIN_STATEMENTS) await session.query(statement);
+      return session;
+    } catch (error) {
+      session.close();
+      throw error;
+    }
   }
 
   query(sql: string, values: unknown[] = []): Promise<Row[]> {

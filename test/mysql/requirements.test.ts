@@ -84,12 +84,18 @@ test("MariaDB and old releases of MySQL are refused by name, and not retried", a
         connection.sequenceId = 0;
       },
     });
-    connection.on("query", () =>
-      connection.writeTextResult(
-        [{ Variable_name: "version", Value: version }],
-        ["Variable_name", "Value"].map(column),
-      ),
-    );
+    const answer = (sql) => {
+      if (sql === "SELECT @@character_set_client") connection.writeTextResult([{ name: "utf8mb4" }], [column("name")]);
+      else if (!sql.startsWith("SHOW")) connection.writeOk();
+      else
+        connection.writeTextResult(
+          [{ Variable_name: "version", Value: version }],
+          ["Variable_name", "Value"].map(column),
+        );
+      connection.sequenceId = 0;
+    };
+    // mysql2's server takes a SET for a prepared statement.
+    connection.on("query", answer).on("stmt_prepare", answer);
   });
   const port = await freePort();
   await new Promise((resolve) => server.listen(port, "127.0.0.1", resolve));

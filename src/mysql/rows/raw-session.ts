@@ -12,12 +12,6 @@ const COM_QUERY = 0x03;
 const LOGIN_TIMEOUT_MS = 10_000;
 const SILENCE_MS = 60_000;
 
-/** Whatever the server's defaults are, values come as they are stored, from committed rows, and nothing is written. */
-const SETTINGS = `SET SESSION character_set_results = NULL, time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES',
-  autocommit = 1, transaction_isolation = 'READ-COMMITTED', transaction_read_only = 1, lock_wait_timeout = 10,
-  sql_select_limit = 18446744073709551615, sql_big_selects = 1, max_sort_length = 65536, sql_quote_show_create = 1,
-  information_schema_stats_expiry = 0 /*!80030 , show_gipk_in_create_table_and_information_schema = 1 */`;
-
 /** A connection whose results are read as bytes, so that no object is made for a row. One query at a time. */
 export class RawSession {
   isOpen = true;
@@ -39,10 +33,10 @@ export class RawSession {
 
   /** It closes by itself once it has been idle for a minute. */
   static async open(address: SourceAddress): Promise<RawSession> {
-    const flags = ["-LOCAL_FILES", "-CLIENT_QUERY_ATTRIBUTES"];
-    const session = await Session.open(address, LOGIN_TIMEOUT_MS, { flags });
+    const session = await Session.open(address, LOGIN_TIMEOUT_MS);
     try {
-      await session.query(SETTINGS);
+      // Text then comes in its column's own character set, as it does in the binary log.
+      await session.query("SET SESSION character_set_results = NULL");
       const raw = new RawSession(session);
       raw.#grantsAtLogin = JSON.stringify(await raw.query("SHOW GRANTS"));
       return raw;

@@ -1,0 +1,56 @@
+import { expect, onTestFinished, test } from "vitest";
+import { Session } from "../../src/mysql/session.ts";
+import { follow } from "../feed/snapshot/follow.ts";
+import { changesOf } from "../support/gateway.ts";
+import { launch, sharedShop } from "../support/rig.ts";
+
+const mysql = sharedShop();
+
+/** An account that is no administrator, since `init_connect` passes those over. */
+async function accountUnder(globals: Record<string, unknown>) {
+  await mysql.sql(`CREATE USER IF NOT EXISTS feed;
+    GRANT REPLICATION SLAVE, REPLICATION CLIENT, SELECT ON *.* TO feed`);
+  for (const [name, value] of Object.entries(globals)) {
+    const before = await mysql.value(`@@global.${name}`);
+    await mysql.sql(`SET GLOBAL ${name} = ?`, [value]);
+    onTestFinished(() => mysql.sql(`SET GLOBAL ${name} = ?`, [/^\d+$/.test(before) ? BigInt(before) : before]));
+  }
+  return { host: "127.0.0.1", port: mysql.port, user: "feed", tls: "off" } as const;
+}
+
+test.each([
+  { autocommit: 0 },
+  { init_connect: "START TRANSACTION WITH CONSISTENT SNAPSHOT", completion_type: "CHAIN" },
+])("under %o a session sees each commit, and holds no view open", async (globals) => {
+  const session = await Session.open(await accountUnder(globals), 20_000);
+  onTestFinished(() => session.close());
+  const count = async () => (await session.query("SELECT COUNT(*) AS n FROM shop.orders"))[0].n as number;
+  const before = await count();
+  await mysql.sql("INSERT INTO shop.orders VALUES (?, '')", [before]);
+  expect(await count()).toBe(before + 1);
+  const open = "SELECT trx_id FROM information_schema.INNODB_TRX WHERE trx_mysql_thread_id = ?";
+  expect(await mysql.sql(open, [session.connection.threadId])).toEqual([]);
+});
+
+test("neither the stream nor a snapshot depends on the server's defaults", async () => {
+  await mysql.sql(`CREATE DATABASE übung; CREATE TABLE übung.订单 (id INT PRIMARY KEY, c CHAR(3));
+    INSERT INTO übung.订单 VALUES (1, 'é'), (2, '订'), (3, '')`);
+  await accountUnder({
+    init_connect: "SET NAMES latin1",
+    sql_mode: "ANSI,NO_BACKSLASH_ESCAPES,PAD_CHAR_TO_FULL_LENGTH",
+    sql_select_limit: 1,
+    max_join_size: 1,
+    max_execution_time: 1,
+    sql_buffer_result: 1,
+    sql_quote_show_create: 0,
+    lc_messages: "de_DE",
+  });
+  const gateway = await launch(`mysql://feed@127.0.0.1:${mysql.port}`);
+  await gateway.streaming();
+  const { changes, checkpoint } = await follow(gateway, { tables: "übung.*" });
+  expect(changes.map(({ after }) => after.c)).toEqual(["é", "订", ""]);
+  await mysql.sql("DELETE FROM übung.订单 WHERE id = 2");
+  await gateway.caughtUp(mysql);
+  const { messages } = await gateway.drain({ from: checkpoint });
+  expect(changesOf(messages)).toMatchObject([{ op: "delete", table: "订单" }]);
+});
