@@ -5,7 +5,6 @@ import { gtidSetAt } from "../src/log/seek.ts";
 import { stateSchema } from "../src/model/messages.ts";
 import { haltRecordSchema, statusSchema } from "../src/model/status.ts";
 import type { Core } from "../src/server/core.ts";
-import { permitFor } from "../src/supervisor/gap-permit.ts";
 import { REFUSALS } from "./refusals.ts";
 
 const tags = ["State"];
@@ -19,11 +18,18 @@ const haltSchema = z.union([
 ]);
 const resumeSchema = z
   .strictObject({
-    acceptGap: z.boolean().default(false).describe("Step over what cannot be had, and write the gap into the log."),
+    acceptGap: z
+      .boolean()
+      .default(false)
+      .describe("Step over what this halt stands for, and write the gap into the log."),
     toNow: z
       .boolean()
       .default(false)
       .describe("With `acceptGap`: step over everything up to the source's present position."),
+    haltId: z
+      .string()
+      .optional()
+      .describe("The `id` of the halt that you read. If that no longer stands: 409 `halt_changed`."),
   })
   .refine(({ acceptGap, toNow }) => acceptGap || !toNow, {
     path: ["toNow"],
@@ -82,7 +88,7 @@ export const stateRoutes: FastifyPluginAsyncZod<{ core: Core }> = async (app, { 
       },
     },
     async ({ body }) => {
-      const resumed = await core.supervisor.resume(permitFor(body));
+      const resumed = await core.supervisor.resume(body);
       return { resumed, state: core.supervisor.state };
     },
   );

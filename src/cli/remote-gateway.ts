@@ -3,6 +3,7 @@ import { errorSchema } from "../model/messages.ts";
 import type { State } from "../model/messages.ts";
 import { haltRecordSchema, statusSchema } from "../model/status.ts";
 import type { HaltRecord, Status } from "../model/status.ts";
+import type { ResumeRequest } from "../supervisor/gap-permit.ts";
 import { CommandError, Exit } from "./exit-codes.ts";
 import type { remoteSchema } from "./options.ts";
 
@@ -33,7 +34,7 @@ export class RemoteGateway {
   }
 
   /** Says whether there was a halt to clear. */
-  async resume(how: { acceptGap: boolean; toNow: boolean }): Promise<boolean> {
+  async resume(how: ResumeRequest): Promise<boolean> {
     const init = { method: "POST", body: JSON.stringify(how) };
     return (await this.#request("/halt/resume", z.object({ resumed: z.boolean() }), init)).resumed;
   }
@@ -51,6 +52,7 @@ export class RemoteGateway {
     const answer = schema.safeParse(body);
     if (response.ok && answer.success) return answer.data;
     const { data: refusal } = errorSchema.safeParse(body);
+    if (refusal?.code === "halt_changed") throw new CommandError(refusal.code, refusal.message, Exit.HALTED);
     if (refusal === undefined || ![401, 403].includes(response.status)) {
       throw this.#unreachable(`No gateway answers (HTTP ${response.status})`);
     }

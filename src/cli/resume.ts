@@ -15,7 +15,8 @@ export async function run(settings: Given): Promise<number> {
   if (toNow && !acceptGap)
     throw new ConfigError("invalid_config", "--to-now skips changes, so it needs --accept-gap too.");
   const gateway = new RemoteGateway(remote);
-  const resumed = await gateway.resume({ acceptGap, toNow });
+  const haltId = (await gateway.state()).halt?.id;
+  const resumed = haltId !== undefined && (await gateway.resume({ acceptGap, toNow, haltId }));
   const { state, upToDate, halt } = await outcome(gateway, resumed ? wait : 0);
 
   if (halt) console.log(`Resumed, but it halted again.\n\n${describeHalt(halt)}`);

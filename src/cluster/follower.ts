@@ -1,10 +1,12 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { LogWriter } from "../log/log-writer.ts";
+import { GtidSet } from "../model/gtid/gtid-set.ts";
 import { Halt, isHaltReason } from "../model/halts.ts";
 import { Interruption } from "../model/interruption.ts";
 import { Watchdog } from "../model/timing/watchdog.ts";
 import type { Attempt } from "../supervisor/attempt.ts";
+import type { GapPermit } from "../supervisor/gap-permit.ts";
 import type { HaltedNote, Pulse } from "./format.ts";
 import type { Link } from "./link.ts";
 import { locate } from "./locate.ts";
@@ -58,6 +60,7 @@ export class Follower {
   #trouble: string | undefined;
   /** The way past a gap that an operator has accepted, until the log has taken it. */
   #detour: Way | undefined;
+  #permitInUse: GapPermit | undefined;
   /** A message that did not fit. One may be lost or garbled on its way, so it counts only the second time. */
   #suspect: string | undefined;
 
@@ -139,20 +142,26 @@ export class Follower {
     this.#suspect = halt.message;
   }
 
-  /** Throws the obstacle, unless an operator has accepted a gap. */
-  async #stepOver(stream: Stream, obstacle: Halt | Interruption, nearest: number): Promise<Way> {
-    const { state } = await stream.info();
+  /** Throws the obstacle, unless an operator has accepted that very one. */
+  async #stepOver(stream: Stream, found: Halt | Interruption, nearest: number): Promise<Way> {
+    const { state, created } = await stream.info();
     this.#ended.signal.throwIfAborted();
-    const permit = this.#attempt.takeGapPermit() ?? (this.#detour && "nearest");
-    if (permit === undefined) throw obstacle;
-    const gap = obstacle instanceof Halt ? obstacle.reason : "source_identity_mismatch";
-    const landing = { gap, historyChanged: gap === "source_identity_mismatch" };
-    return (this.#detour = { sequence: permit === "present" ? Math.max(state.last_seq, 1) : nearest, landing });
+    // A stream that is made again counts its messages anew.
+    const place = { goesOnAt: nearest, streamCreatedAt: created };
+    const obstacle =
+      found instanceof Halt ? new Halt(found.reason, found.message, { ...found.details, ...place }) : found;
+    const permit = this.#attempt.gapPermit() ?? this.#permitInUse;
+    if (permit === undefined || !covers(permit, obstacle)) throw obstacle;
+    this.#attempt.spendGapPermit();
+    this.#permitInUse = permit;
+    const reason = obstacle instanceof Halt ? obstacle.reason : "source_identity_mismatch";
+    const landing = { across: { reason, gtidSet: this.#options.writer.log.tip?.gtidSet.clone() ?? new GtidSet() } };
+    return (this.#detour = { sequence: permit.toNow ? Math.max(state.last_seq, 1) : nearest, landing });
   }
 
   async #write({ steps }: Transcript, sequence: number): Promise<void> {
     const { writer } = this.#options;
-    this.#detour = this.#trouble = undefined;
+    this.#detour = this.#permitInUse = this.#trouble = undefined;
     for (const step of steps) {
       this.#durable = Buffer.isBuffer(step) ? writer.append(step) : writer.begin(step);
       this.#durable.catch((error: unknown) => this.#ended.abort(error));
@@ -190,6 +199,16 @@ export class Follower {
     this.#attempt.established();
     this.#attempt.verified();
   }
+}
+
+function covers({ halt, toNow }: GapPermit, obstacle: Halt | Interruption): boolean {
+  if (toNow) return true;
+  // A stream that stays behind the log ends in a spent budget, whose halt quotes the cause.
+  if (obstacle instanceof Interruption) return halt.message.includes(obstacle.message);
+  return (
+    halt.reason === obstacle.reason &&
+    Object.entries(halt.details).every(([name, value]) => obstacle.details[name] === value)
+  );
 }
 
 function relayed({ reason, message, details }: HaltedNote): Halt {

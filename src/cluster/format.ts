@@ -3,6 +3,7 @@ import { headers } from "@nats-io/transport-node";
 import type { MsgHdrs } from "@nats-io/transport-node";
 import { z } from "zod";
 import { NEWLINE } from "../model/bytes/ascii.ts";
+import { storedGapSchema } from "../model/gap.ts";
 import { Halt } from "../model/halts.ts";
 import { haltRecordSchema } from "../model/status.ts";
 
@@ -91,7 +92,7 @@ export const noteSchema = z.discriminatedUnion("type", [
     checkpoint: z.string(),
     gtidSet: z.string(),
     capture: z.record(z.enum(["include", "exclude"]), z.array(z.string()).readonly()),
-    gap: z.string().optional(),
+    gap: storedGapSchema.optional(),
     historyChanged: z.boolean(),
   }),
   z.object({

@@ -131,7 +131,7 @@ export class LogTail {
     return true;
   }
 
-  #positionLine({ capture, historyChanged }: Opening, gap?: string): Buffer {
+  #positionLine({ capture, historyChanged }: Opening, gap?: Opening["gap"]): Buffer {
     const [checkpoint, gtidSet] = [this.#checkpoint, this.#gtidSet.toString()];
     const line = lineOf({ type: "position", checkpoint, gtidSet, capture, historyChanged, gap });
     this.#untilPosition = line.length > SMALL_POSITION_BYTES ? POSITION_SPACING * line.length : 1;

@@ -3,7 +3,11 @@ import { BlockKind } from "../log/block.ts";
 import type { Start } from "../log/log-writer.ts";
 import { NEWLINE } from "../model/bytes/ascii.ts";
 import { decodeCheckpoint } from "../model/checkpoint.ts";
+import { lossOfUnknownTables } from "../model/gap.ts";
+import type { AcceptedGap } from "../model/gap.ts";
+import { GtidSet } from "../model/gtid/gtid-set.ts";
 import { Halt } from "../model/halts.ts";
+import type { HaltReason } from "../model/halts.ts";
 import { holdsAt, skipValue } from "../model/layout/json-scan.ts";
 import { LAST_CLOSING, MORE_CLOSING } from "../model/layout/message-layout.ts";
 import { noteSchema, offsetAfter } from "./format.ts";
@@ -21,7 +25,10 @@ export interface Transcript {
 }
 
 /** How a log with no place in the stream begins at the next position: afresh, or across a gap. */
-export type Landing = Partial<Pick<Start, "gap" | "historyChanged">>;
+export interface Landing {
+  /** Why an operator accepted a gap, and what the log held before it. */
+  readonly across?: { readonly reason: HaltReason; readonly gtidSet: GtidSet };
+}
 
 /** Turns parcels back into the log that they were read from. Once it has given a halt, it is of no more use. */
 export class Transcriber {
@@ -92,7 +99,7 @@ export class Transcriber {
   }
 
   #onPosition(position: PositionNote, transcript: Transcript): void {
-    const { gap = position.gap, historyChanged = false } = this.#landing ?? {};
+    const across = this.#landing?.across;
     this.#landing = undefined;
     if (position.checkpoint === this.#checkpoint) return;
     decodeCheckpoint(position.checkpoint);
@@ -102,8 +109,8 @@ export class Transcriber {
       checkpoint,
       gtidSet,
       capture,
-      gap,
-      historyChanged: historyChanged || position.historyChanged,
+      gap: across ? gapBefore(position, across) : position.gap,
+      historyChanged: across?.reason === "source_identity_mismatch" || position.historyChanged,
     });
     this.#checkpoint = position.checkpoint;
   }
@@ -130,4 +137,9 @@ export class Transcriber {
   #flush({ steps }: Transcript): void {
     if (this.#builder.finishedBytes > 0) steps.push(this.#builder.take(BlockKind.COMMITTED));
   }
+}
+
+function gapBefore(position: PositionNote, { reason, gtidSet }: NonNullable<Landing["across"]>): AcceptedGap {
+  const skipped = GtidSet.parse(position.gtidSet).minus(gtidSet);
+  return { at: new Date().toISOString(), reason, ...lossOfUnknownTables(skipped.toString()) };
 }

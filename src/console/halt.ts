@@ -5,7 +5,7 @@ import type { Content } from "./dom.ts";
 
 const dialog = part("resume-dialog", HTMLDialogElement);
 const form = part("resume-form", HTMLFormElement);
-let shownAt: string | undefined;
+let shownId: string | undefined;
 
 /** Remedies put what to type in backticks. */
 const withCode = (text: string): Content[] =>
@@ -13,8 +13,8 @@ const withCode = (text: string): Content[] =>
 
 export function showHalt(halt: HaltRecord | undefined): void {
   // A confirmation holds for the halt that the operator read, and no other.
-  if (halt?.at !== shownAt) dialog.close();
-  shownAt = halt?.at;
+  if (halt?.id !== shownId) dialog.close();
+  shownId = halt?.id;
   part("halt").hidden = halt === undefined;
   if (halt === undefined) return;
   const { unmet = [], ...details } = halt.details;
@@ -26,6 +26,7 @@ export function showHalt(halt: HaltRecord | undefined): void {
     "halt-story",
     element("p", {}, halt.message),
     ...[unmet].flat().map((finding) => element("pre", {}, String(finding))),
+    element("p", {}, element("b", {}, "Is data lost? "), ...withCode(halt.loss)),
     element("p", {}, element("b", {}, "What to do: "), ...withCode(halt.remedy)),
     element("p", { className: "note" }, facts.join(" · ")),
   );
@@ -42,7 +43,7 @@ export function offerResume(): void {
 }
 
 async function resume(how: string, token: string | undefined): Promise<void> {
-  const body = JSON.stringify({ acceptGap: how !== "retry", toNow: how === "now" });
+  const body = JSON.stringify({ acceptGap: how !== "retry", toNow: how === "now", haltId: shownId });
   const { error } = await call("halt/resume", { method: "POST", body, token });
   if (error === undefined) return dialog.close();
   fill("resume-problem", lacksAccess(error) ? "Resuming needs the admin token." : error.message);

@@ -5,6 +5,7 @@ import type { SharedCache } from "../log/shared-cache.ts";
 import type { Entry, Span } from "../log/span.ts";
 import { Capture } from "../model/capture.ts";
 import { Refusal } from "../model/errors.ts";
+import { isConfined } from "../model/gap.ts";
 import { CHECKPOINT_OFFSET, LAST_CLOSING, MORE_CLOSING } from "../model/layout/message-layout.ts";
 import { checkpointOf } from "../model/layout/outgoing.ts";
 import type { Outgoing } from "../model/layout/outgoing.ts";
@@ -228,7 +229,9 @@ export class Cursor implements Reader, Sleeper {
 }
 
 function describeGap({ opening: { gap, capture, previous } }: Segment, filter: Filter): string | undefined {
-  if (gap !== undefined) return `An operator accepted a gap here (${gap}): changes are missing.`;
+  if (gap && (!isConfined(gap) || gap.tables?.some(({ schema, table }) => filter.wants(schema, table)))) {
+    return `An operator accepted a gap here (${gap.reason}): changes are missing.`;
+  }
   if (previous === undefined || JSON.stringify(previous.capture) === JSON.stringify(capture)) return undefined;
   if (!filter.gainsFrom(new Capture(previous.capture), new Capture(capture))) return undefined;
   return "The gateway began to capture more tables here, and their earlier changes are missing.";

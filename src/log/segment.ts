@@ -5,6 +5,7 @@ import { promisify } from "node:util";
 import { z } from "zod";
 import { decodeCheckpoint } from "../model/checkpoint.ts";
 import type { Position } from "../model/checkpoint.ts";
+import { storedGapSchema } from "../model/gap.ts";
 import { Halt } from "../model/halts.ts";
 import { BLOCK_HEADER, BlockKind, blockLength, isIntactBlock, newBlock, stampBlock } from "./block.ts";
 import { Span } from "./span.ts";
@@ -26,8 +27,8 @@ const openingSchema = z.object({
   capture: captureSchema,
   /** Where the segment before ended. It differs from the start across a gap or a change of capture. */
   previous: z.object({ checkpoint: z.string(), capture: captureSchema }).optional(),
-  /** The reason of the halt that was stepped over. */
-  gap: z.string().optional(),
+  /** What an operator agreed to lose between there and here. */
+  gap: storedGapSchema.optional(),
   /** Whether the log has ever moved to another history, in which GTIDs may recur. */
   historyChanged: z.boolean(),
 });

@@ -20,6 +20,11 @@ export const ERRORS = {
   forbidden: { status: 403, retryable: false, meaning: "The token, origin or host does not allow this." },
   not_found: { status: 404, retryable: false, meaning: "There is no such route or consumer." },
   consumer_busy: { status: 409, retryable: true, meaning: "Another pull holds the consumer's lease." },
+  halt_changed: {
+    status: 409,
+    retryable: false,
+    meaning: "That halt no longer stands, and nothing was resumed. Read the state again.",
+  },
   lease_lost: { status: 409, retryable: false, meaning: "The lease has passed to another pull." },
   snapshot_invalidated: {
     status: 409,

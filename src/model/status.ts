@@ -1,10 +1,13 @@
 import { z } from "zod";
+import { gapSchema } from "./gap.ts";
 import { stateSchema } from "./messages.ts";
 
 export const haltRecordSchema = z.object({
+  id: z.string().describe("Which halt this is. Send it as `haltId` when you resume."),
   reason: z.string(),
   message: z.string(),
   at: z.string(),
+  loss: z.string().describe("Whether data is lost."),
   remedy: z.string(),
   checkpoint: z.string().nullable(),
   gtidSet: z.string().nullable(),
@@ -49,6 +52,7 @@ export const statusSchema = z.object({
     segments: z.number(),
     ageMs: z.number().describe("The age of the oldest segment."),
   }),
+  gaps: z.array(gapSchema).describe("Each accepted gap that the log still holds, the oldest first."),
   totals: z
     .object({ transactions: z.number(), changes: z.number(), bytes: z.number() })
     .describe("Written to the log since the process started."),

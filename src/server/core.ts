@@ -76,6 +76,9 @@ export async function openCore(config: Config, logger: Logger): Promise<Core> {
         segments: log.segments.length,
         ageMs: Date.now() - (log.segments[0]?.opening.createdAt ?? Date.now()),
       },
+      gaps: log.segments.flatMap(({ opening: { gap, createdAt } }) =>
+        gap ? [{ ...gap, at: gap.at ?? new Date(createdAt).toISOString() }] : [],
+      ),
       totals: writer.totals,
       subscribers: feed.status(),
       consumers: consumers.status(),

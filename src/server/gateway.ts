@@ -3,7 +3,7 @@ import type { Logger } from "pino";
 import { buildApp } from "../../routes/app.ts";
 import { ConfigError } from "../model/errors.ts";
 import type { HaltRecord, Status } from "../model/status.ts";
-import { permitFor } from "../supervisor/gap-permit.ts";
+import type { ResumeRequest } from "../supervisor/gap-permit.ts";
 import { parseConfig } from "./config/config.ts";
 import type { Config } from "./config/config.ts";
 import type { GatewayOptions } from "./config/schema.ts";
@@ -20,8 +20,8 @@ export interface GatewayHooks {
 export interface Gateway {
   readonly url: string;
   status(): Status;
-  /** The operator's act. Resolves with whether there was a halt to clear. */
-  resume(options?: { acceptGap?: boolean; toNow?: boolean }): Promise<boolean>;
+  /** The operator's act. Resolves with whether there was a halt to clear, and rejects if `haltId` is stale. */
+  resume(request?: ResumeRequest): Promise<boolean>;
   /** Ends every stream cleanly and frees the data directory. */
   close(): Promise<void>;
 }
@@ -50,7 +50,7 @@ export async function startGateway(options: GatewayOptions, hooks: GatewayHooks 
   return {
     url,
     status: () => core.status(),
-    resume: (how = {}) => core.supervisor.resume(permitFor(how)),
+    resume: (request) => core.supervisor.resume(request),
     close,
   };
 }

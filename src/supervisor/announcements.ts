@@ -52,7 +52,7 @@ export class Announcements {
     this.#logger.warn(`The halt could not be stored, so a restart will try again. ${message}`);
   }
 
-  resumed(gap: string | undefined): void {
-    this.#logger.warn({ acceptGap: gap !== undefined }, "An operator has resumed the feed.");
+  resumed(acceptGap: boolean): void {
+    this.#logger.warn({ acceptGap }, "An operator has resumed the feed.");
   }
 }

@@ -1,5 +1,4 @@
-/** How far an operator has allowed a pipeline to step over what cannot be had. */
-export type GapPermit = "nearest" | "present";
+import type { GapPermit } from "./gap-permit.ts";
 
 /** What a pipeline may say to its supervisor during one connection. Once that is over, nothing said here counts. */
 export interface Attempt {
@@ -10,8 +9,10 @@ export interface Attempt {
   verified(): void;
   /** The log durably holds all that the source had at that time. */
   caughtUp(at: number): void;
-  /** Uses up the operator's permit, if there is one. */
-  takeGapPermit(): GapPermit | undefined;
+  /** What the operator has agreed to lose, if anything. It is for the pipeline to judge whether an obstacle is that. */
+  gapPermit(): GapPermit | undefined;
+  /** A permit is good for one gap. */
+  spendGapPermit(): void;
 }
 
 /** Feeds the log over one connection. It rejects with a `Halt` or an `Interruption`, or ends when the signal aborts. */

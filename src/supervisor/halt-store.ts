@@ -1,18 +1,26 @@
+import { createHash } from "node:crypto";
 import { constants, existsSync } from "node:fs";
 import { open, readFile } from "node:fs/promises";
 import { writeDurably } from "../log/storage/durable-file.ts";
 import { Halt, isHaltReason } from "../model/halts.ts";
 import { haltRecordSchema } from "../model/status.ts";
+import { PassableHalt, detourOf, detourSchema } from "./gap-permit.ts";
 
 /** The file always has this size and is overwritten in place, so that a full disk cannot keep a halt from being stored. */
 const RESERVED_BYTES = 16 << 10;
 
-const storedSchema = haltRecordSchema.pick({ reason: true, message: true, at: true, details: true });
+const storedSchema = haltRecordSchema
+  .pick({ reason: true, message: true, at: true, details: true })
+  .extend({ detour: detourSchema.optional() });
 
 export interface StoredHalt {
   readonly halt: Halt;
   readonly at: string;
 }
+
+/** It is derived from what is stored, so it is the same after a restart. */
+export const idOf = ({ halt, at }: StoredHalt): string =>
+  createHash("sha256").update(`${at} ${halt.reason} ${halt.message}`).digest("hex").slice(0, 16);
 
 function padded(text: string): Buffer {
   const bytes = Buffer.alloc(Math.max(RESERVED_BYTES, Buffer.byteLength(text)), " ");
@@ -26,8 +34,12 @@ export async function loadHalt(path: string): Promise<StoredHalt | undefined> {
   const text = await readFile(path, "utf8");
   if (text.trim() === "") return undefined;
   try {
-    const { reason, message, at, details } = storedSchema.parse(JSON.parse(text));
-    return { halt: new Halt(isHaltReason(reason) ? reason : "receiver_down", message, details), at };
+    const { reason: written, message, at, details, detour } = storedSchema.parse(JSON.parse(text));
+    const reason = isHaltReason(written) ? written : "receiver_down";
+    return {
+      halt: detour ? new PassableHalt(reason, message, details, detour) : new Halt(reason, message, details),
+      at,
+    };
   } catch {
     return { halt: new Halt("storage_failed", "A halt was stored, and cannot be read."), at: new Date().toISOString() };
   }
@@ -36,7 +48,9 @@ export async function loadHalt(path: string): Promise<StoredHalt | undefined> {
 /** With nothing to store, clears the halt. */
 export async function storeHalt(path: string, stored?: StoredHalt): Promise<void> {
   const { reason, message, details } = stored?.halt ?? {};
-  const bytes = padded(stored ? JSON.stringify({ reason, message, at: stored.at, details }) : "");
+  const bytes = padded(
+    stored ? JSON.stringify({ reason, message, at: stored.at, details, detour: detourOf(stored.halt) }) : "",
+  );
   const file = await open(path, constants.O_WRONLY | constants.O_CREAT, 0o600);
   try {
     await file.writeFile(bytes);

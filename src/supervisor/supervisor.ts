@@ -1,6 +1,7 @@
 import { EventEmitter } from "node:events";
 import type { Logger } from "pino";
 import type { LogWriter } from "../log/log-writer.ts";
+import { Refusal } from "../model/errors.ts";
 import { HALTS, toHalt } from "../model/halts.ts";
 import type { Halt } from "../model/halts.ts";
 import { Interruption } from "../model/interruption.ts";
@@ -8,8 +9,9 @@ import type { State } from "../model/messages.ts";
 import type { HaltRecord, Status } from "../model/status.ts";
 import { rest } from "../model/timing/rest.ts";
 import { Announcements } from "./announcements.ts";
-import type { Attempt, GapPermit, Pipeline } from "./attempt.ts";
-import { loadHalt, storeHalt } from "./halt-store.ts";
+import type { Attempt, Pipeline } from "./attempt.ts";
+import type { GapPermit, ResumeRequest } from "./gap-permit.ts";
+import { idOf, loadHalt, storeHalt } from "./halt-store.ts";
 import type { StoredHalt } from "./halt-store.ts";
 import { resolveLiveness } from "./liveness.ts";
 import type { Liveness } from "./liveness.ts";
@@ -47,7 +49,7 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
   #abort = new AbortController();
   #stopped = false;
   /** Lapses as soon as the feed gets anywhere without it: it was given for the halt that the operator saw. */
-  #permit: { kind: GapPermit; transactions: number } | undefined;
+  #permit: (GapPermit & { transactions: number }) | undefined;
 
   constructor(options: SupervisorOptions) {
     super();
@@ -95,17 +97,22 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
     this.#dispatch({ type: "halt", halt: toHalt(error, "storage_failed") });
   }
 
-  /** The operator's act. It does nothing unless the feed is halted. */
-  async resume(permit?: GapPermit): Promise<boolean> {
+  /**
+   * The operator's act. It does nothing unless the feed is halted.
+   * @throws Refusal
+   */
+  async resume({ acceptGap = false, toNow = false, haltId }: ResumeRequest = {}): Promise<boolean> {
     const { writer, haltPath } = this.#options;
-    const segment = this.halted?.details.segment;
-    if (this.halted === undefined || this.#stopped) return false;
+    const { phase } = this.#machine;
+    if (haltId !== undefined && haltId !== this.halted?.id) throw new Refusal("halt_changed");
+    if (phase.name !== "halted" || this.halted === undefined || this.#stopped) return false;
+    const { segment } = phase.halt.details;
     this.halted = undefined;
-    this.#permit = permit && { kind: permit, transactions: writer.totals.transactions };
-    this.#announce.resumed(permit);
+    this.#permit = acceptGap ? { halt: phase.halt, toNow, transactions: writer.totals.transactions } : undefined;
+    this.#announce.resumed(acceptGap);
     this.#dispatch({ type: "resume" });
     const prepared = (async (): Promise<void> => {
-      await (typeof segment === "string" ? writer.repair(segment, permit !== undefined) : writer.rollBack());
+      await (typeof segment === "string" ? writer.repair(segment, acceptGap) : writer.rollBack());
       await storeHalt(haltPath);
     })().catch((error: unknown) => this.halt(error));
     this.#running = prepared.then(() => this.#run());
@@ -156,16 +163,13 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
         verified();
         if (this.upToDate !== upToDate) this.emit("change");
       },
-      takeGapPermit: () => {
-        const permit = this.#gapPermit();
-        this.#permit = undefined;
-        return permit;
-      },
+      gapPermit: () => this.#gapPermit(),
+      spendGapPermit: () => (this.#permit = undefined),
     };
   }
 
   #gapPermit(): GapPermit | undefined {
-    return this.#permit?.transactions === this.#options.writer.totals.transactions ? this.#permit.kind : undefined;
+    return this.#permit?.transactions === this.#options.writer.totals.transactions ? this.#permit : undefined;
   }
 
   #onFailure(error: unknown, epoch: number): void {
@@ -195,11 +199,22 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
     this.#publish(stored);
   }
 
-  #publish({ halt, at }: StoredHalt): void {
+  #publish(stored: StoredHalt): void {
+    const { halt, at } = stored;
     const { reason, message, details } = halt;
     const { checkpoint = null, gtidSet } = this.#options.writer.log.tip ?? {};
-    const { remedy } = HALTS[reason];
-    this.halted = { reason, message, at, remedy, checkpoint, gtidSet: gtidSet?.toString() ?? null, details };
+    const { loss, remedy } = HALTS[reason];
+    this.halted = {
+      id: idOf(stored),
+      reason,
+      message,
+      at,
+      loss,
+      remedy,
+      checkpoint,
+      gtidSet: gtidSet?.toString() ?? null,
+      details,
+    };
     this.#announce.halted(halt);
     this.emit("halt", this.halted);
     this.emit("change");

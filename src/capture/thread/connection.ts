@@ -1,6 +1,7 @@
 import type { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Capture } from "../../model/capture.ts";
+import type { Commit } from "../../model/gtid/commit.ts";
 import { GtidSet, formatGtid } from "../../model/gtid/gtid-set.ts";
 import { Halt, toHalt } from "../../model/halts.ts";
 import { Interruption } from "../../model/interruption.ts";
@@ -17,8 +18,10 @@ import { startDump } from "../dump/dump.ts";
 import { EventReader } from "../dump/event-reader.ts";
 import { BinlogFollower, historyChanged } from "./binlog-follower.ts";
 import type { Assignment, Report } from "./protocol.ts";
+import { resumeOptions } from "./resume-options.ts";
+import type { ResumeOptions } from "./resume-options.ts";
+import { readSettledHistory } from "./settled-history.ts";
 import { startingPoint } from "./starting-point.ts";
-import { waysOn } from "./ways-on.ts";
 import { WriteWindow } from "./write-window.ts";
 
 /** However short the stream timeout, a login or a query gets this long. */
@@ -29,28 +32,34 @@ const [BUSY_CHUNK_BYTES, BUSY_FLUSH_MS] = [16 << 10, 2];
 /** One connection to the source, from login to the failure that ends it. Its thread is then discarded, sockets and all. */
 export class Connection {
   readonly #assignment: Assignment;
+  readonly #timeoutMs: number;
+  readonly #side: SideSession;
+  readonly #send: (report: Report) => void;
   readonly #report: (report: Report) => void;
   #reading: { history: History; gtidSet: GtidSet; follower?: BinlogFollower } | undefined;
   #ended = false;
 
   constructor(assignment: Assignment, report: (report: Report) => void) {
     this.#assignment = assignment;
+    this.#timeoutMs = Math.max(assignment.liveness.streamTimeoutMs, LEAST_STEP_TIMEOUT_MS);
+    this.#side = new SideSession(assignment.source, this.#timeoutMs);
+    this.#send = report;
     this.#report = (message) => {
       if (!this.#ended) report(message);
     };
   }
 
   async run(): Promise<void> {
-    const failure = await this.#connect().catch((error: unknown) => error);
-    this.#report(this.#describe(failure));
+    const failure = this.#flushAfter(await this.#connect().catch((error: unknown) => error));
+    // Timers and the sampler may run on while the failure is looked into. Nothing more of theirs counts.
     this.#ended = true;
+    this.#send(await this.#describe(failure));
   }
 
   async #connect(): Promise<never> {
     const { source, serverId, liveness, position, xaDirectory, window } = this.#assignment;
-    const timeoutMs = Math.max(liveness.streamTimeoutMs, LEAST_STEP_TIMEOUT_MS);
     const capture = new Capture(this.#assignment.capture);
-    const session = await Session.open(source, timeoutMs);
+    const session = await Session.open(source, this.#timeoutMs);
     const facts = await readServerFacts(session);
     assertRequirements(facts, capture);
 
@@ -67,7 +76,7 @@ export class Connection {
       xaDirectory,
       serverVersion: facts.version,
       lowerCaseTableNames: facts.variables.get("lower_case_table_names") !== "0",
-      side: new SideSession(source, timeoutMs),
+      side: this.#side,
       window: new WriteWindow(window),
       report: this.#report,
     });
@@ -118,25 +127,38 @@ export class Connection {
     }
   }
 
-  /** Flushes what committed before the failure, and says what the failure was. */
-  #describe(failure: unknown): Report {
-    const follower = this.#reading?.follower;
+  /** Flushes what committed before a failure, and says which failure counts if that fails too. */
+  #flushAfter(failure: unknown): unknown {
     try {
-      follower?.sendCommitted();
+      this.#reading?.follower?.sendCommitted();
     } catch (error) {
-      if (failure instanceof Interruption) failure = error;
+      if (failure instanceof Interruption) return error;
     }
+    return failure;
+  }
+
+  async #describe(failure: unknown): Promise<Report> {
     if (failure instanceof Interruption)
       return { type: "interrupted", message: failure.message, stalled: failure.stalled };
     const halt = toHalt(failure);
-    const open = follower?.writer.open;
+    const open = this.#reading?.follower?.writer.open;
     return {
       type: "halted",
       reason: halt.reason,
       message: halt.message,
       details: open ? { ...halt.details, gtid: formatGtid(open.gtid) } : halt.details,
-      waysOn: this.#reading ? waysOn(halt, this.#reading.history, this.#reading.gtidSet, open) : {},
+      options: await this.#resumeOptions(halt, open),
     };
+  }
+
+  async #resumeOptions(halt: Halt, open: Commit | undefined): Promise<ResumeOptions | undefined> {
+    if (this.#reading === undefined) return undefined;
+    const { history } = this.#reading;
+    const gtidSet = this.#reading.gtidSet.clone();
+    const options = resumeOptions(halt, history, gtidSet, open);
+    if (options === undefined || options.nearest !== undefined) return options;
+    const settled = await readSettledHistory(this.#side).catch(() => history);
+    return resumeOptions(halt, settled, gtidSet, open);
   }
 }
 

@@ -4,14 +4,19 @@ import type { LogWriter } from "../../log/log-writer.ts";
 import type { DataDirectory } from "../../log/storage/data-directory.ts";
 import type { Capture } from "../../model/capture.ts";
 import { decodeCheckpoint, encodeCheckpoint } from "../../model/checkpoint.ts";
+import { isConfined } from "../../model/gap.ts";
+import type { AcceptedGap, Loss } from "../../model/gap.ts";
 import { Fingerprint } from "../../model/gtid/fingerprint.ts";
 import { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { Halt } from "../../model/halts.ts";
 import { Interruption } from "../../model/interruption.ts";
 import type { SourceAddress } from "../../mysql/address.ts";
 import type { Attempt } from "../../supervisor/attempt.ts";
+import { PassableHalt, detourOf } from "../../supervisor/gap-permit.ts";
+import type { ResumePoint } from "../../supervisor/gap-permit.ts";
 import type { Liveness } from "../../supervisor/liveness.ts";
-import type { Assignment, Foothold, Report } from "./protocol.ts";
+import type { Assignment, Report } from "./protocol.ts";
+import { freshPoint, permittedDetour } from "./resume-options.ts";
 import { WriteWindow } from "./write-window.ts";
 
 interface MysqlPipelineOptions {
@@ -25,6 +30,8 @@ interface MysqlPipelineOptions {
 }
 
 type Ending = Extract<Report, { type: "halted" | "interrupted" }>;
+
+const gapOf = (reason: string, loss: Loss): AcceptedGap => ({ at: new Date().toISOString(), reason, ...loss });
 
 /** The host's side of reading MySQL: runs each connection in a thread of its own, and writes what that reports. */
 export class MysqlPipeline {
@@ -44,35 +51,49 @@ export class MysqlPipeline {
   async run(attempt: Attempt): Promise<void> {
     const { writer, directory } = this.#options;
     await this.adoptCapture();
+    await this.#recordConfinedGap(attempt);
     const ending = await this.#connect(attempt);
     if (ending === undefined) return;
     await writer.drain();
     if (ending.type === "interrupted") throw new Interruption(ending.message, ending.stalled);
 
-    const { nearest, present } = ending.waysOn;
-    const permit = present && attempt.takeGapPermit();
-    if (!present || !permit) throw new Halt(ending.reason, ending.message, ending.details);
+    const { reason, message, details, options } = ending;
+    if (options === undefined) throw new Halt(reason, message, details);
+    const permit = attempt.gapPermit();
+    const detour = permit && permittedDetour(permit, ending, options);
+    if (detour === undefined) throw new PassableHalt(reason, message, details, options.nearest ?? options.present);
+    attempt.spendGapPermit();
     await writer.rollBack();
     // Any prepared XA transaction may have been settled, and its name used again, within the gap.
     await rm(directory.xa, { recursive: true, force: true });
-    // The way from the old anchor is known to be readable as far as the nearest foothold, and no further.
-    const near = permit === "nearest" && nearest && { ...nearest, anchor: writer.log.tip?.anchor };
-    await this.#begin(near || present, ending.reason);
+    // The way from the old anchor is known to be readable as far as the nearest point, and no further.
+    const { anchor } = detour.to.historyChanged ? detour.to : (writer.log.tip ?? {});
+    await this.#begin({ ...detour.to, anchor }, gapOf(reason, detour.loss));
     return this.run(attempt);
   }
 
+  /** What tables lost with nothing logged is lost whatever the source says now, so that gap is written at once. */
+  async #recordConfinedGap(attempt: Attempt): Promise<void> {
+    const { tip } = this.#options.writer.log;
+    const permit = attempt.gapPermit();
+    const loss = permit && detourOf(permit.halt)?.loss;
+    if (!tip || !loss || !isConfined(loss)) return;
+    attempt.spendGapPermit();
+    await this.#begin({ ...freshPoint(tip.gtidSet), anchor: tip.anchor }, gapOf(permit.halt.reason, loss));
+  }
+
   /** Opens a segment where the log ends. */
-  #reopen(anchor: Foothold["anchor"]): Promise<void> {
+  #reopen(anchor: ResumePoint["anchor"]): Promise<void> {
     const { checkpoint, gtidSet } = this.#options.writer.log.tip!;
     const { committedAt } = decodeCheckpoint(checkpoint);
     return this.#begin({ gtidSet: gtidSet.toString(), anchor, committedAt, historyChanged: false });
   }
 
-  #begin({ committedAt, ...foothold }: Foothold, gap?: string): Promise<void> {
+  #begin({ committedAt, ...point }: ResumePoint, gap?: AcceptedGap): Promise<void> {
     const { writer, capture } = this.#options;
-    const { count, digest } = new Fingerprint(GtidSet.parse(foothold.gtidSet));
+    const { count, digest } = new Fingerprint(GtidSet.parse(point.gtidSet));
     const checkpoint = encodeCheckpoint({ count, digest, committedAt, capture: capture.digest, change: 0 });
-    return writer.begin({ ...foothold, checkpoint, capture: capture.spec, gap });
+    return writer.begin({ ...point, checkpoint, capture: capture.spec, gap });
   }
 
   /** Resolves with how the connection ended, or with nothing if it was aborted, once its thread is gone. */

@@ -2,7 +2,9 @@ import type { Opening } from "../../log/segment.ts";
 import type { CaptureSpec } from "../../model/capture.ts";
 import type { HaltDetails, HaltReason } from "../../model/halts.ts";
 import type { SourceAddress } from "../../mysql/address.ts";
+import type { ResumePoint } from "../../supervisor/gap-permit.ts";
 import type { Liveness } from "../../supervisor/liveness.ts";
+import type { ResumeOptions } from "./resume-options.ts";
 
 /** What the thread that reads MySQL is told when it starts. One thread serves one connection. */
 export interface Assignment {
@@ -18,28 +20,14 @@ export interface Assignment {
   readonly window: SharedArrayBuffer;
 }
 
-/** A place from which a feed could go on. */
-export interface Foothold extends Pick<Opening, "gtidSet" | "anchor" | "historyChanged"> {
-  /** For its checkpoint. */
-  readonly committedAt: number;
-}
-
-/** The ways past a halt, should the operator accept a gap. */
-export interface WaysOn {
-  /** Just past what cannot be had. */
-  readonly nearest?: Foothold;
-  /** The source's present position. */
-  readonly present?: Foothold;
-}
-
 /** What that thread tells the host, in order. */
 export type Report =
   | { type: "established" }
   /** The source is the right one. An empty log is to begin at `begin`; another is to note a newly dated `anchor`. */
-  | { type: "verified"; begin?: Foothold; anchor?: Opening["anchor"] }
+  | { type: "verified"; begin?: ResumePoint; anchor?: Opening["anchor"] }
   /** `count` is the size of the GTID set once these blocks are in the log. */
   | { type: "blocks"; blocks: ArrayBuffer[]; bytes: number; count: bigint }
   /** The blocks so far hold all that the source had at that time. */
   | { type: "caughtUp"; at: number }
   | { type: "interrupted"; message: string; stalled: boolean }
-  | { type: "halted"; reason: HaltReason; message: string; details: HaltDetails; waysOn: WaysOn };
+  | { type: "halted"; reason: HaltReason; message: string; details: HaltDetails; options?: ResumeOptions };
