@@ -1,11 +1,14 @@
 import { crc32 } from "node:zlib";
-import { covers, formatTablePattern, overlaps, parseTablePattern, tableNamed } from "./table-patterns.ts";
+import { foldName } from "./name-case.ts";
+import { covers, formatTablePattern, overlaps, parseTablePatterns, tableNamed } from "./table-patterns.ts";
 import type { TablePattern } from "./table-patterns.ts";
 
 /** A capture as it is configured and stored. */
 export interface CaptureSpec {
   readonly include: readonly string[];
   readonly exclude: readonly string[];
+  /** Whether the source takes names in any case, and logs them in lower case. Absent if it does not. */
+  readonly foldsNames?: boolean;
 }
 
 const SYSTEM_SCHEMAS = ["mysql", "sys", "information_schema", "performance_schema"].map((schema) =>
@@ -23,17 +26,30 @@ const canonical = (patterns: readonly TablePattern[]): string[] =>
 /** Which tables the gateway reads. A system schema is captured only by a pattern that names it outright. */
 export class Capture {
   readonly spec: CaptureSpec;
-  /** Stands for this capture in checkpoints. */
+  /** Stands for the captured tables in checkpoints. */
   readonly digest: number;
+  readonly foldsNames: boolean;
   readonly #include: readonly TablePattern[];
   readonly #exclude: readonly TablePattern[];
 
-  constructor({ include = [], exclude = [] }: Partial<CaptureSpec> = {}) {
-    this.#include = (include.length > 0 ? include : ["*"]).map(parseTablePattern);
+  constructor({ include = [], exclude = [], foldsNames = false }: Partial<CaptureSpec> = {}) {
+    this.foldsNames = foldsNames;
+    this.#include = parseTablePatterns(include.length > 0 ? include : ["*"], foldsNames);
     const unnamed = SYSTEM_SCHEMAS.filter((system) => !this.#include.some((pattern) => covers(system, pattern)));
-    this.#exclude = [...exclude.map(parseTablePattern), ...unnamed];
-    this.spec = { include: canonical(this.#include), exclude: canonical(this.#exclude) };
-    this.digest = crc32(JSON.stringify(this.spec));
+    this.#exclude = [...parseTablePatterns(exclude, foldsNames), ...unnamed];
+    const patterns = { include: canonical(this.#include), exclude: canonical(this.#exclude) };
+    this.spec = foldsNames ? { ...patterns, foldsNames } : patterns;
+    this.digest = crc32(JSON.stringify(patterns));
+  }
+
+  /** What a capture that an operator configured means on a source that does, or does not, fold names. */
+  on({ foldsNames = false }: Partial<CaptureSpec> = {}): Capture {
+    return new Capture({ ...this.spec, foldsNames });
+  }
+
+  /** A name from the source's catalogue, as its binary log and every message spell it. */
+  spell(name: string): string {
+    return this.foldsNames ? foldName(name) : name;
   }
 
   /** With a null table: whether any table of the schema could be captured. */

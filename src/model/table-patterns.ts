@@ -1,3 +1,5 @@
+import { foldName } from "./name-case.ts";
+
 /** `shop.orders` or `shop.item_*`. Each half is the literal pieces that lie between its wildcards. */
 export interface TablePattern {
   readonly schema: Glob;
@@ -33,6 +35,10 @@ export function parseTablePattern(text: string): TablePattern {
   }
   return { schema: parseGlob(schema), table: parseGlob(table) };
 }
+
+/** Like `parseTablePattern`, but matches names in any case if the source does. */
+export const parseTablePatterns = (texts: readonly string[], foldsNames: boolean): TablePattern[] =>
+  texts.map((text) => parseTablePattern(foldsNames ? foldName(text) : text));
 
 function parseGlob(text: string): Glob {
   const pieces = [""];

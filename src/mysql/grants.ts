@@ -14,21 +14,38 @@ interface Grant {
 /** What the gateway's account may see, roles included. `information_schema` just leaves out the rest. */
 export class Grants {
   readonly #grants: readonly Grant[];
+  readonly #matchesSchema: (granted: string, schema: string) => boolean;
 
-  private constructor(grants: readonly Grant[]) {
+  /** With `partial_revokes` on, a grant names its schema letter for letter, backslashes included. */
+  private constructor(grants: readonly Grant[], hasPartialRevokes: boolean) {
     this.#grants = grants;
+    this.#matchesSchema = hasPartialRevokes ? (granted, schema) => granted === schema : matchesLike;
   }
 
   static async read(query: SourceQuery): Promise<Grants> {
     const rows = await query("SHOW GRANTS");
-    return new Grants(rows.flatMap((row) => parseGrant(String(Object.values(row)[0]))));
+    const [setting] = await query("SELECT @@global.partial_revokes AS isOn");
+    return new Grants(
+      rows.flatMap((row) => parseGrant(String(Object.values(row)[0]))),
+      Number(setting?.isOn) === 1,
+    );
+  }
+
+  /** Whether a grant covers every schema but those that are `revoked`. If none does, there may be schemas that nothing shows. */
+  get isGlobal(): boolean {
+    return this.#grants.some(({ schema }) => schema === undefined);
+  }
+
+  /** The schemas that a partial revoke takes out of a global grant. */
+  get revoked(): string[] {
+    return this.#grants.flatMap(({ isRevoked, schema }) => (isRevoked && schema !== undefined ? [schema] : []));
   }
 
   /** With no table: whether it sees all that the schema could hold. */
   sees(schema: string, table?: string): boolean {
     const applying = this.#grants.filter((grant) =>
       grant.table === undefined
-        ? grant.schema === undefined || matchesLike(grant.schema, schema)
+        ? grant.schema === undefined || this.#matchesSchema(grant.schema, schema)
         : grant.schema === schema && grant.table === table,
     );
     // A partial revoke takes a schema out of a global grant.
@@ -51,7 +68,7 @@ function parseGrant(text: string): Grant[] {
   return sql.accept(".") ? [{ isRevoked, schema, table: name() }] : [];
 }
 
-/** A grant on a schema names it by a LIKE pattern. */
+/** By default, a grant on a schema names it by a LIKE pattern. */
 function matchesLike(pattern: string, name: string): boolean {
   const source = pattern.replace(/(%)|(_)|\\?(.)/gsu, (_, many?: string, one?: string, literal: string = "") =>
     many ? ".*" : one ? "." : `\\u{${literal.codePointAt(0)!.toString(16)}}`,

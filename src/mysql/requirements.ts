@@ -39,6 +39,7 @@ export function unmetRequirements(facts: ServerFacts, capture: Capture): Unmet[]
     binaryLog(facts),
     gtidMode(facts),
     ...rowSettings(facts),
+    replicationClient(facts),
     replicaUpdates(facts),
     filters(facts, capture),
   ].filter((unmet) => unmet !== undefined);
@@ -82,14 +83,22 @@ function rowSettings({ variables }: ServerFacts): Unmet[] {
   );
 }
 
+function replicationClient({ replication, account }: ServerFacts): Unmet | undefined {
+  if (replication) return undefined;
+  return {
+    reason: "auth_failed",
+    problem: "The account lacks REPLICATION CLIENT, so binlog filters that would hide changes cannot be checked.",
+    sql: [`GRANT REPLICATION CLIENT ON *.* TO ${account};`],
+  };
+}
+
 function replicaUpdates({ variables, replication }: ServerFacts): Unmet | undefined {
   const logged = variables.get("log_replica_updates") ?? variables.get("log_slave_updates");
-  if (logged === "ON" || variables.get("log_bin") !== "ON" || replication?.isReplica === false) return undefined;
+  if (logged === "ON" || variables.get("log_bin") !== "ON" || !replication?.isReplica) return undefined;
   return {
     reason: "replica_updates_not_logged",
     problem: "log_replica_updates is OFF, so replicated writes are missing from this server's binary log.",
     flags: ["--log-replica-updates=ON"],
-    advice: replication ? undefined : "If it is no replica, grant the account REPLICATION CLIENT so that it can tell.",
   };
 }
 
@@ -103,7 +112,7 @@ function filters({ replication }: ServerFacts, capture: Capture): Unmet | undefi
     const advice = `Remove that option, or set --capture '${onlySchemas.map((schema) => `${schema}.*`).join(",")}'.`;
     return { reason, problem: `binlog-do-db logs only ${onlySchemas.join(", ")}, and more is captured.`, advice };
   }
-  const hidden = ignoredSchemas.filter((schema) => capture.has(schema, null));
+  const hidden = ignoredSchemas.filter((schema) => capture.has(capture.spell(schema), null));
   if (hidden.length === 0) return undefined;
   const advice = `Remove that option, or set --exclude '${hidden.map((schema) => `${schema}.*`).join(",")}'.`;
   return { reason, problem: `binlog-ignore-db hides ${hidden.join(", ")}, which is captured.`, advice };

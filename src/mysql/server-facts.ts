@@ -1,3 +1,4 @@
+import { escapeId } from "mysql2";
 import { Halt } from "../model/halts.ts";
 import { errnoOf } from "./failures.ts";
 import type { Row, Session } from "./session.ts";
@@ -23,6 +24,10 @@ export interface ServerFacts {
   /** 80402 for 8.4.2; 0 for MariaDB. */
   readonly version: number;
   readonly variables: ReadonlyMap<string, string>;
+  /** Whether it takes the names of schemas and tables in any case. */
+  readonly foldsNames: boolean;
+  /** Ours, as GRANT would name it. Absent for a server that is too old. */
+  readonly account?: string;
   /** Undefined where the account lacks REPLICATION CLIENT. */
   readonly replication?: {
     readonly isReplica: boolean;
@@ -43,7 +48,9 @@ export async function readServerFacts(session: Session): Promise<ServerFacts> {
   const rows = await session.query("SHOW GLOBAL VARIABLES WHERE Variable_name IN (?)", [VARIABLES]);
   const variables = new Map(rows.map((row) => [String(row.Variable_name), String(row.Value)]));
   const version = versionNumber(variables.get("version") ?? "");
-  if (version < OLDEST_VERSION) return { version, variables };
+  const settings = { version, variables, foldsNames: variables.get("lower_case_table_names") !== "0" };
+  if (version < OLDEST_VERSION) return settings;
+  const account = await readAccount(session);
   try {
     const [log] = await session.query(version < 80_200 ? "SHOW MASTER STATUS" : "SHOW BINARY LOG STATUS");
     const channels = await session.query("SHOW REPLICA STATUS");
@@ -52,11 +59,17 @@ export async function readServerFacts(session: Session): Promise<ServerFacts> {
       onlySchemas: listIn(log, "Binlog_Do_DB"),
       ignoredSchemas: listIn(log, "Binlog_Ignore_DB"),
     };
-    return { version, variables, replication };
+    return { ...settings, account, replication };
   } catch (error) {
-    if (error instanceof Halt && errnoOf(error.cause) === ER_SPECIFIC_ACCESS_DENIED) return { version, variables };
+    if (error instanceof Halt && errnoOf(error.cause) === ER_SPECIFIC_ACCESS_DENIED) return { ...settings, account };
     throw error;
   }
+}
+
+async function readAccount(session: Session): Promise<string> {
+  const [row] = await session.query("SELECT CURRENT_USER() AS account");
+  const userAndHost = String(row?.account).split(/@(?=[^@]*$)/);
+  return userAndHost.map((part) => escapeId(part, true)).join("@");
 }
 
 function listIn(row: Row | undefined, column: string): string[] {

@@ -1,3 +1,7 @@
+import type { SourceQuery } from "./source-query.ts";
+
+export const SORT_BUFFER_BYTES = 1 << 20;
+
 /**
  * A new session inherits the server's globals, and then runs its `init_connect`. These are all the variables that bear on
  * our queries. Those that a virtual column may be computed from, such as `lc_time_names`, are left as the server has them.
@@ -22,7 +26,7 @@ const SETTINGS = {
   sql_big_selects: 1,
   group_concat_max_len: 1 << 30,
   max_sort_length: 1 << 16,
-  sort_buffer_size: 1 << 20,
+  sort_buffer_size: SORT_BUFFER_BYTES,
   range_optimizer_max_mem_size: 8 << 20,
 
   // We keep deadlines of our own.
@@ -40,13 +44,19 @@ const SETTINGS = {
 const assignments = Object.entries(SETTINGS).map(([name, value]) => `SESSION ${name} = ${value}`);
 
 /**
- * What every connection runs once it has logged in. The zone that it inherited is kept in `@inherited_time_zone`.
+ * What every connection runs once it has logged in. A zone that `init_connect` chose is kept in a variable.
  * A server that is too old passes over the versioned comments, so that it can be refused by name.
  */
 export const LOGIN_STATEMENTS = [
-  `SET NAMES utf8mb4 COLLATE utf8mb4_general_ci, @inherited_time_zone = @@session.time_zone
+  `SET NAMES utf8mb4 COLLATE utf8mb4_general_ci, @chosen_time_zone = NULLIF(@@session.time_zone, @@global.time_zone)
    /*!80022 , ${assignments.join(", ")} */
    /*!80030 , SESSION show_gipk_in_create_table_and_information_schema = 1 */`,
   // `init_connect` may have begun a transaction.
   "COMMIT AND NO CHAIN NO RELEASE",
 ];
+
+/** The zone that an application's session would begin in now. */
+export async function readDefaultTimeZone(query: SourceQuery): Promise<string> {
+  const [row] = await query("SELECT COALESCE(@chosen_time_zone, @@global.time_zone) AS zone");
+  return String(row?.zone);
+}

@@ -79,7 +79,7 @@ test("the checksum setting can change in mid-stream", async () => {
 
 test("an account that can only replicate is told that cascades are unknown, where they are not logged", async () => {
   home = await mysql.newDatabase();
-  await mysql.sql(`CREATE USER bare; GRANT REPLICATION SLAVE ON *.* TO bare; CREATE TABLE t (id INT PRIMARY KEY);
+  await mysql.sql(`CREATE USER bare; GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO bare; CREATE TABLE t (id INT PRIMARY KEY);
     CREATE TABLE c (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES t (id) ON DELETE CASCADE);
     INSERT INTO t VALUES (1); INSERT INTO c VALUES (1)`);
   feed = await follow({ ...mysql, url: mysql.url.replace("root", "bare") });

@@ -17,7 +17,7 @@ test("lists each missing privilege, with a grant that cures it", async () => {
   const args = ["o'dd%40x", "--capture", "`a b`.*"] as const;
   const { code, stdout } = await check(...args);
   expect(code).toBe(1);
-  expect(stdout).toMatch(/Must be fixed[^]*REPLICATION SLAVE[^]*Warnings[^]*REPLICATION CLIENT[^]*SELECT ON `a b`\.\*/);
+  expect(stdout).toMatch(/Must be fixed[^]*REPLICATION SLAVE[^]*REPLICATION CLIENT[^]*Warnings[^]*SELECT ON `a b`\.\*/);
 
   for (const sql of sqlIn(stdout)) await mysql.sql(sql);
   expect(await check(...args)).toMatchObject({ code: 0, stdout: expect.not.stringContaining("Warnings") });

@@ -49,8 +49,9 @@ async function logIn({ ca, ...address }: any) {
 }
 
 beforeAll(() =>
-  mysql.sql(`CREATE USER feed IDENTIFIED WITH caching_sha2_password BY 'secret'; GRANT REPLICATION SLAVE ON *.* TO feed;
-    CREATE USER idle; CREATE USER locked ACCOUNT LOCK; CREATE USER expired PASSWORD EXPIRE`),
+  mysql.sql(`CREATE USER feed IDENTIFIED WITH caching_sha2_password BY 'secret';
+    GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO feed;
+    CREATE USER idle; GRANT REPLICATION CLIENT ON *.* TO idle; CREATE USER locked ACCOUNT LOCK; CREATE USER expired PASSWORD EXPIRE`),
 );
 
 describe("TLS", () => {
@@ -108,13 +109,24 @@ describe("an account", () => {
     expect((await expectHalt(gateway, "auth_failed")).message).toContain("REPLICATION SLAVE");
   });
 
+  test("without REPLICATION CLIENT halts, since a binlog filter could hide changes from it", async () => {
+    await mysql.sql("CREATE USER blind; GRANT REPLICATION SLAVE ON *.* TO blind");
+    const gateway = await launch(mysql.url.replace("root", "blind"));
+    const { details } = await expectHalt(gateway, "auth_failed");
+    await mysql.sql(/GRANT REPLICATION CLIENT.*;/.exec(details.unmet[0])[0]);
+    await gateway.resume();
+    await gateway.streaming();
+  });
+
   test("that is allowed one connection is told at the start that it needs two", async () => {
-    await mysql.sql("CREATE USER single WITH MAX_USER_CONNECTIONS 1; GRANT REPLICATION SLAVE ON *.* TO single");
+    await mysql.sql(
+      "CREATE USER single WITH MAX_USER_CONNECTIONS 1; GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO single",
+    );
     const gateway = await launch(mysql.url.replace("root", "single"), { "max-command-retries": 0 });
     expect((await expectHalt(gateway, "command_retries_exhausted")).message).toContain("second connection");
   });
 
-  test("needs REPLICATION SLAVE alone, and its password file is read at each connect", async () => {
+  test("needs no SELECT, and its password file is read at each connect", async () => {
     writeFileSync(file("password"), "secret\r\n");
     const gateway = await launch(mysql.url.replace("root", "feed"), { "mysql-password-file": file("password") });
     await gateway.streaming();

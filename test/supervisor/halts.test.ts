@@ -142,7 +142,9 @@ test("a program that embeds the gateway hears of it all through diagnostics_chan
 });
 
 test("no value, SQL text, password or token reaches logs, metrics, halts or errors", async () => {
-  await mysql.sql("CREATE USER feed IDENTIFIED BY 'canary-password'; GRANT REPLICATION SLAVE ON *.* TO feed");
+  await mysql.sql(
+    "CREATE USER feed IDENTIFIED BY 'canary-password'; GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO feed",
+  );
   await mysql.sql("CREATE TABLE shop.documents (id VARCHAR(20) PRIMARY KEY, body JSON, more INT)");
   const link = await startFaultLink(mysql);
   onTestFinished(() => link.close());

@@ -13,14 +13,9 @@ const quoted = (name: string): string => escapeId(name, true);
 /** The privileges that the account lacks. Those of its active roles count. */
 export async function inspectAccount(
   session: Session,
-  facts: ServerFacts,
+  { account }: ServerFacts,
   capture: Capture,
 ): Promise<{ unmet: Finding[]; warnings: Finding[] }> {
-  const [row] = await session.query("SELECT CURRENT_USER() AS account");
-  const account = String(row?.account)
-    .split(/@(?=[^@]*$)/)
-    .map(quoted)
-    .join("@");
   const lacks = (privilege: string, consequence: string, targets = ["*.*"]): Finding => ({
     problem: `The account lacks ${privilege}, so ${consequence}.`,
     sql: targets.map((target) => `GRANT ${privilege} ON ${target} TO ${account};`),
@@ -29,14 +24,12 @@ export async function inspectAccount(
   const grants = await session.query("SHOW GRANTS");
   const mayReplicate = grants.some((grant) => MAY_REPLICATE.test(String(Object.values(grant)[0])));
   const unseen = unseenTargets(await Grants.read((sql) => session.query(sql)), capture);
-  const warnings = [
-    !facts.replication && lacks("REPLICATION CLIENT", "binlog filters that would hide changes cannot be checked"),
-    unseen.length > 0 &&
-      lacks("SELECT", "snapshots cannot read every captured table, and foreign keys cannot be seen", unseen),
-  ];
   return {
     unmet: mayReplicate ? [] : [lacks("REPLICATION SLAVE", "it cannot read the binary log")],
-    warnings: warnings.filter((warning) => warning !== false),
+    warnings:
+      unseen.length === 0
+        ? []
+        : [lacks("SELECT", "snapshots cannot read every captured table, and foreign keys cannot be seen", unseen)],
   };
 }
 

@@ -24,17 +24,18 @@ interface Inspection {
 }
 
 /** Reads all that bears on a feed, and writes nothing. @throws Interruption if the server cannot be reached. */
-export async function inspectSource(address: SourceAddress, capture: Capture): Promise<Inspection> {
+export async function inspectSource(address: SourceAddress, configured: Capture): Promise<Inspection> {
   let session: Session | undefined;
   try {
     session = await Session.open(address, TIMEOUT_MS);
     const facts = await readServerFacts(session);
+    const capture = configured.on(facts);
     const settings = { version: facts.variables.get("version"), unmet: unmetRequirements(facts, capture) };
     if (facts.version < OLDEST_VERSION) return { ...settings, warnings: [] };
     const account = await inspectAccount(session, facts, capture);
     return {
       ...settings,
-      unmet: [...settings.unmet, ...account.unmet],
+      unmet: [...account.unmet, ...settings.unmet],
       warnings: [
         ...account.warnings,
         ...encryption(address),

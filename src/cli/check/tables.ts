@@ -32,7 +32,10 @@ function listed(tables: readonly Table[]): string {
 /** What subscribers should know of the captured tables that the account can see. */
 export async function inspectTables(session: Session, capture: Capture): Promise<Finding[]> {
   const found = async (sql: string): Promise<Table[]> =>
-    (await session.query(sql)).map((row) => ({ schema: String(row.schema), table: String(row.table) }));
+    (await session.query(sql)).map((row) => ({
+      schema: capture.spell(String(row.schema)),
+      table: capture.spell(String(row.table)),
+    }));
   const isCaptured = ({ schema, table }: Table): boolean => capture.has(schema, table);
   const captured = async (sql: string): Promise<Table[]> => (await found(sql)).filter(isCaptured);
   const visible = await found(TABLES);
@@ -57,7 +60,13 @@ function unmatched(flag: string, patterns: readonly string[], tables: readonly T
   });
   if (idle.length === 0) return [];
   const problem = `No table that the account can see matches ${flag} ${idle.join(", ")}.`;
-  return [{ problem, advice: "Names are case-sensitive. The pattern will apply to a table that is created later." }];
+  return [
+    {
+      problem,
+      advice:
+        "Case matters unless lower_case_table_names is 1 or 2. The pattern will apply to a table that is created later.",
+    },
+  ];
 }
 
 function keyless(tables: readonly Table[]): Finding[] {

@@ -7,13 +7,15 @@ import { formatTablePattern, overlaps, parseTablePattern, tableNamed } from "../
 import type { TablePattern } from "../../model/table-patterns.ts";
 import { describeTable } from "../../mysql/catalogue/table-shape.ts";
 import type { TableShape } from "../../mysql/catalogue/table-shape.ts";
-import { Grants } from "../../mysql/grants.ts";
+import type { Grants } from "../../mysql/grants.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
 import type { Row } from "../../mysql/session.ts";
 import type { Filter } from "../filters/filter.ts";
 import { unreadable } from "./failures.ts";
 
 const LISTED_NAMES = 20;
+const HIDDEN_SCHEMAS =
+  "The snapshot has only the schemas that the gateway's MySQL account can see, while changes come from all that match. Name the schemas in `tables`, or grant the account SELECT on *.*.";
 
 /** Tables are read in this order, which no setting of the server can change. */
 export function compareNames(a: TableName, b: TableName): number {
@@ -21,19 +23,12 @@ export function compareNames(a: TableName, b: TableName): number {
   return first < second ? -1 : Number(first > second);
 }
 
-const toName = (row: Row): TableName => ({ schema: String(row.TABLE_SCHEMA), table: String(row.TABLE_NAME) });
 const listOf = (names: readonly string[]): string => `(${escape([...new Set(["", ...names])])})`;
-
-/** A partial revoke names a schema that is otherwise hidden. */
-function revokedSchema(grant: Row): string[] {
-  const [, schema] = /^REVOKE .*? ON `(.+)`\.\* FROM /su.exec(String(Object.values(grant)[0])) ?? [];
-  return schema === undefined ? [] : [schema.replaceAll("``", "`")];
-}
 
 /** Which tables one subscriber's snapshot has, and whether they can all be read. */
 export class Catalog {
-  /** After `list`: whether a wildcard could match a schema that is hidden from the account, which nothing would show. */
-  mayLackSchemas = false;
+  /** After `list`: what the snapshot may lack. */
+  readonly warnings: string[] = [];
   readonly #filter: Filter;
   readonly #capture: Capture;
   readonly #captured: readonly TablePattern[];
@@ -46,24 +41,24 @@ export class Catalog {
 
   /** The subscribed tables, in order. MySQL leaves out what the account may not read, so its grants are checked too. */
   async list(session: RawSession): Promise<TableName[]> {
-    const granted = await session.grants();
-    const grants = await Grants.read(async () => granted);
+    const grants = await session.grants();
     const wanted = (schemas: string[]): string[] => schemas.filter((schema) => this.#wants(schema, null));
     const listed = await session.query("SELECT SCHEMA_NAME FROM information_schema.SCHEMATA");
-    const visible = wanted(listed.map(({ SCHEMA_NAME }) => String(SCHEMA_NAME)));
+    const visible = wanted(listed.map(({ SCHEMA_NAME }) => this.#capture.spell(String(SCHEMA_NAME))));
     const patterns = [this.#filter.tables, this.#captured];
     const named = patterns.flat().flatMap(({ schema }) => (schema.length === 1 ? schema : []));
-    const known = [...visible, ...wanted([...named, ...granted.flatMap(revokedSchema)])];
+    const known = [...visible, ...wanted([...named, ...grants.revoked])];
     for (const schema of known) this.#assertReadable(grants, schema);
-    this.mayLackSchemas = !grants.sees("") && patterns.every((list) => list.some(({ schema }) => schema.length > 1));
-    if (this.mayLackSchemas && known.length === 0) throw unreadable(this.#filter.tables.map(formatTablePattern).join());
+    const mayLackSchemas = !grants.isGlobal && patterns.every((list) => list.some(({ schema }) => schema.length > 1));
+    if (mayLackSchemas && known.length === 0) throw unreadable(this.#filter.tables.map(formatTablePattern).join());
+    if (mayLackSchemas) this.warnings.push(HIDDEN_SCHEMAS);
 
     const tables = await session.query(
       `SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES
        WHERE TABLE_SCHEMA IN ${listOf(visible)} AND TABLE_TYPE = 'BASE TABLE'`,
     );
     return tables
-      .map(toName)
+      .map((row) => this.#nameIn(row))
       .filter(({ schema, table }) => this.#wants(schema, table))
       .toSorted(compareNames);
   }
@@ -80,7 +75,7 @@ export class Catalog {
     const keyColumns = await session.query(
       `SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.COLUMNS WHERE ${where} AND COLUMN_KEY = 'PRI'`,
     );
-    const keyed = new Set(keyColumns.map((row) => displayName(toName(row))));
+    const keyed = new Set(keyColumns.map((row) => displayName(this.#nameIn(row))));
     const keyless: string[] = [];
     for (const table of tables) {
       const name = displayName(table);
@@ -95,7 +90,10 @@ export class Catalog {
     const sizes = await session.query(
       `SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_ROWS FROM information_schema.TABLES WHERE ${where}`,
     );
-    return sizes.reduce((sum, row) => sum + (names.has(displayName(toName(row))) ? Number(row.TABLE_ROWS) : 0), 0);
+    return sizes.reduce(
+      (sum, row) => sum + (names.has(displayName(this.#nameIn(row))) ? Number(row.TABLE_ROWS) : 0),
+      0,
+    );
   }
 
   /** A table without a column of `where` yields no rows, so it need not be read. To name one is an error. */
@@ -109,6 +107,14 @@ export class Catalog {
       );
     }
     return lacking === undefined;
+  }
+
+  spellsAlike({ schema, table }: TableName): boolean {
+    return [schema, table].every((name) => this.#capture.spell(name) === name);
+  }
+
+  #nameIn({ TABLE_SCHEMA, TABLE_NAME }: Row): TableName {
+    return { schema: this.#capture.spell(String(TABLE_SCHEMA)), table: this.#capture.spell(String(TABLE_NAME)) };
   }
 
   #wants(schema: string, table: string | null): boolean {

@@ -1,6 +1,9 @@
+import { escape } from "mysql2";
 import { quoted, sqlName } from "../../mysql/catalogue/table-shape.ts";
 import type { ColumnShape, KeyPart, TableShape } from "../../mysql/catalogue/table-shape.ts";
+import { SORT_BUFFER_BYTES } from "../../mysql/session-settings.ts";
 import { mangled } from "./snapshot-checkpoint.ts";
+import { inUtc, zonedBounds } from "./zoned-timestamps.ts";
 
 /** Past this, a list of values outgrows the memory that the server gives to planning a range. */
 const LONGEST_LIST = 4096;
@@ -27,15 +30,19 @@ export class Keyset {
   readonly #shape: TableShape;
   readonly #select: string;
   readonly #order: readonly string[];
+  readonly #timeZone: string | undefined;
 
-  constructor(shape: TableShape) {
+  /** @param timeZone The zone to compute virtual columns in, if not UTC. A TIMESTAMP is read in UTC all the same. */
+  constructor(shape: TableShape, timeZone?: string) {
+    this.#timeZone = timeZone;
     const { columns, key } = (this.#shape = shape);
     const fields = columns.map(valueOf);
     this.keyFields = key.map((part) => {
       const standing = standingOf(columns[part.column]!, part);
       return standing === fields[part.column] ? part.column : fields.push(standing) - 1;
     });
-    this.#select = `SELECT ${fields.join()} FROM ${sqlName(shape)} FORCE INDEX (${quoted(shape.index)})`;
+    const selected = fields.map((field, i) => (this.#isZoned(columns[i]) ? inUtc(field) : field));
+    this.#select = `${selected.join()} FROM ${sqlName(shape)} FORCE INDEX (${quoted(shape.index)})`;
     // No ORDER BY can use an index of prefixes, and the server would sort the rest of the table for every chunk.
     this.#order = shape.isScanOrdered
       ? []
@@ -43,10 +50,10 @@ export class Keyset {
   }
 
   /** @param after The key fields of a row. They may come from a checkpoint, so they are not trusted. */
-  query(after: readonly Buffer[] | undefined, limit: number): string {
+  query(after: readonly Buffer[] | undefined, limit: number, sortBufferBytes = SORT_BUFFER_BYTES): string {
     const { columns, key } = this.#shape;
     if (after && after.length !== key.length) throw mangled();
-    const bounds = after ? key.map((part, i) => boundsOf(columns[part.column]!, part, after[i]!)) : [];
+    const bounds = after ? key.map((part, i) => this.#boundsOf(columns[part.column]!, part, after[i]!)) : [];
     // Spelt out, since the server makes no range of `(a, b) > (1, 2)`.
     const ranges = bounds.map(({ past }, i) => [...bounds.slice(0, i).map(({ at }) => at), past].join(" AND "));
     // It would sort by a leading ENUM that has reached its last label, rather than see that this is constant.
@@ -56,7 +63,21 @@ export class Keyset {
         0,
       ),
     );
-    return `${this.#select}${clause("WHERE", ranges, " OR ")}${clause("ORDER BY", order, ", ")} LIMIT ${limit}`;
+    const zone = this.#timeZone === undefined ? "" : ` SET_VAR(time_zone = ${escape(this.#timeZone)})`;
+    const hints = `/*+ SET_VAR(sort_buffer_size = ${sortBufferBytes})${zone} */`;
+    return `SELECT ${hints} ${this.#select}${clause("WHERE", ranges, " OR ")}${clause("ORDER BY", order, ", ")} LIMIT ${limit}`;
+  }
+
+  #isZoned(column: ColumnShape | undefined): boolean {
+    return this.#timeZone !== undefined && column?.type === "timestamp";
+  }
+
+  #boundsOf(column: ColumnShape, part: KeyPart, value: Buffer): Bounds {
+    const literal = literalOf(column, value);
+    // The zero TIMESTAMP is the same in every zone.
+    return this.#isZoned(column) && !literal.startsWith("'0000")
+      ? zonedBounds(quoted(column.name), literal, part.descending, this.#timeZone!)
+      : boundsOf(column, part, literal);
   }
 }
 
@@ -86,8 +107,8 @@ function standingOf(column: ColumnShape, part: KeyPart): string {
 const orderOf = (column: ColumnShape, part: KeyPart): string =>
   column.type === "set" && column.labels === MOST_SET_LABELS ? standingOf(column, part) : indexed(column, part);
 
-function boundsOf(column: ColumnShape, part: KeyPart, value: Buffer): Bounds {
-  const [name, literal, beyond] = [quoted(column.name), literalOf(column, value), part.descending ? "<" : ">"];
+function boundsOf(column: ColumnShape, part: KeyPart, literal: string): Bounds {
+  const [name, beyond] = [quoted(column.name), part.descending ? "<" : ">"];
   const comparing = (left: string): Bounds => ({ at: `${left} = ${literal}`, past: `${left} ${beyond} ${literal}` });
   // The server makes no range of an expression, so a looser condition on the column says where to start.
   const startingAt = (at: string, past: string): Bounds => {

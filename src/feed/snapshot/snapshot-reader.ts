@@ -52,6 +52,10 @@ export class SnapshotReader implements Reader {
     this.#steps = this.scan.steps(bookmarks.find(stage.bookmark) ?? stage.place);
   }
 
+  get warnings(): readonly string[] {
+    return this.#context.catalog.warnings;
+  }
+
   get checkpoint(): string {
     if (this.#replay) return this.#replay.checkpoint;
     if (this.#unseen) this.#stage = { ...this.#stage, bookmark: this.#context.bookmarks.add(this.#unseen) };

@@ -69,11 +69,7 @@ export class MysqlSnapshots implements Snapshots {
       reader.close();
       throw error;
     });
-    if (context.catalog.mayLackSchemas) {
-      this.#options.logger.warn(
-        "A snapshot covers only the schemas that the MySQL account can see. Grant it SELECT on *.*, or name the schemas in --capture.",
-      );
-    }
+    for (const warning of reader.warnings) this.#options.logger.warn(warning);
     return reader;
   }
 
@@ -90,11 +86,14 @@ export class MysqlSnapshots implements Snapshots {
     });
     const { stage } = position;
     if ("target" in stage) return new Replay(feed, cursor, position.filter, BigInt(stage.target));
-    return new SnapshotReader(this.#contextOf(feed, cursor, new SnapshotSource(this.#pool, feed.log)), stage);
+    const context = this.#contextOf(feed, cursor, new SnapshotSource(this.#pool, feed.log));
+    // A place that is spelt otherwise was reached with the tables in another order, so all are read again.
+    const isPlaced = stage.place === undefined || context.catalog.spellsAlike(stage.place);
+    return new SnapshotReader(context, isPlaced ? stage : { rows: 0, estimate: 0 });
   }
 
   #contextOf(feed: Feed, cursor: Cursor, source: SnapshotSource): SnapshotContext {
-    const catalog = new Catalog(cursor.filter, this.#options.capture);
+    const catalog = new Catalog(cursor.filter, this.#options.capture.on(feed.log.tip!.segment.opening.capture));
     return { feed, cursor, filter: digestOf(cursor.filter), source, catalog, bookmarks: this.#bookmarks };
   }
 }

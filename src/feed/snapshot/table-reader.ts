@@ -1,4 +1,5 @@
 import { ChangeWriter } from "../../encode/change-writer.ts";
+import { ColumnType } from "../../encode/column-type.ts";
 import { fieldWriter } from "../../encode/field-writers.ts";
 import type { Field } from "../../encode/result-field.ts";
 import { NOWHERE, RowImage } from "../../encode/row-image.ts";
@@ -6,9 +7,10 @@ import { ByteReader, Undecodable } from "../../model/bytes/byte-reader.ts";
 import { viewOf } from "../../model/bytes/byte-view.ts";
 import { ByteWriter } from "../../model/bytes/byte-writer.ts";
 import { displayName } from "../../model/table-name.ts";
-import type { TableShape } from "../../mysql/catalogue/table-shape.ts";
+import type { ColumnShape, TableShape } from "../../mysql/catalogue/table-shape.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
-import { NULL_FIELD } from "../../mysql/rows/result-reader.ts";
+import { NULL_FIELD, QueryError } from "../../mysql/rows/result-reader.ts";
+import { SORT_BUFFER_BYTES, readDefaultTimeZone } from "../../mysql/session-settings.ts";
 import { Chunk } from "./chunk.ts";
 import { invalidated } from "./failures.ts";
 import { Keyset } from "./keyset.ts";
@@ -18,6 +20,8 @@ const [CHUNK_BYTES, MOST_CHUNK_BYTES] = [1 << 20, 4 << 20];
 /** Nothing is known of the size of rows until some have been read. */
 const FIRST_LIMIT = { BOUNDED: 256, UNBOUNDED: 4 } as const;
 const MOST_GROWTH = 16;
+const [SORT_BUFFER_GROWTH, MOST_SORT_BUFFER_BYTES] = [4, 2 ** 32];
+const ER_OUT_OF_SORTMEMORY = 1038;
 const UNBOUNDED_TYPE = /blob|text|json|geom|line|poly|multi/;
 
 const image = new RowImage();
@@ -25,7 +29,8 @@ const image = new RowImage();
 /** Reads one table in chunks, from the bytes of a result straight to JSON. */
 export class TableReader {
   readonly #shape: TableShape;
-  readonly #keyset: Keyset;
+  #keyset: Keyset | undefined;
+  #sortBufferBytes = SORT_BUFFER_BYTES;
   #after: readonly Buffer[] | undefined;
   #limit: number;
   readonly #out = new ByteWriter();
@@ -33,7 +38,6 @@ export class TableReader {
 
   constructor(shape: TableShape, after: readonly Buffer[] | undefined) {
     this.#shape = shape;
-    this.#keyset = new Keyset(shape);
     this.#after = after;
     const isUnbounded = shape.columns.some(({ type }) => UNBOUNDED_TYPE.test(type));
     this.#limit = isUnbounded ? FIRST_LIMIT.UNBOUNDED : FIRST_LIMIT.BOUNDED;
@@ -41,13 +45,26 @@ export class TableReader {
 
   /** The next chunk, in the memory of the one before. If it fails, nothing has moved. */
   async read(session: RawSession): Promise<Chunk> {
+    this.#keyset ??= await keysetOf(session, this.#shape);
+    try {
+      return await this.#readChunk(session, this.#keyset);
+    } catch (error) {
+      // Where the server must sort, whole JSON and geometry values go through its buffer, however large they are.
+      const isOutOfSortMemory = error instanceof QueryError && error.errno === ER_OUT_OF_SORTMEMORY;
+      if (!isOutOfSortMemory || this.#sortBufferBytes >= MOST_SORT_BUFFER_BYTES) throw error;
+      this.#sortBufferBytes *= SORT_BUFFER_GROWTH;
+      return this.read(session);
+    }
+  }
+
+  async #readChunk(session: RawSession, keyset: Keyset): Promise<Chunk> {
     const limit = this.#limit;
-    const { keyFields } = this.#keyset;
+    const { keyFields } = keyset;
     const chunk = new Chunk(this.#out);
     const { changes } = chunk;
     let writer: ChangeWriter;
     let isCut = false;
-    await session.read(this.#keyset.query(this.#after, limit), {
+    await session.read(keyset.query(this.#after, limit, this.#sortBufferBytes), {
       fields: (fields) => (writer = this.#compile(fields)),
       row(bytes, start, end) {
         locateFields(new ByteReader(bytes, start, end));
@@ -75,7 +92,7 @@ export class TableReader {
       writer: new ChangeWriter(
         schema,
         table,
-        columns.map((column, i) => ({ name: column.name, write: fieldWriter(column, fields[i]!) })),
+        columns.map((column, i) => ({ name: column.name, write: fieldWriter(column, asDeclared(column, fields[i]!)) })),
         key.map(({ column }) => column),
       ),
     };
@@ -83,6 +100,16 @@ export class TableReader {
     return this.#compiled.writer;
   }
 }
+
+/** A virtual column is computed in the zone of the session that reads it. The binary log has it in the writer's. */
+async function keysetOf(session: RawSession, shape: TableShape): Promise<Keyset> {
+  if (!shape.columns.some(({ isVirtual }) => isVirtual)) return new Keyset(shape);
+  return new Keyset(shape, await readDefaultTimeZone((sql) => session.query(sql)));
+}
+
+/** A TIMESTAMP that was converted to UTC comes as a DATETIME. */
+const asDeclared = ({ type }: ColumnShape, field: Field): Field =>
+  type === "timestamp" && field.type === ColumnType.DATETIME ? { ...field, type: ColumnType.TIMESTAMP } : field;
 
 function locateFields(reader: ByteReader): void {
   const { starts, ends } = image;

@@ -13,6 +13,8 @@ export interface ColumnShape {
   /** The D of `(M,D)`. */
   readonly scale: number | undefined;
   readonly charset: string;
+  /** Whether the server computes it each time that it is read. */
+  readonly isVirtual: boolean;
 }
 
 export interface KeyPart {
@@ -61,7 +63,7 @@ async function isClustered(session: RawSession, { schema, table }: TableName): P
   return found.length > 0;
 }
 
-function toColumn({ Field, Type, Collation }: Row): ColumnShape {
+function toColumn({ Field, Type, Collation, Extra }: Row): ColumnShape {
   const type = String(Type);
   const [, scale] = /^\w+\(\d+,(\d+)\)/.exec(type) ?? [];
   return {
@@ -70,6 +72,7 @@ function toColumn({ Field, Type, Collation }: Row): ColumnShape {
     labels: type.match(/'(?:[^']|'')*'/g)?.length ?? 0,
     scale: scale === undefined ? undefined : Number(scale),
     charset: typeof Collation === "string" ? Collation.split("_")[0]! : "binary",
+    isVirtual: String(Extra).includes("VIRTUAL GENERATED"),
   };
 }
 

@@ -2,6 +2,7 @@ import type { Socket } from "node:net";
 import { ByteReader } from "../../model/bytes/byte-reader.ts";
 import { Interruption } from "../../model/interruption.ts";
 import type { SourceAddress } from "../address.ts";
+import { Grants } from "../grants.ts";
 import { MAX_PACKET } from "../packet-reader.ts";
 import { Session } from "../session.ts";
 import type { Row } from "../session.ts";
@@ -77,9 +78,9 @@ export class RawSession {
   }
 
   /** A global grant is listed at once, but holds only for new connections. So this one ends if the list has changed. */
-  async grants(): Promise<Row[]> {
-    const grants = await this.query("SHOW GRANTS");
-    if (JSON.stringify(grants) === this.#grantsAtLogin) return grants;
+  async grants(): Promise<Grants> {
+    const listed = JSON.stringify(await this.query("SHOW GRANTS"));
+    if (listed === this.#grantsAtLogin) return Grants.read((sql) => this.query(sql));
     this.close();
     throw new Interruption("The account's grants have just changed.");
   }

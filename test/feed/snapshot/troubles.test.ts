@@ -157,11 +157,21 @@ test("what the account may not read is refused by name, never left out", async (
 
   await mysql.sql(`GRANT SELECT ON ${database}.* TO narrow`);
   expect((await outcome()).changes).toHaveLength(1);
-  await until(() => gateway.output.includes("only the schemas that the MySQL account can see"));
+  const warningsOf = async (tables?: string) => (await gateway.page({ from: "snapshot", tables })).body.warnings;
+  expect(await warningsOf()).toEqual([expect.stringMatching(/only the schemas that .* account can see/)]);
+  expect(await warningsOf(`${database}.*`)).toBeUndefined();
 
   const other = await mysql.newDatabase();
   await mysql.sql("CREATE TABLE e (id INT PRIMARY KEY); INSERT INTO e VALUES (1); GRANT SELECT ON *.* TO narrow");
   expect((await outcome(`${other}.*`)).changes).toHaveLength(1);
+  expect(await warningsOf()).toBeUndefined();
   await mysql.sql(`SET GLOBAL partial_revokes = ON; REVOKE SELECT ON ${other}.* FROM narrow`);
   expect(await outcome()).toMatchObject(refusal(`${other}.*`));
+});
+
+test("with partial_revokes on, a wildcard in a grant covers nothing", async () => {
+  await mysql.sql(`SET GLOBAL partial_revokes = ON; CREATE DATABASE shop; CREATE TABLE shop.t (id INT PRIMARY KEY);
+    CREATE USER wild; GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO wild; GRANT SELECT ON \`sho%\`.* TO wild`);
+  gateway = await startGateway({ url: `mysql://wild@127.0.0.1:${mysql.port}` });
+  expect((await follow(gateway, { tables: "shop.*" })).last).toMatchObject({ code: "forbidden" });
 });
