@@ -24,6 +24,8 @@ export const BlockKind = {
   PART: 3,
   /** Table records, as JSON. Like a part, it counts only once a COMMITTED block follows. */
   TABLES: 4,
+  /** The state of capture, as JSON. It holds from the end of the COMMITTED block that follows. */
+  STATE: 5,
 } as const;
 
 type Kind = (typeof BlockKind)[keyof typeof BlockKind];

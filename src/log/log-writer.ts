@@ -1,6 +1,8 @@
 import { open, rm } from "node:fs/promises";
 import type { FileHandle } from "node:fs/promises";
 import { join } from "node:path";
+import { STATE_AFTER_SKIP } from "../model/capture-state.ts";
+import { isConfined } from "../model/gap.ts";
 import { Halt, toHalt } from "../model/halts.ts";
 import { Turns } from "../model/timing/turns.ts";
 import { emptyBlock } from "./block-builder.ts";
@@ -204,6 +206,7 @@ export class LogWriter {
     }
     const segment = await Segment.create(this.#directory, end, {
       ...start,
+      state: start.gap && !isConfined(start.gap) ? STATE_AFTER_SKIP : tip?.state,
       createdAt: Date.now(),
       previous: tip && { checkpoint: tip.checkpoint, capture: tip.segment.opening.capture },
       historyChanged: start.historyChanged || tip?.segment.opening.historyChanged === true,

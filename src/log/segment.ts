@@ -3,6 +3,7 @@ import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { promisify } from "node:util";
 import { z } from "zod";
+import { captureStateSchema } from "../model/capture-state.ts";
 import { decodeCheckpoint } from "../model/checkpoint.ts";
 import type { Position } from "../model/checkpoint.ts";
 import { storedGapSchema } from "../model/gap.ts";
@@ -29,6 +30,8 @@ const openingSchema = z.object({
   previous: z.object({ checkpoint: z.string(), capture: captureSchema }).optional(),
   /** What an operator agreed to lose between there and here. */
   gap: storedGapSchema.optional(),
+  /** What capture remembers there. Format 1 did not say. */
+  state: captureStateSchema.optional(),
   /** Whether the log has ever moved to another history, in which GTIDs may recur. */
   historyChanged: z.boolean(),
 });

@@ -33,7 +33,8 @@ export class Span {
     this.bytes = bytes;
     const words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     for (let at = 0; at < bytes.length; at += blockLength(bytes, at)) {
-      if (blockKind(bytes, at) === BlockKind.TABLES) continue;
+      const kind = blockKind(bytes, at);
+      if (kind === BlockKind.TABLES || kind === BlockKind.STATE) continue;
       this.#readIndex(words, at + BLOCK_HEADER, at + blockLength(bytes, at) - 4);
     }
   }

@@ -1,5 +1,7 @@
+import type { CaptureState } from "../model/capture-state.ts";
 import { decodeCheckpoint } from "../model/checkpoint.ts";
 import { GtidSet, formatGtid } from "../model/gtid/gtid-set.ts";
+import { BlockKind, blockKind, blockLength, blockText } from "./block.ts";
 import type { Opening, Segment } from "./segment.ts";
 import type { Span } from "./span.ts";
 
@@ -8,12 +10,15 @@ export class Tip {
   readonly segment: Segment;
   readonly gtidSet: GtidSet;
   checkpoint: string;
+  state: CaptureState | undefined;
+  #uncommittedState: CaptureState | undefined;
   #lastGtid: string | undefined;
 
   constructor(segment: Segment) {
     this.segment = segment;
     this.gtidSet = GtidSet.parse(segment.opening.gtidSet);
     this.checkpoint = segment.opening.checkpoint;
+    this.state = this.#uncommittedState = segment.opening.state;
   }
 
   get address(): number {
@@ -29,6 +34,7 @@ export class Tip {
   /** Takes in the transactions that end in the span. */
   absorb(span: Span): void {
     this.segment.mark(span);
+    this.#absorbState(span);
     const last = span.entries.findLast((entry) => !entry.more);
     if (last === undefined) return;
     span.addGtidsTo(this.gtidSet);
@@ -41,5 +47,14 @@ export class Tip {
     const { marks } = this.segment;
     this.segment.end = address;
     marks.length = marks.findLastIndex((mark) => mark.address <= address) + 1;
+    this.#uncommittedState = this.state;
+  }
+
+  #absorbState({ bytes }: Span): void {
+    for (let at = 0; at < bytes.length; at += blockLength(bytes, at)) {
+      const kind = blockKind(bytes, at);
+      if (kind === BlockKind.STATE) this.#uncommittedState = JSON.parse(blockText(bytes, at));
+      else if (kind === BlockKind.COMMITTED) this.state = this.#uncommittedState;
+    }
   }
 }

@@ -38,6 +38,7 @@ export function newAssembler(mysql: Mysql, count: bigint, options = {}) {
     out,
     count,
     beginChange: () => out.length > 0 && out.text(","),
+    recordState() {},
     commit() {
       committed.push(`[${out.written().toString()}]`);
       out.length = 0;

@@ -34,7 +34,7 @@ export const EventType = {
 } as const;
 
 /** The header: timestamp u32, type u8, server id u32, size u32, next position u32, flags u16. */
-export const HEADER = { TYPE: 4, SIZE: 9, POSITION: 13, FLAGS: 17, LENGTH: 19 } as const;
+export const HEADER = { TYPE: 4, SERVER_ID: 5, SIZE: 9, POSITION: 13, FLAGS: 17, LENGTH: 19 } as const;
 
 /** The server itself writes no event past 1 GiB. A compressed transaction is streamed, and is exempt. */
 export const MAX_EVENT_BYTES = 2 ** 30;

@@ -58,6 +58,9 @@ interface Session {
 }
 
 export interface Query extends Session {
+  /** When the statement began, in seconds, and on which server. A replica logs both as it received them. */
+  readonly startedAt: number;
+  readonly serverId: number;
   readonly threadId: number;
   /** Whether it used a temporary table, or something else that only its session has. */
   readonly isThreadSpecific: boolean;
@@ -96,6 +99,8 @@ export function readQuery(event: BinlogEvent): Query {
   }
   return {
     ...readSession(new ByteReader(bytes, statusStart(event), statusEnd(event))),
+    startedAt: bytes.readUInt32LE(start),
+    serverId: bytes.readUInt32LE(start + HEADER.SERVER_ID),
     threadId: bytes.readUInt32LE(start + HEADER.LENGTH),
     isThreadSpecific: (bytes.readUInt16LE(start + HEADER.FLAGS) & THREAD_SPECIFIC_FLAG) !== 0,
     schema: bytes.toString("utf8", statusEnd(event), text - 1),

@@ -1,4 +1,5 @@
 import { Undecodable } from "../../model/bytes/byte-reader.ts";
+import type { CaptureState } from "../../model/capture-state.ts";
 import type { Capture } from "../../model/capture.ts";
 import { Halt } from "../../model/halts.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
@@ -14,12 +15,15 @@ import { Changes } from "./changes.ts";
 import type { HeldEvents } from "./held-events.ts";
 import { PreparedTransactions } from "./prepared-transactions.ts";
 import type { Prepared } from "./prepared-transactions.ts";
+import { TemporaryTables } from "./temporary-tables.ts";
 import type { TransactionSink } from "./transaction-sink.ts";
 
 export interface AssemblerOptions {
   /** Holds nothing that is not durable when the assembler is made. */
   readonly sink: TransactionSink;
   readonly capture: Capture;
+  /** As of the end of the log. */
+  readonly state?: CaptureState;
   readonly xaDirectory: string;
   readonly query: SourceQuery;
   /** 80402 for 8.4.2. */
@@ -46,6 +50,8 @@ export class Assembler {
   readonly #sink: TransactionSink;
   readonly #changes: Changes;
   readonly #prepared: PreparedTransactions;
+  readonly #temporaryTables: TemporaryTables;
+  #isStateChanged = false;
   #phase: Phase = "closed";
   /** The XA transaction whose events are arriving. They are held undecoded, so one that is rolled back never halts. */
   #xa: Prepared | undefined;
@@ -53,8 +59,9 @@ export class Assembler {
   constructor(options: AssemblerOptions) {
     this.#options = options;
     this.#sink = options.sink;
-    this.#changes = new Changes(options.sink, options.capture, options.query);
-    this.#prepared = new PreparedTransactions(options.xaDirectory, options.sink.count);
+    this.#temporaryTables = new TemporaryTables(options.state?.temporaryTables ?? [], this.#onStateChange);
+    this.#changes = new Changes(options.sink, options.capture, options.query, this.#temporaryTables);
+    this.#prepared = new PreparedTransactions(options.xaDirectory, options.sink.count, options.state?.prepared);
   }
 
   get isOpen(): boolean {
@@ -95,8 +102,21 @@ export class Assembler {
     this.#prepared.release(count);
   }
 
+  /** Call at the first file that a server wrote after it started. */
+  onServerStart(time: number): void {
+    this.#temporaryTables.onServerStart(time);
+  }
+
+  readonly #onStateChange = (): void => {
+    this.#isStateChanged = true;
+  };
+
   readonly #commit = (): void => {
     this.#phase = "closed";
+    if (this.#isStateChanged) {
+      this.#sink.recordState({ prepared: this.#prepared.list(), temporaryTables: this.#temporaryTables.list() });
+      this.#isStateChanged = false;
+    }
     this.#sink.commit();
   };
 
@@ -159,11 +179,12 @@ export class Assembler {
         return;
       case "xa_commit":
         this.#move("opened", "grouped");
+        this.#onStateChange();
         return this.#replay(this.#prepared.settle(statement.xid, count));
       case "xa_rollback":
         this.#move("opened", "ended");
         this.#prepared.settle(statement.xid, count);
-        return;
+        return this.#onStateChange();
       case "definition":
         this.#changes.addDefinition(statement, text, query);
         break;
@@ -185,6 +206,7 @@ export class Assembler {
     // The body of XA_PREPARE opens with a flag for a commit in one phase.
     if (!isRolledBack && event.bytes[event.start + HEADER.LENGTH] === 0) {
       this.#prepared.prepare(xa);
+      this.#onStateChange();
       return this.#move("grouped", "ended");
     }
     this.#replay(xa.held);

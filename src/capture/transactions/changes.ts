@@ -10,7 +10,7 @@ import { rowsTableId, writeRows } from "../events/rows.ts";
 import { TableMaps } from "../events/table-map.ts";
 import type { TableMap } from "../events/table-map.ts";
 import { LoggedWrites } from "./logged-writes.ts";
-import { TemporaryTables } from "./temporary-tables.ts";
+import type { TemporaryTables } from "./temporary-tables.ts";
 import { writeNotice } from "./transaction-sink.ts";
 import type { TransactionSink } from "./transaction-sink.ts";
 
@@ -32,13 +32,14 @@ export class Changes {
   readonly #tables = new Map<number, MappedTable>();
   readonly #cascades: Cascades;
   readonly #loggedWrites: LoggedWrites;
-  readonly #temporaryTables = new TemporaryTables();
+  readonly #temporaryTables: TemporaryTables;
   #transaction = 0;
   /** How many events of this transaction have given changes, in all and at each savepoint. */
   #written = 0;
   readonly #savepoints = new Map<string, number>();
 
-  constructor(sink: TransactionSink, capture: Capture, query: SourceQuery) {
+  constructor(sink: TransactionSink, capture: Capture, query: SourceQuery, temporaryTables: TemporaryTables) {
+    this.#temporaryTables = temporaryTables;
     this.#sink = sink;
     this.#capture = capture;
     this.#cascades = new Cascades(sink, capture, query);

@@ -20,6 +20,7 @@ const idOf = (xid: string): string => createHash("sha256").update(xid).digest("h
  * XA transactions between their prepare and their outcome. Whatever prefix of the log survives a crash, every
  * transaction that is unsettled there has a file: each is saved before its prepare leaves for the log, and deleted only
  * once its outcome is durable. Its name holds both counts, so the log's own count says which files still apply.
+ * The log also lists the unsettled ones, since a copy of the directory may hold files from an earlier moment than its log.
  */
 export class PreparedTransactions {
   readonly #directory: string;
@@ -28,19 +29,26 @@ export class PreparedTransactions {
   readonly #changed = new Set<Prepared>();
   readonly #settled = new Set<Prepared>();
 
-  constructor(directory: string, durableCount: bigint) {
+  /** @param listed What `list` gave at the end of the log, unless the log has never been told. */
+  constructor(directory: string, durableCount: bigint, listed: readonly string[] | undefined) {
     this.#directory = directory;
     if (onDisk(() => mkdirSync(directory, { recursive: true })) !== undefined) syncDirectory(dirname(directory));
+    const stillPrepared = listed && new Set(listed);
     const names = onDisk(() => readdirSync(directory));
     for (const name of names) {
       const [, id, preparedAt, settledAt] = FILE_NAME.exec(name) ?? [];
       if (id === undefined || preparedAt === undefined) continue;
       const prepared = { id, preparedAt: BigInt(preparedAt), held: new HeldEvents(join(directory, name), "saved") };
       const isSettled = settledAt !== undefined && BigInt(settledAt) <= durableCount;
-      if (isSettled || prepared.preparedAt > durableCount) prepared.held.discard();
+      if (isSettled || stillPrepared?.has(preparedAt) === false || prepared.preparedAt > durableCount)
+        prepared.held.discard();
       else this.#revive(prepared);
     }
     if (names.length > 0) syncDirectory(directory);
+  }
+
+  list(): string[] {
+    return Array.from(this.#unsettled.values(), ({ preparedAt }) => String(preparedAt));
   }
 
   /** A place for the events of a transaction that may yet commit in one phase. */

@@ -1,3 +1,4 @@
+import type { CaptureState } from "../../model/capture-state.ts";
 import type { ChangeSink } from "../../model/layout/change-sink.ts";
 import type { Notice } from "../../model/messages.ts";
 import type { TableRecord } from "../../model/table-schema.ts";
@@ -10,6 +11,8 @@ export interface TransactionSink extends ChangeSink {
   markDerived(): void;
   /** Records what holds of these tables from the open message on or, between transactions, from here on. */
   recordTables(records: readonly TableRecord[]): void;
+  /** Records the state that holds once the open transaction has committed. Call it just before `commit`. */
+  recordState(state: CaptureState): void;
   /** Ends the open transaction. Every GTID ends so, also one with no changes. */
   commit(): void;
   /** How many GTIDs are committed. */

@@ -2,6 +2,7 @@ import { crc32 } from "node:zlib";
 import { BlockBuilder, emptyBlock } from "../../log/block-builder.ts";
 import { BlockKind, jsonBlock } from "../../log/block.ts";
 import type { ByteWriter } from "../../model/bytes/byte-writer.ts";
+import type { CaptureState } from "../../model/capture-state.ts";
 import { encodeCheckpoint } from "../../model/checkpoint.ts";
 import type { Position } from "../../model/checkpoint.ts";
 import type { Commit } from "../../model/gtid/commit.ts";
@@ -30,6 +31,8 @@ export class TransactionWriter {
   #changes = 0;
   /** Set once the transaction has a derived change: the CRC of its parts from that one on. */
   #variant: number | undefined;
+  /** The state after the committed transactions, if the log has an older one. */
+  #newState: CaptureState | undefined;
 
   constructor(gtidSet: GtidSet, capture: number, emit: (block: Buffer<ArrayBuffer>) => void) {
     this.gtidSet = gtidSet.clone();
@@ -69,6 +72,15 @@ export class TransactionWriter {
     if (this.#open === undefined) this.#emit(emptyBlock());
   }
 
+  recordState(state: CaptureState): void {
+    this.#newState = state;
+  }
+
+  /** Leaves the commit time out of the open transaction's checkpoint, for one that has another time on each server. */
+  undate(): void {
+    this.#builder.setCheckpoint(encodeCheckpoint({ ...this.#position(this.#open!, 0), committedAt: 0 }));
+  }
+
   commit(): void {
     this.#builder.endMessage(false);
     this.gtidSet.add(this.#open!.gtid);
@@ -79,7 +91,10 @@ export class TransactionWriter {
 
   /** Emits what has committed. */
   flush(): void {
-    if (this.#builder.finishedBytes > 0) this.#emit(this.#builder.take(BlockKind.COMMITTED));
+    if (this.#builder.finishedBytes === 0) return;
+    if (this.#newState !== undefined) this.#emit(jsonBlock(BlockKind.STATE, this.#newState));
+    this.#newState = undefined;
+    this.#emit(this.#builder.take(BlockKind.COMMITTED));
   }
 
   /** A part has a block to itself, so that an unfinished transaction can be cut off at a block's edge. */
