@@ -5,3 +5,6 @@ export interface Field {
   readonly type: number;
   readonly flags: number;
 }
+
+/** Stands in a row where the length of a value would. */
+export const NULL_FIELD = 0xfb;

@@ -1,50 +1,69 @@
 import { Undecodable } from "../model/bytes/byte-reader.ts";
-import type { ByteReader } from "../model/bytes/byte-reader.ts";
 import { sameBytes } from "../model/bytes/byte-view.ts";
 import type { ColumnStorage } from "./column-storage.ts";
+import { sharedMemory } from "./memory.ts";
+
+const memory = sharedMemory();
 
 /** The server's own limit. */
 export const MOST_COLUMNS = 4096;
-/** The start and the end of a NULL. */
-export const NOWHERE = -1;
 
-/** Where each value of one row lies in its event. */
-export class RowImage {
-  readonly starts = new Int32Array(MOST_COLUMNS);
-  readonly ends = new Int32Array(MOST_COLUMNS);
-  /** Of the whole row, in bytes. */
-  size = 0;
+/**
+ * An image says where each value of a row lies in the shared memory: `spans[image + 2 × position]` is its start and
+ * the next word its end. Both are `NOWHERE` for a NULL.
+ */
+export const images = {
+  BEFORE: 0,
+  /** The last, since a result may have more fields than a table has columns. */
+  AFTER: 2 * MOST_COLUMNS,
+  NOWHERE: -1,
+  spans: new Int32Array(6 * MOST_COLUMNS),
+} as const;
 
-  /** Steps over a row: a bit for each column that is NULL, lowest first, then the values of the others. */
-  locate(reader: ByteReader, source: DataView, columns: readonly ColumnStorage[]): void {
-    const { starts, ends } = this;
-    const { end } = reader;
-    const nulls = reader.skip((columns.length + 7) >> 3);
-    let { at } = reader;
-    for (let i = 0; i < columns.length; i++) {
-      if ((source.getUint8(nulls + (i >> 3)) >> (i & 7)) & 1) {
-        starts[i] = ends[i] = NOWHERE;
-        continue;
-      }
-      const { lengthSize, size } = columns[i]!;
-      const start = at + lengthSize;
-      // A length is read as the top of the word that ends with it.
-      at =
-        start + (lengthSize === 0 || start > end ? size : source.getInt32(start - 4, true) >>> (32 - 8 * lengthSize));
-      if (at > end) throw new Undecodable("it ends within a row");
-      starts[i] = start;
-      ends[i] = at;
+const { BEFORE, AFTER, NOWHERE, spans } = images;
+
+/** For each column, the size of its values, or minus the size of the length that precedes each. */
+export type RowLayout = Int16Array;
+
+export const rowLayout = (columns: readonly ColumnStorage[]): RowLayout =>
+  Int16Array.from(columns, ({ lengthSize, size }) => (lengthSize === 0 ? size : -lengthSize));
+
+/**
+ * Finds the values of the row at `at`, and gives where it ends. A row is a bit for each column that is NULL, lowest
+ * first, then the values of the others.
+ */
+export function locateRow(image: number, layout: RowLayout, at: number, end: number): number {
+  const { bytes, view } = memory;
+  const nulls = at;
+  const count = layout.length;
+  at = (at + ((count + 7) >> 3)) | 0;
+  if (at > end) throw endsWithinRow();
+  for (let i = 0, span = image; i < count; i++, span = (span + 2) | 0) {
+    if ((bytes[(nulls + (i >> 3)) | 0]! >> (i & 7)) & 1) {
+      spans[span] = spans[(span + 1) | 0] = NOWHERE;
+      continue;
     }
-    this.size = at - nulls;
-    reader.at = at;
+    let size = layout[i]!;
+    if (size < 0) {
+      // A length is read as the top of the word that ends with it. One of 2 GiB or more comes out negative.
+      at = (at - size) | 0;
+      size = (view.getInt32((at - 4) | 0, true) >>> (32 + 8 * size)) | 0;
+    }
+    if (size < 0 || size > ((end - at) | 0)) throw endsWithinRow();
+    spans[span] = at;
+    spans[(span + 1) | 0] = at = (at + size) | 0;
   }
+  return at;
+}
 
-  /** Whether a column has other bytes in another image of the same event. */
-  differs(other: RowImage, column: number, source: DataView): boolean {
-    const start = this.starts[column]!;
-    const otherStart = other.starts[column]!;
-    if (start === NOWHERE || otherStart === NOWHERE) return start !== otherStart;
-    const size = this.ends[column]! - start;
-    return size !== other.ends[column]! - otherStart || !sameBytes(source, start, source, otherStart, size);
-  }
+const endsWithinRow = () => new Undecodable("it ends within a row");
+
+/** Whether the value at this position has other bytes after an update than before. */
+export function differs(position: number): boolean {
+  const before = spans[BEFORE + 2 * position]!;
+  const after = spans[AFTER + 2 * position]!;
+  if (before === NOWHERE || after === NOWHERE) return before !== after;
+  const size = spans[BEFORE + 2 * position + 1]! - before;
+  const { view } = memory;
+  return size !== spans[AFTER + 2 * position + 1]! - after || !sameBytes(view, before, view, after, size);
 }

@@ -1,9 +1,10 @@
 import { ByteReader, Undecodable } from "../model/bytes/byte-reader.ts";
-import { ChangeWriter } from "./change-writer.ts";
+import { columnFormat } from "./column-format.ts";
 import { readStorage } from "./column-storage.ts";
 import type { ColumnStorage } from "./column-storage.ts";
-import { columnWriter } from "./column-writer.ts";
-import { MOST_COLUMNS } from "./row-image.ts";
+import { Plan } from "./plan.ts";
+import { MOST_COLUMNS, rowLayout } from "./row-image.ts";
+import type { RowLayout } from "./row-image.ts";
 import { readColumnNames, readFields, readPrimaryKey, readTraits } from "./table-metadata.ts";
 import type { MetadataFields } from "./table-metadata.ts";
 
@@ -21,7 +22,8 @@ export class TableDefinition {
   readonly #typeMetadata: Buffer;
   readonly #fields: MetadataFields;
   #storage: readonly ColumnStorage[] | undefined;
-  #writer: ChangeWriter | undefined;
+  #layout: RowLayout | undefined;
+  #plan: Plan | undefined;
 
   /** Schema and table, each sized and ended by a zero; types, sized; their metadata, sized; a NULL bitmap; fields. */
   constructor(bytes: Buffer) {
@@ -42,16 +44,28 @@ export class TableDefinition {
     return (this.#storage ??= readStorage(this.#types, this.#typeMetadata));
   }
 
-  get writer(): ChangeWriter {
-    return (this.#writer ??= this.#compile());
+  get layout(): RowLayout {
+    return (this.#layout ??= rowLayout(this.storage));
   }
 
-  #compile(): ChangeWriter {
+  get plan(): Plan {
+    return (this.#plan ??= this.#compile());
+  }
+
+  #compile(): Plan {
     const names = this.columnNames;
     if (names?.length !== this.columnCount) throw new Undecodable("its table map does not name every column");
     const traits = readTraits(this.#fields);
-    const columns = this.storage.map((storage, i) => ({ name: names[i]!, write: columnWriter(storage, traits) }));
-    return new ChangeWriter(this.schema, this.table, columns, readPrimaryKey(this.#fields));
+    const columns = this.storage.map((storage, position) => ({
+      name: names[position]!,
+      format: columnFormat(storage, traits),
+      position,
+    }));
+    const key = readPrimaryKey(this.#fields).map((position) => columns[position]);
+    if (!key.every((column) => column !== undefined) || new Set(key).size < key.length) {
+      throw new Undecodable("its primary key names no column, or one twice");
+    }
+    return new Plan(this, columns, key);
   }
 }
 

@@ -1,12 +1,11 @@
 import { afterAll, expect, test } from "vitest";
 import { textWriter } from "../../src/encode/charsets/collations.ts";
-import { roomFor } from "../../src/encode/value-writer.ts";
-import { viewOf } from "../../src/model/bytes/byte-view.ts";
 import { startMysql } from "../support/mysql.ts";
 import { selectAsWire } from "../support/oracle.ts";
 import { hex, utf8 } from "../support/random-values.ts";
 import { Random } from "../support/random.ts";
 import { changesOf, decode, logged } from "./binlog-file.ts";
+import { written } from "./written.ts";
 
 const mysql = await startMysql();
 afterAll(() => mysql.destroy());
@@ -109,9 +108,7 @@ test.each(charsets)("any bytes at all, read as $name, give a valid JSON string",
   const [{ Id }] = await mysql.sql("SHOW COLLATION WHERE Charset = ?", [name]);
   const random = new Random(2);
   for (const size of [...random.list(200, (i) => i % 9), 40_000]) {
-    const target = new DataView(new ArrayBuffer(roomFor(size)));
-    const end = textWriter(Id)(target, 0, viewOf(random.bytes(size)), 0, size);
-    const json = new TextDecoder("utf-8", { fatal: true }).decode(target.buffer.slice(0, end));
+    const json = new TextDecoder("utf-8", { fatal: true }).decode(written(textWriter(Id), random.bytes(size)));
     expect(JSON.stringify(JSON.parse(json))).toBe(json);
   }
 });

@@ -4,6 +4,7 @@ import type { BinlogEvent } from "../../src/capture/events/event.ts";
 import { collectChangedColumns, rowsFlags, rowsTableId, writeRows } from "../../src/capture/events/rows.ts";
 import { TableMaps } from "../../src/capture/events/table-map.ts";
 import { putBinaryJson } from "../../src/encode/binary-json.ts";
+import { INPUT, sharedMemory } from "../../src/encode/memory.ts";
 import { jsonOf } from "../../src/encode/value-writer.ts";
 import { ByteWriter } from "../../src/model/bytes/byte-writer.ts";
 import { Halt } from "../../src/model/halts.ts";
@@ -12,15 +13,15 @@ import { LAX_SESSION, randomTable } from "../support/random-table.ts";
 import { randomJson } from "../support/random-values.ts";
 import { Random } from "../support/random.ts";
 import { logged } from "./binlog-file.ts";
+import type { LoggedRows } from "./binlog-file.ts";
 
-const ROUNDS = Number(process.env.ROUNDS ?? 30_000);
+const ROUNDS = Number(process.env.ROUNDS ?? 20_000);
 
 const mysql = await startMysql(["--binlog-row-event-max-size=256"]);
 afterAll(() => mysql.destroy());
 await mysql.newDatabase();
 await mysql.sql(LAX_SESSION);
 
-/** A copy that ends where its buffer does, so that a read past the event shows. */
 function mutate(random: Random, { type, bytes, start, end }: BinlogEvent): BinlogEvent {
   let copy = Buffer.from(bytes.subarray(start, end));
   for (let edits = random.int(1, 3); edits > 0 && copy.length > HEADER.LENGTH; edits--) {
@@ -34,7 +35,7 @@ function mutate(random: Random, { type, bytes, start, end }: BinlogEvent): Binlo
   return { type, bytes: copy, start: 0, end: copy.length };
 }
 
-test("damaged table maps and rows give a halt or valid JSON, of a size in proportion", async () => {
+test("damaged table maps and rows give a halt or valid JSON, of a size in proportion, whatever lies around them", async () => {
   const random = new Random(1);
   const corpus = await logged(mysql, async () => {
     for (let seed = 0; seed < 25; seed++) {
@@ -46,11 +47,10 @@ test("damaged table maps and rows give a halt or valid JSON, of a size in propor
   });
   const maps = new TableMaps();
   const utf8 = new TextDecoder("utf-8", { fatal: true });
-  const outcomes = { written: 0, halted: 0 };
-  for (let round = 0; round < ROUNDS; round++) {
-    let { mapEvent, event } = random.pick(corpus);
-    if (random.oneIn(4)) mapEvent = mutate(random, mapEvent);
-    else event = mutate(random, event);
+
+  /** The changes, or the halt. The memory around the event is filled first, so that a read past the event shows. */
+  function attempt({ mapEvent, event }: LoggedRows, dirt: number): string[] | string {
+    sharedMemory().bytes.fill(dirt, 0, INPUT + event.end - event.start + 1024);
     const starts: number[] = [];
     const out = new ByteWriter(0);
     try {
@@ -59,14 +59,30 @@ test("damaged table maps and rows give a halt or valid JSON, of a size in propor
       const map = maps.read(mapEvent);
       collectChangedColumns(map, event, new Set());
       writeRows(map, event, { out, beginChange: () => void starts.push(out.length) });
-      const changes = starts.map((start, i) => utf8.decode(out.written().subarray(start, starts[i + 1])));
-      if (changes.some((change) => /[\n\r]/.test(change) || !JSON.parse(change).op)) throw new Error("Bad change.");
-      outcomes.written++;
     } catch (error) {
-      if (!(error instanceof Halt)) throw new Error(`Round ${round} failed.`, { cause: error });
-      outcomes.halted++;
+      if (error instanceof Halt) return error.message;
+      throw error;
     }
-    if (out.bytes.length > 2 ** 18 + 2000 * (event.end - event.start)) throw new Error(`Round ${round} ran away.`);
+    if (out.length > 2 ** 18 + 2000 * (event.end - event.start)) throw new Error("It ran away.");
+    const changes = starts.map((start, i) => utf8.decode(out.written().subarray(start, starts[i + 1])));
+    if (changes.some((change) => /[\n\r]/.test(change) || !JSON.parse(change).op)) throw new Error("Bad change.");
+    return changes;
+  }
+
+  const outcomes = { written: 0, halted: 0 };
+  for (let round = 0; round < ROUNDS; round++) {
+    const rows = { ...random.pick(corpus) };
+    if (random.oneIn(4)) rows.mapEvent = mutate(random, rows.mapEvent);
+    else rows.event = mutate(random, rows.event);
+    try {
+      const outcome = attempt(rows, 0);
+      if (String(attempt(rows, random.pick([0x22, 0x41, 0x80, 0xff]))) !== String(outcome)) {
+        throw new Error("Bytes outside the event mattered.");
+      }
+      outcomes[Array.isArray(outcome) ? "written" : "halted"]++;
+    } catch (error) {
+      throw new Error(`Round ${round} failed.`, { cause: error });
+    }
   }
   expect(Math.min(outcomes.written, outcomes.halted)).toBeGreaterThan(ROUNDS / 10);
 });

@@ -2,30 +2,22 @@ import { expect, test } from "vitest";
 import { putBase64 } from "../../src/encode/binary.ts";
 import { putDouble, putFloat } from "../../src/encode/floats.ts";
 import { putInt64 } from "../../src/encode/integers.ts";
-import { timestampWriter } from "../../src/encode/temporal.ts";
+import { sharedMemory } from "../../src/encode/memory.ts";
+import { putTimestamp } from "../../src/encode/temporal.ts";
 import { PIECE, putUtf8 } from "../../src/encode/text.ts";
-import { jsonOf, roomFor } from "../../src/encode/value-writer.ts";
-import { bytesOf, viewOf } from "../../src/model/bytes/byte-view.ts";
+import { jsonOf } from "../../src/encode/value-writer.ts";
 import { literal, putLiteral } from "../../src/model/bytes/literal.ts";
 import { shortestFloat } from "../support/oracle.ts";
 import { randomReal, randomText } from "../support/random-values.ts";
 import { Random } from "../support/random.ts";
+import { written } from "./written.ts";
 
 const ROUNDS = Number(process.env.ROUNDS ?? 30_000);
 const random = new Random(1);
-const memory = new ArrayBuffer(2 << 20);
 
 /** Lists the first few inputs for which the bytes written are not the text expected. */
-function expectText<Input>(
-  inputs: Input[],
-  write: (target: DataView, input: Input) => number,
-  expected: (input: Input) => string,
-) {
-  const wrong = inputs.filter((input) => {
-    // No more room than a change would reserve.
-    const target = new DataView(memory, 0, roomFor((input as Buffer).length ?? 0));
-    return !bytesOf(target, 0, write(target, input)).equals(Buffer.from(expected(input)));
-  });
+function expectText<Input>(inputs: Input[], write: (input: Input) => Buffer, expected: (input: Input) => string) {
+  const wrong = inputs.filter((input) => !write(input).equals(Buffer.from(expected(input))));
   expect(wrong.slice(0, 5)).toEqual([]);
 }
 
@@ -35,7 +27,7 @@ const powers = (base: number, most: number) => random.list(2 * most + 1, (i) => 
 test("a double is written as JavaScript prints it", () => {
   const edges = [...powers(2, 1023), ...powers(10, 30)].flatMap((x) => [x, x * (1 - 2 ** -53), -x * (1 + 2 ** -52)]);
   const doubles = [0, -0, 5e-324, ...edges, ...random.list(ROUNDS, () => randomReal(random, 64))];
-  expectText(doubles, (target, value) => putDouble(target, 0, value), print);
+  expectText(doubles, (value) => written((at) => putDouble(at, value)), print);
 });
 
 test("a float is written as the shortest number that reads back to it", () => {
@@ -44,7 +36,7 @@ test("a float is written as the shortest number that reads back to it", () => {
   const floats = [0, -0, ...subnormals, ...edges, ...random.list(ROUNDS, () => randomReal(random, 32))];
   expectText(
     floats.map(Math.fround),
-    (target, value) => putFloat(target, 0, value),
+    (value) => written((at) => putFloat(at, value)),
     (value) => print(shortestFloat(value)),
   );
 });
@@ -53,24 +45,20 @@ test.each([true, false])("a 64-bit integer is exact (unsigned: %s)", (unsigned) 
   const bytes = Buffer.alloc(8);
   expectText(
     random.list(ROUNDS, (i) => BigInt.asUintN(64, i % 2 === 0 ? random.bits(64) : -random.bits(64))),
-    (target, value) => putInt64(target, 0, viewOf(bytes), bytes.writeBigUInt64LE(value) - 8, unsigned),
+    (value) => written((at, start) => putInt64(at, start, unsigned), bytes.subarray(0, bytes.writeBigUInt64LE(value))),
     (value) => String(unsigned ? value : BigInt.asIntN(64, value)),
   );
 });
 
 test("every day of a TIMESTAMP falls on its date", () => {
   const bytes = Buffer.alloc(4);
-  const write = timestampWriter(0);
+  const write = (at, start, end) => putTimestamp(at, start, end, 0);
   expectText(
     random.list(49_710, (day) => day * 86_400 + random.edgy(day === 0 ? 1 : 0, 86_399)),
-    (target, seconds) => write(target, 0, viewOf(bytes), 0, bytes.writeUInt32BE(seconds)),
+    (seconds) => written(write, bytes.subarray(0, bytes.writeUInt32BE(seconds))),
     (seconds) => JSON.stringify(new Date(seconds * 1000)).replace(".000", ""),
   );
 });
-
-/** Between other bytes, which must neither show nor matter. */
-const amid = (write: typeof putUtf8) => (target: DataView, bytes: Buffer) =>
-  write(target, 0, viewOf(Buffer.concat([Buffer.of(0xe2), bytes, Buffer.of(0x80, 0x80, 0x80)])), 1, 1 + bytes.length);
 
 test("text is escaped as JSON.stringify escapes it, and what is not UTF-8 is replaced", () => {
   const everyPlace = random.list(256 * 9, (i) => Buffer.from("abcdefghi").fill(i % 256, i >> 8, (i >> 8) + 1));
@@ -83,7 +71,11 @@ test("text is escaped as JSON.stringify escapes it, and what is not UTF-8 is rep
   );
   const mendedAcrossPieces = acrossPieces.map((bytes) => Buffer.from(bytes).fill(0xff, 0, 1));
   const all = [...everyPlace, ...valid, ...damaged, ...sequences, ...acrossPieces, ...mendedAcrossPieces];
-  expectText(all, amid(putUtf8), (bytes) => JSON.stringify(bytes.toString()));
+  expectText(
+    all,
+    (bytes) => written(putUtf8, bytes),
+    (bytes) => JSON.stringify(bytes.toString()),
+  );
 });
 
 test("text that is all there is in its buffer is read without a byte before or after it", () => {
@@ -96,10 +88,18 @@ test("base64 is right at every length", () => {
   const bytes = random.bytes(200_000);
   const sizes = [...random.list(260, (i) => i), 98_303, 98_304, 98_305, 98_400, 200_000];
   const inputs = sizes.map((size) => bytes.subarray(0, size));
-  expectText(inputs, amid(putBase64), (input) => `"${input.toString("base64")}"`);
+  expectText(
+    inputs,
+    (bytes) => written(putBase64, bytes),
+    (input) => `"${input.toString("base64")}"`,
+  );
 });
 
 test("a literal carries any text unchanged", () => {
   const texts = random.list(ROUNDS / 10, () => randomText(random, 40));
-  expectText(texts, (target, text) => putLiteral(target, 0, literal(text)), String);
+  expectText(
+    texts,
+    (text) => written((at) => putLiteral(sharedMemory().view, at, literal(text)), Buffer.from(text)),
+    String,
+  );
 });

@@ -1,7 +1,6 @@
-import { ChangeTooLarge, MAX_CHANGE_BYTES } from "../../encode/change-writer.ts";
-import { RowImage } from "../../encode/row-image.ts";
+import { addChangedColumns, ChangeTooLarge, MAX_CHANGE_BYTES, writeLoggedRows } from "../../encode/row-loop.ts";
+import type { Operation } from "../../encode/row-loop.ts";
 import { ByteReader, littleEndian, Undecodable } from "../../model/bytes/byte-reader.ts";
-import { viewOf } from "../../model/bytes/byte-view.ts";
 import { Halt } from "../../model/halts.ts";
 import type { HaltReason } from "../../model/halts.ts";
 import type { ChangeSink } from "../../model/layout/change-sink.ts";
@@ -21,9 +20,6 @@ export const RowsFlag = {
 
 const KNOWN_FLAGS = Object.values<number>(RowsFlag).reduce((all, flag) => all | flag);
 
-const before = new RowImage();
-const after = new RowImage();
-
 export const rowsTableId = (event: BinlogEvent): number => readOpening(event, 0, TABLE_ID_SIZE);
 
 export const rowsFlags = (event: BinlogEvent): number => readOpening(event, TABLE_ID_SIZE, FLAGS_SIZE);
@@ -34,21 +30,13 @@ function readOpening({ bytes, start, end }: BinlogEvent, offset: number, size: n
   return littleEndian(bytes, at, size);
 }
 
-/** Writes a change for each row of the event. After a halt, the sink may have one begun. */
+/** Writes a change for each row of the event. */
 export function writeRows(map: TableMap, event: BinlogEvent, sink: ChangeSink): void {
   try {
     const op = operationOf(map, event);
     if (map.columnNames === undefined) throw halt("binlog_row_metadata_not_full", map, "were logged without names");
     const rows = openRows(map, event, op);
-    const { storage, writer } = map.definition;
-    const source = viewOf(event.bytes);
-    const old = op === "insert" ? undefined : before;
-    const fresh = op === "delete" ? undefined : after;
-    while (!rows.done) {
-      old?.locate(rows, source, storage);
-      fresh?.locate(rows, source, storage);
-      writer.write(sink, source, old, fresh);
-    }
+    writeLoggedRows(sink, map.definition.plan, map.definition.layout, op, rows);
   } catch (error) {
     if (error instanceof Undecodable) throw halt("unsupported_event", map, `cannot be read: ${error.message}`);
     if (!(error instanceof ChangeTooLarge)) throw error;
@@ -59,21 +47,13 @@ export function writeRows(map: TableMap, event: BinlogEvent, sink: ChangeSink): 
 /** Adds the index of each column that an update changed in some row, or of every column if that cannot be told. */
 export function collectChangedColumns(map: TableMap, event: BinlogEvent, into: Set<number>): void {
   const { definition } = map;
-  const source = viewOf(event.bytes);
   try {
-    const rows = openRows(map, event, operationOf(map, event));
-    while (!rows.done) {
-      before.locate(rows, source, definition.storage);
-      after.locate(rows, source, definition.storage);
-      for (let i = 0; i < definition.columnCount; i++) if (before.differs(after, i, source)) into.add(i);
-    }
+    addChangedColumns(into, definition.layout, openRows(map, event, operationOf(map, event)));
   } catch (error) {
     if (!(error instanceof Undecodable || error instanceof Halt)) throw error;
     for (let i = 0; i < definition.columnCount; i++) into.add(i);
   }
 }
-
-type Operation = "insert" | "update" | "delete";
 
 function operationOf(map: TableMap, { type }: BinlogEvent): Operation {
   switch (type) {

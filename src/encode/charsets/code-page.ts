@@ -1,5 +1,8 @@
+import { sharedMemory } from "../memory.ts";
 import { character, ILLEGAL } from "./transcoder.ts";
 import type { Charset } from "./transcoder.ts";
+
+const memory = sharedMemory();
 
 /** What the server converts each character of a character set to. */
 export interface CodePage {
@@ -13,11 +16,11 @@ export interface CodePage {
 }
 
 /** The bytes are digits in bases 126, 10, 126 and 10. Gives -1 for bytes that are not. */
-export function fourByteIndex(source: DataView, at: number): number {
+export function fourByteIndex(at: number): number {
   let index = 0;
   for (let i = 0; i < 4; i++) {
     const base = i % 2 === 0 ? 126 : 10;
-    const digit = source.getUint8(at + i) - (i % 2 === 0 ? 0x81 : 0x30);
+    const digit = memory.bytes[at + i]! - (i % 2 === 0 ? 0x81 : 0x30);
     if (digit < 0 || digit >= base) return -1;
     index = index * base + digit;
   }
@@ -28,11 +31,11 @@ export function codePageCharset({ runs, ranges }: CodePage): Charset {
   const tree = plantTree(runs);
   return {
     singles: Array.from(tree.subarray(0, 256), (entry) => (entry > 0 ? entry >> 3 : undefined)),
-    read(source, start, end) {
-      let entry = tree[source.getUint8(start)]!;
-      for (let at = start + 1; entry < 0 && at < end; at++) entry = tree[source.getUint8(at) - entry]!;
+    read(start, end) {
+      let entry = tree[memory.bytes[start]!]!;
+      for (let at = start + 1; entry < 0 && at < end; at++) entry = tree[memory.bytes[at]! - entry]!;
       if (entry > 0) return entry;
-      return ranges !== undefined && start + 4 <= end ? findInRanges(ranges, fourByteIndex(source, start)) : ILLEGAL;
+      return ranges !== undefined && start + 4 <= end ? findInRanges(ranges, fourByteIndex(start)) : ILLEGAL;
     },
   };
 }

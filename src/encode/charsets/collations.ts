@@ -1,5 +1,7 @@
 import { createRequire } from "node:module";
 import { Undecodable } from "../../model/bytes/byte-reader.ts";
+import { Kind, writtenBy } from "../format.ts";
+import type { Format } from "../format.ts";
 import { putUtf8 } from "../text.ts";
 import type { ValueWriter } from "../value-writer.ts";
 import { codePageCharset } from "./code-page.ts";
@@ -24,6 +26,11 @@ export function textWriter(collation: number): ValueWriter {
   const writer = writers.get(name) ?? transcoder(WIDE_CHARSETS[name] ?? codePageCharset(loadCodePages()[name]!));
   writers.set(name, writer);
   return writer;
+}
+
+export function textFormat(collation: number): Format {
+  const write = textWriter(collation);
+  return write === putUtf8 ? { kind: Kind.UTF8 } : writtenBy(write);
 }
 
 function loadCodePages(): Readonly<Record<string, CodePage>> {

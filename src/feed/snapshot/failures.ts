@@ -1,4 +1,4 @@
-import { ChangeTooLarge } from "../../encode/change-writer.ts";
+import { ChangeTooLarge } from "../../encode/row-loop.ts";
 import { Undecodable } from "../../model/bytes/byte-reader.ts";
 import { Refusal } from "../../model/errors.ts";
 import { Halt } from "../../model/halts.ts";

@@ -1,15 +1,14 @@
-import { ChangeWriter } from "../../encode/change-writer.ts";
 import { ColumnType } from "../../encode/column-type.ts";
-import { fieldWriter } from "../../encode/field-writers.ts";
+import { fieldFormat } from "../../encode/field-format.ts";
+import { Plan } from "../../encode/plan.ts";
 import type { Field } from "../../encode/result-field.ts";
-import { NOWHERE, RowImage } from "../../encode/row-image.ts";
-import { ByteReader, Undecodable } from "../../model/bytes/byte-reader.ts";
-import { viewOf } from "../../model/bytes/byte-view.ts";
+import { fieldEnd, fieldStart, writeSelectedRow } from "../../encode/row-loop.ts";
+import { Undecodable } from "../../model/bytes/byte-reader.ts";
 import { ByteWriter } from "../../model/bytes/byte-writer.ts";
 import { displayName } from "../../model/table-name.ts";
 import type { ColumnShape, TableShape } from "../../mysql/catalogue/table-shape.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
-import { NULL_FIELD, QueryError } from "../../mysql/rows/result-reader.ts";
+import { QueryError } from "../../mysql/rows/result-reader.ts";
 import { SORT_BUFFER_BYTES, readDefaultTimeZone } from "../../mysql/session-settings.ts";
 import { Chunk } from "./chunk.ts";
 import { invalidated } from "./failures.ts";
@@ -24,8 +23,6 @@ const [SORT_BUFFER_GROWTH, MOST_SORT_BUFFER_BYTES] = [4, 2 ** 32];
 const ER_OUT_OF_SORTMEMORY = 1038;
 const UNBOUNDED_TYPE = /blob|text|json|geom|line|poly|multi/;
 
-const image = new RowImage();
-
 /** Reads one table in chunks, from the bytes of a result straight to JSON. */
 export class TableReader {
   readonly #shape: TableShape;
@@ -34,7 +31,7 @@ export class TableReader {
   #after: readonly Buffer[] | undefined;
   #limit: number;
   readonly #out = new ByteWriter();
-  #compiled: { readonly fields: string; readonly writer: ChangeWriter } | undefined;
+  #compiled: { readonly fields: string; readonly plan: Plan } | undefined;
 
   constructor(shape: TableShape, after: readonly Buffer[] | undefined) {
     this.#shape = shape;
@@ -62,15 +59,14 @@ export class TableReader {
     const { keyFields } = keyset;
     const chunk = new Chunk(this.#out);
     const { changes } = chunk;
-    let writer: ChangeWriter;
+    let plan: Plan;
     let isCut = false;
     await session.read(keyset.query(this.#after, limit, this.#sortBufferBytes), {
-      fields: (fields) => (writer = this.#compile(fields)),
+      fields: (fields) => (plan = this.#compile(fields)),
       row(bytes, start, end) {
-        locateFields(new ByteReader(bytes, start, end));
-        writer.write(changes, viewOf(bytes), undefined, image);
+        writeSelectedRow(changes, plan, { bytes, at: start, end });
         chunk.beginKey();
-        for (const field of keyFields) chunk.addKeyField(bytes, image.starts[field]!, image.ends[field]!);
+        for (const field of keyFields) chunk.addKeyField(bytes, start + fieldStart(field), start + fieldEnd(field));
         isCut = changes.out.length > MOST_CHUNK_BYTES && changes.length < limit;
         return !isCut;
       },
@@ -84,20 +80,26 @@ export class TableReader {
     return chunk;
   }
 
-  #compile(fields: readonly Field[]): ChangeWriter {
-    const { schema, table, columns, key } = this.#shape;
+  #compile(fields: readonly Field[]): Plan {
+    const { columns, key } = this.#shape;
     const types = fields.map(({ type, collation }) => `${type}/${collation}`).join();
-    this.#compiled ??= {
-      fields: types,
-      writer: new ChangeWriter(
-        schema,
-        table,
-        columns.map((column, i) => ({ name: column.name, write: fieldWriter(column, asDeclared(column, fields[i]!)) })),
-        key.map(({ column }) => column),
-      ),
-    };
+    if (this.#compiled === undefined) {
+      const all = columns.map((column, position) => ({
+        name: column.name,
+        format: fieldFormat(column, asDeclared(column, fields[position]!)),
+        position,
+      }));
+      this.#compiled = {
+        fields: types,
+        plan: new Plan(
+          this.#shape,
+          all,
+          key.map(({ column }) => all[column]!),
+        ),
+      };
+    }
     if (this.#compiled.fields !== types) throw invalidated(displayName(this.#shape));
-    return this.#compiled.writer;
+    return this.#compiled.plan;
   }
 }
 
@@ -110,14 +112,3 @@ async function keysetOf(session: RawSession, shape: TableShape): Promise<Keyset>
 /** A TIMESTAMP that was converted to UTC comes as a DATETIME. */
 const asDeclared = ({ type }: ColumnShape, field: Field): Field =>
   type === "timestamp" && field.type === ColumnType.DATETIME ? { ...field, type: ColumnType.TIMESTAMP } : field;
-
-function locateFields(reader: ByteReader): void {
-  const { starts, ends } = image;
-  image.size = reader.end - reader.at;
-  for (let i = 0; !reader.done; i++) {
-    const isNull = reader.bytes[reader.at] === NULL_FIELD;
-    const start = reader.skip(isNull ? 1 : reader.packed());
-    starts[i] = isNull ? NOWHERE : start;
-    ends[i] = isNull ? NOWHERE : reader.at;
-  }
-}

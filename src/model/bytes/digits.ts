@@ -6,25 +6,26 @@ const FOUR_DIGITS = Int32Array.from({ length: 10_000 }, (_, n) => {
   return 0x30303030 | digit(1000) | (digit(100) << 8) | (digit(10) << 16) | (digit(1) << 24);
 });
 
-/** The last `width` digits, one to four, of a number below 10,000. */
-function putFew(target: DataView, at: number, value: number, width: number): number {
-  target.setInt32(at, FOUR_DIGITS[value]! >> (32 - 8 * width), true);
-  return (at + width) | 0;
-}
+/** For code that lays out several numbers in one word. */
+export const fourDigits = (): Readonly<Int32Array> => FOUR_DIGITS;
 
-/** A separator, then the two digits of a number below 100. */
-export function putPair(target: DataView, at: number, separator: number, value: number): number {
-  target.setInt32(at, ((FOUR_DIGITS[value]! >> 16) << 8) | separator, true);
-  return (at + 3) | 0;
-}
+/** The last `width` digits, one to four, of a number below 10,000. */
+const putFew = (target: DataView, at: number, value: number, width: number): number => {
+  target.setInt32(at, FOUR_DIGITS[value]! >> (32 - (width << 3)), true);
+  return (at + width) | 0;
+};
+
+/** A number below 10,000, with no zeros in front. */
+const putLeading = (target: DataView, at: number, value: number): number =>
+  putFew(target, at, value, value < 100 ? (value < 10 ? 1 : 2) : value < 1e3 ? 3 : 4);
 
 /** Exactly `width` digits, nine at most, with zeros in front. */
 export function putDigits(target: DataView, at: number, value: number, width: number): number {
   if (width <= 4) return putFew(target, at, value, width);
   const high = (value / 1e4) | 0;
-  if (width <= 8) at = putFew(target, at, high, width - 4);
-  else at = putFew(target, putFew(target, at, (high / 1e4) | 0, 1), high % 1e4, 4);
-  return putFew(target, at, (value - high * 1e4) | 0, 4);
+  at = width <= 8 ? putFew(target, at, high, width - 4) : putDigits(target, at, high, width - 4);
+  target.setInt32(at, FOUR_DIGITS[(value - high * 1e4) | 0]!, true);
+  return (at + 4) | 0;
 }
 
 /** As `putDigits`, for any safe integer. */
@@ -41,15 +42,13 @@ export function countDigits(value: number): number {
   return count;
 }
 
-const widthOfFew = (value: number): number => (value < 100 ? (value < 10 ? 1 : 2) : value < 1e3 ? 3 : 4);
-
 /** A number from 0 to 2^31 - 1. Larger ones have their own function, so that this one's arithmetic stays integer. */
 export function putSmall(target: DataView, at: number, value: number): number {
-  if (value < 1e4) return putFew(target, at, value, widthOfFew(value));
+  if (value < 1e4) return putLeading(target, at, value);
   const high = (value / 1e4) | 0;
-  if (high < 1e4) at = putFew(target, at, high, widthOfFew(high));
-  else at = putFew(target, putSmall(target, at, (high / 1e4) | 0), high % 1e4, 4);
-  return putFew(target, at, (value - high * 1e4) | 0, 4);
+  at = high < 1e4 ? putLeading(target, at, high) : putSmall(target, at, high);
+  target.setInt32(at, FOUR_DIGITS[(value - high * 1e4) | 0]!, true);
+  return (at + 4) | 0;
 }
 
 /** A safe integer that is not negative. */

@@ -1,4 +1,5 @@
 import type { Socket } from "node:net";
+import { NULL_FIELD } from "../../encode/result-field.ts";
 import { ByteReader } from "../../model/bytes/byte-reader.ts";
 import { Interruption } from "../../model/interruption.ts";
 import type { SourceAddress } from "../address.ts";
@@ -6,7 +7,7 @@ import { Grants } from "../grants.ts";
 import { MAX_PACKET } from "../packet-reader.ts";
 import { Session } from "../session.ts";
 import type { Row } from "../session.ts";
-import { NULL_FIELD, ResultReader } from "./result-reader.ts";
+import { ResultReader } from "./result-reader.ts";
 import type { ResultSink } from "./result-reader.ts";
 
 const COM_QUERY = 0x03;

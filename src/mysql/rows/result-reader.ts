@@ -2,9 +2,6 @@ import type { Field } from "../../encode/result-field.ts";
 import { ByteReader } from "../../model/bytes/byte-reader.ts";
 import { MAX_PACKET, PacketReader } from "../packet-reader.ts";
 
-/** Stands in a row where the length of a value would. */
-export const NULL_FIELD = 0xfb;
-
 const [EOF_PACKET, ERROR_PACKET] = [0xfe, 0xff];
 /** A row may begin like an EOF packet, but is then longer than this. */
 const LONGEST_EOF = 8;
