@@ -2,6 +2,7 @@ import { crc32 } from "node:zlib";
 import { headers } from "@nats-io/transport-node";
 import type { MsgHdrs } from "@nats-io/transport-node";
 import { z } from "zod";
+import { captureSchema } from "../log/segment.ts";
 import { NEWLINE } from "../model/bytes/ascii.ts";
 import { storedGapSchema } from "../model/gap.ts";
 import { Halt } from "../model/halts.ts";
@@ -91,7 +92,7 @@ export const noteSchema = z.discriminatedUnion("type", [
     type: z.literal("position"),
     checkpoint: z.string(),
     gtidSet: z.string(),
-    capture: z.record(z.enum(["include", "exclude"]), z.array(z.string()).readonly()),
+    capture: captureSchema,
     gap: storedGapSchema.optional(),
     historyChanged: z.boolean(),
   }),

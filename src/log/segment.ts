@@ -16,7 +16,11 @@ import { writeDurably } from "./storage/durable-file.ts";
 const WINDOW = 1 << 20;
 const MARK_EVERY = 256 << 10;
 
-const captureSchema = z.object({ include: z.array(z.string()).readonly(), exclude: z.array(z.string()).readonly() });
+export const captureSchema = z.object({
+  include: z.array(z.string()).readonly(),
+  exclude: z.array(z.string()).readonly(),
+  foldsNames: z.boolean().optional(),
+});
 
 const openingSchema = z.object({
   createdAt: z.number(),

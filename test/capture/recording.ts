@@ -16,9 +16,9 @@ const CHECKSUM_BYTES = 4;
 /** The events of each transaction that `write` logs, without the GTID, and the count of GTIDs before the first. */
 export async function record(mysql: Mysql, write: string | (() => Promise<unknown>)) {
   const count = new Fingerprint(GtidSet.parse(await mysql.executed())).count;
-  const { Log_name: name, File_size: size } = (await mysql.sql("SHOW BINARY LOGS")).at(-1);
+  const { Log_name: name, File_size: size } = (await mysql.source.sql("SHOW BINARY LOGS")).at(-1);
   await (typeof write === "string" ? mysql.sql(write) : write());
-  const file = readFileSync(join(mysql.server.directory, "data", name));
+  const file = readFileSync(join(mysql.source.dataDirectory, name));
   const transactions: BinlogEvent[][] = [];
   for (let start = Number(size); start < file.length; start += file.readUInt32LE(start + HEADER.SIZE)) {
     const type = file[start + HEADER.TYPE];

@@ -29,6 +29,9 @@ const SMALL_AND_QUICK = [
 /** What a stock server lacks for a feed. */
 const FEED_SETTINGS = ["--gtid-mode=ON", "--enforce-gtid-consistency=ON", "--binlog-row-metadata=FULL"];
 
+/** Settings that a data directory must be made with. */
+const NEEDED_TO_INITIALIZE = /^--lower-case-table-names=/;
+
 export async function freePort(): Promise<number> {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
@@ -54,7 +57,11 @@ export class ThrowawayMysql {
 
   /** Later flags override earlier ones, so `flags` can undo any of the settings here. */
   static async launch(mysqld: string, flags: readonly string[] = [], signal?: AbortSignal): Promise<ThrowawayMysql> {
-    const template = await initializedDataDirectory(mysqld, signal);
+    const template = await initializedDataDirectory(
+      mysqld,
+      flags.filter((flag) => NEEDED_TO_INITIALIZE.test(flag)),
+      signal,
+    );
     const server = new ThrowawayMysql(mysqld, await mkdtemp(join(tmpdir(), "tailrace-mysql-")), await freePort());
     try {
       await cp(template, join(server.directory, "data"), { recursive: true });
@@ -115,15 +122,19 @@ export class ThrowawayMysql {
 const isRunning = (child: ChildProcess): boolean => child.exitCode === null && child.signalCode === null;
 
 /** Initialising takes seconds and copying does not, so it is done once for each build of the server. */
-async function initializedDataDirectory(mysqld: string, signal?: AbortSignal): Promise<string> {
-  const build = createHash("sha256").update(`${mysqld} ${(await stat(mysqld)).mtimeMs}`);
+async function initializedDataDirectory(
+  mysqld: string,
+  settings: readonly string[],
+  signal?: AbortSignal,
+): Promise<string> {
+  const build = createHash("sha256").update(`${mysqld} ${(await stat(mysqld)).mtimeMs}${settings.join()}`);
   const template = join(CACHE, `template-${build.digest("hex").slice(0, 12)}`);
   if (existsSync(template)) return template;
   await mkdir(CACHE, { recursive: true });
   const draft = await mkdtemp(`${template}-`);
   const flags = ["--initialize-insecure", "--innodb-redo-log-capacity=8M", `--datadir=${draft}`];
   try {
-    await runProgram(mysqld, [...SMALL_AND_QUICK, ...flags], signal);
+    await runProgram(mysqld, [...SMALL_AND_QUICK, ...settings, ...flags], signal);
     // Without this file each copy makes up a server UUID of its own.
     await rm(join(draft, "auto.cnf"));
     await rename(draft, template);

@@ -1,4 +1,5 @@
 import { Halt } from "../../model/halts.ts";
+import { foldName } from "../../model/name-case.ts";
 import type { TableName } from "../../model/table-name.ts";
 import { SqlTokens } from "./tokens.ts";
 import type { Dialect } from "./tokens.ts";
@@ -29,8 +30,7 @@ export class SqlNames extends SqlTokens {
   identifier(): string {
     if (!this.seesIdentifier) throw unreadableStatement();
     const { text } = this.take();
-    // MySQL maps each character to one other, with no regard for its neighbours.
-    return this.#context.lowerCaseTableNames ? text.replace(/./gsu, (letter) => letter.toLowerCase()[0]!) : text;
+    return this.#context.lowerCaseTableNames ? foldName(text) : text;
   }
 
   /** `a`, `a.b` or `a.b.c`. A closing `.*` is dropped. */

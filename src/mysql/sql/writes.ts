@@ -11,7 +11,8 @@ interface Reference {
 
 /** The server's own limit. */
 const MAX_JOINED_TABLES = 61;
-const MODIFIERS = ["LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "QUICK", "IGNORE"];
+/** These are reserved. QUICK is not, so it may be a name anywhere but before the FROM or the targets of a DELETE. */
+const MODIFIERS = ["LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "IGNORE"];
 const JOINS = [",", "JOIN", "STRAIGHT_JOIN"];
 const CLAUSES = ["SET", "WHERE", "ORDER", "LIMIT"];
 const QUERY_OPENERS = ["SELECT", "WITH", "VALUES", "TABLE"];
@@ -49,7 +50,8 @@ function readUpdate(sql: SqlNames): TableName[] {
 
 /** `DELETE FROM t`, `DELETE t FROM references` or `DELETE FROM t USING references`. */
 function readDelete(sql: SqlNames): TableName[] {
-  sql.skipAll(...MODIFIERS, "FROM");
+  sql.skipAll(...MODIFIERS, "QUICK");
+  sql.accept("FROM");
   const targets = sql.list(() => sql.path());
   if (sql.accept("FROM", "USING")) return resolveTargets(sql, targets, readReferences(sql));
   return targets.map((path) => sql.resolve(path));
@@ -70,7 +72,7 @@ function resolveTargets(sql: SqlNames, targets: string[][], references: Referenc
 function readReferences(sql: SqlNames): Reference[] {
   const references: Reference[] = [];
   do {
-    while (sql.accept("(", "{")) sql.accept("OJ");
+    while (sql.sees("(", "{")) if (sql.take().key === "{") sql.accept("OJ");
     if (sql.sees(...QUERY_OPENERS)) sql.skipTo(")");
     else if (!sql.accept("LATERAL", "JSON_TABLE")) references.push(readReference(sql));
     // An index hint can say FOR JOIN and FOR ORDER BY.
