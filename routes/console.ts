@@ -4,7 +4,7 @@ import type { FastifyReply } from "fastify";
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { z } from "zod";
 import { Refusal } from "../src/model/errors.ts";
-import { PACKAGE_ROOT } from "../src/server/package.ts";
+import { PACKAGE_ROOT } from "../src/model/package.ts";
 
 /** Nothing comes from elsewhere, and no text can become markup or script. */
 const POLICY = [

@@ -4,7 +4,7 @@ import swaggerUi from "@fastify/swagger-ui";
 import type { FastifyInstance, FastifyPluginAsync } from "fastify";
 import { createJsonSchemaTransform, jsonSchemaTransformObject } from "fastify-type-provider-zod";
 import { z } from "zod";
-import { VERSION } from "../src/server/package.ts";
+import { VERSION } from "../src/model/package.ts";
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;
 type Conversion = { zodSchema: z.core.$ZodType; jsonSchema: JsonSchema };

@@ -1,6 +1,7 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { z } from "zod";
 import { plainCheckpoint } from "../src/feed/snapshot/snapshot-checkpoint.ts";
+import { probeReadability } from "../src/log/readability.ts";
 import { gtidSetAt } from "../src/log/seek.ts";
 import { stateSchema } from "../src/model/messages.ts";
 import { haltRecordSchema, statusSchema } from "../src/model/status.ts";
@@ -10,8 +11,13 @@ import { REFUSALS } from "./refusals.ts";
 const tags = ["State"];
 const open = { clearance: "public" } as const;
 
-const healthSchema = z.object({ state: stateSchema, terminal: z.boolean(), reason: z.string().optional() });
-const okSchema = z.object({ ok: z.literal(true) });
+const healthSchema = z.object({
+  state: stateSchema,
+  terminal: z.boolean(),
+  reason: z.string().optional(),
+  problem: statusSchema.shape.problem,
+});
+const okSchema = z.object({ ok: z.boolean() });
 const haltSchema = z.union([
   haltRecordSchema.extend({ halted: z.literal(true) }),
   z.object({ halted: z.literal(false) }),
@@ -49,21 +55,39 @@ export const stateRoutes: FastifyPluginAsyncZod<{ core: Core }> = async (app, { 
       },
     },
     (_request, reply) => {
-      const { state, halted } = core.supervisor;
+      const { state, halted, problem } = core.supervisor;
       reply.code(state === "streaming" ? 200 : 503);
-      return { state, terminal: state === "halted", reason: halted?.reason };
+      return { state, terminal: state === "halted", reason: halted?.reason, problem };
     },
   );
 
-  // The server listens only once the log is recovered, so to answer at all is to be both live and ready.
-  for (const [url, summary] of [
-    ["/livez", "200 while the process runs, halted or not"],
-    ["/readyz", "200 while the log can be read, halted or not"],
-  ] as const) {
-    app.get(url, { config: open, schema: { tags, summary, security: [], response: { 200: okSchema } } }, () => ({
-      ok: true as const,
-    }));
-  }
+  app.get(
+    "/livez",
+    {
+      config: open,
+      schema: { tags, summary: "200 while the process runs, halted or not", security: [], response: { 200: okSchema } },
+    },
+    () => ({ ok: true }),
+  );
+
+  const isReadable = probeReadability(core.feed.log);
+  app.get(
+    "/readyz",
+    {
+      config: open,
+      schema: {
+        tags,
+        summary: "200 while the log can be read, halted or not",
+        description: "503 before the log has begun, while it is damaged, and while its disk does not answer.",
+        security: [],
+        response: { 200: okSchema, 503: okSchema },
+      },
+    },
+    async (_request, reply) => {
+      const ok = core.supervisor.halted?.reason !== "log_corrupt" && (await isReadable());
+      return reply.code(ok ? 200 : 503).send({ ok });
+    },
+  );
 
   app.get(
     "/halt",

@@ -1,5 +1,7 @@
+import type { AcceptedGap } from "../model/gap.ts";
 import { formatBytes, formatCount, formatDuration } from "../model/quantities.ts";
 import type { ConsumerStatus, HaltRecord, PublisherStatus, Status } from "../model/status.ts";
+import { displayName } from "../model/table-name.ts";
 
 type Line = readonly [label: string, text: string];
 
@@ -11,12 +13,24 @@ function aligned(lines: readonly Line[]): string {
 export const numbered = (items: readonly string[]): string =>
   items.map((item, index) => `${index + 1}.`.padEnd(4) + item).join("\n\n");
 
-export function describeHalt({ reason, message, at, remedy, details: { unmet, ...details } }: HaltRecord): string {
-  const facts = Object.entries(details).map(([name, value]): Line => [`  ${name}`, [value].flat().join(", ")]);
+export function describeHalt({
+  id,
+  reason,
+  message,
+  at,
+  loss,
+  remedy,
+  details: { unmet, ...details },
+}: HaltRecord): string {
+  const facts = Object.entries({ id, ...details }).map(([name, value]): Line => [
+    `  ${name}`,
+    [value].flat().join(", "),
+  ]);
   return [
     `The feed halted at ${at} (${reason}): ${message}`,
     aligned(facts),
     typeof unmet === "object" && `Fix these on the MySQL server:\n\n${numbered(unmet)}`,
+    `Is data lost? ${loss}`,
     `What to do: ${remedy}`,
   ]
     .filter(Boolean)
@@ -24,10 +38,11 @@ export function describeHalt({ reason, message, at, remedy, details: { unmet, ..
 }
 
 export function describeStatus(status: Status): string {
-  const { state, upToDate, lagMs, budgets, log, totals, subscribers } = status;
+  const { state, problem, upToDate, lagMs, budgets, log, totals, subscribers } = status;
   const { commandRetries: retries, reconnectCycles: cycles } = budgets;
   return aligned([
     ["State", state === "streaming" ? `streaming, ${upToDate ? "up to date" : "catching up"}` : state],
+    ...(problem && state !== "halted" ? [["Problem", problem] as const] : []),
     ["Lag", lagMs === null ? "unknown" : formatDuration(lagMs)],
     ["Checkpoint", status.checkpoint ?? "none yet"],
     ["GTID set", status.gtidSet || "empty"],
@@ -37,7 +52,13 @@ export function describeStatus(status: Status): string {
     ["Subscribers", `${subscribers.total} (${subscribers.ws} ws, ${subscribers.sse} sse, ${subscribers.poll} poll)`],
     ...(status.publisher ? [describePublisher(status.publisher)] : []),
     ...status.consumers.map(describeConsumer),
+    ...status.gaps.map(describeGap),
   ]);
+}
+
+function describeGap({ at, reason, gtids, tables }: AcceptedGap): Line {
+  const facts = [`${at}: ${reason}`, gtids && `skipped ${gtids}`, tables?.map(displayName).join(", ")];
+  return ["Gap", facts.filter(Boolean).join("; ")];
 }
 
 function describePublisher({ stream, state, problem, lagBytes }: PublisherStatus): Line {

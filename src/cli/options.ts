@@ -34,6 +34,7 @@ export const statusOptions = remoteSchema.extend({
 export const resumeOptions = remoteSchema.extend({
   acceptGap: toggle.default(false).describe("Step over what cannot be had. Subscribers are told of the gap."),
   toNow: toggle.default(false).describe("With --accept-gap: skip everything up to the source's present position."),
+  haltId: z.string().optional().describe("Resume only this halt. By default, the one that stands now."),
   wait: duration.prefault("30s").describe("How long to watch for the outcome."),
 });
 

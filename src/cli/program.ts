@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import type { z } from "zod";
+import { VERSION } from "../model/package.ts";
 import { configSchema } from "../server/config/schema.ts";
-import { VERSION } from "../server/package.ts";
 import { Exit } from "./exit-codes.ts";
 import { demoOptions, resumeOptions, statusOptions, tailOptions, tokenOptions } from "./options.ts";
 import { gatherSettings, readEnvironment, refuseEmpty, settingFlags } from "./settings.ts";
@@ -21,7 +21,7 @@ interface CommandSpec {
   readonly load: () => Promise<{ run(settings: Given): Promise<number> }>;
 }
 
-const REMOTE_EXITS = `Exit: ${Exit.OK} streaming, ${Exit.NOT_READY} starting or reconnecting, ${Exit.HALTED} halted, ${Exit.UNREACHABLE} unreachable, ${Exit.REFUSED} refused.`;
+const REMOTE_EXITS = `Exit: ${Exit.OK} streaming, ${Exit.NOT_READY} starting, reconnecting or stalled, ${Exit.HALTED} halted, ${Exit.UNREACHABLE} unreachable, ${Exit.REFUSED} refused.`;
 
 const COMMANDS: Record<string, CommandSpec> = {
   serve: {

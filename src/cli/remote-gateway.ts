@@ -14,6 +14,7 @@ const haltSchema = z.union([haltRecordSchema, z.object({ halted: z.literal(false
 export const EXIT_BY_STATE: Record<State, number> = {
   streaming: Exit.OK,
   starting: Exit.NOT_READY,
+  stalled: Exit.NOT_READY,
   reconnecting: Exit.NOT_READY,
   halted: Exit.HALTED,
 };

@@ -11,18 +11,18 @@ const POLL_MS = 100;
 const SETTLE_MS = 1500;
 
 export async function run(settings: Given): Promise<number> {
-  const { acceptGap, toNow, wait, ...remote } = parseOptions(resumeOptions, settings);
+  const { acceptGap, toNow, haltId: given, wait, ...remote } = parseOptions(resumeOptions, settings);
   if (toNow && !acceptGap)
     throw new ConfigError("invalid_config", "--to-now skips changes, so it needs --accept-gap too.");
   const gateway = new RemoteGateway(remote);
-  const haltId = (await gateway.state()).halt?.id;
+  const haltId = given ?? (await gateway.state()).halt?.id;
   const resumed = haltId !== undefined && (await gateway.resume({ acceptGap, toNow, haltId }));
-  const { state, upToDate, halt } = await outcome(gateway, resumed ? wait : 0);
+  const { state, problem, upToDate, halt } = await outcome(gateway, resumed ? wait : 0);
 
   if (halt) console.log(`Resumed, but it halted again.\n\n${describeHalt(halt)}`);
   else if (!resumed) console.log(`There is no halt to clear: the feed is ${state}.`);
   else if (state === "streaming") console.log(`Resumed. The feed is streaming${upToDate ? "" : ", and catching up"}.`);
-  else console.log(`Resumed, but the feed is still ${state}. The gateway's log says why.`);
+  else console.log(`Resumed, but the feed is still ${state}. ${problem}`);
   return EXIT_BY_STATE[state];
 }
 

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { LogWriter } from "../log/log-writer.ts";
+import { WriteWindow } from "../log/write-window.ts";
 import { GtidSet } from "../model/gtid/gtid-set.ts";
 import { Halt, isHaltReason } from "../model/halts.ts";
 import { Interruption } from "../model/interruption.ts";
@@ -15,8 +16,6 @@ import { Transcriber } from "./transcriber.ts";
 import type { Landing, Transcript } from "./transcriber.ts";
 
 const RETRY_MS = 200;
-/** How far reading may run ahead of the disk. */
-const WINDOW_BYTES = 8 << 20;
 
 const ignore = (): void => {};
 
@@ -56,7 +55,7 @@ export class Follower {
   /** The last message that is durable in the log, since the place was last found. */
   #sequence = 0;
   #durable = Promise.resolve();
-  #unsynced = 0;
+  readonly #window = new WriteWindow();
   #trouble: string | undefined;
   /** The way past a gap that an operator has accepted, until the log has taken it. */
   #detour: Way | undefined;
@@ -70,7 +69,9 @@ export class Follower {
     this.#startedAt = options.writer.log.tip?.checkpoint;
     this.#watchdog = new Watchdog(streamTimeoutMs, () => {
       const message = `Nothing came from the publisher for ${streamTimeoutMs} ms. ${this.#trouble ?? ""}`;
-      this.#ended.abort(new Interruption(message.trim(), true));
+      this.#ended.abort(
+        new Interruption(message.trim(), { stalled: true, problem: "Nothing comes from the publisher through NATS." }),
+      );
     });
   }
 
@@ -162,15 +163,17 @@ export class Follower {
   async #write({ steps }: Transcript, sequence: number): Promise<void> {
     const { writer } = this.#options;
     this.#detour = this.#permitInUse = this.#trouble = undefined;
+    const bytes = steps.reduce((sum, step) => sum + (Buffer.isBuffer(step) ? step.length : 0), 0);
     for (const step of steps) {
       this.#durable = Buffer.isBuffer(step) ? writer.append(step) : writer.begin(step);
       this.#durable.catch((error: unknown) => this.#ended.abort(error));
-      this.#unsynced += Buffer.isBuffer(step) ? step.length : 0;
     }
     const written = this.#durable.then(() => this.#onDurable(sequence), ignore);
-    if (this.#unsynced < WINDOW_BYTES) return;
-    this.#unsynced = 0;
-    await this.#watchdog.excuse(written);
+    if (steps.length === 0) return;
+    // A slow disk is no silence of the publisher's.
+    void this.#watchdog.excuse(this.#attempt.stalls.onDisk(written));
+    await this.#window.claimWhenFree(bytes);
+    void written.then(() => this.#window.release(bytes));
   }
 
   #onDurable(sequence: number): void {

@@ -25,7 +25,7 @@ export const HALTS = {
     meaning:
       "The source evicted this gateway for another replica with its server id, or dropped the stream more often than the cycle budget allows.",
     loss: NOTHING_LOST,
-    remedy: `Give each gateway and replica its own \`--server-id\` (a copied data directory copies the id), or find what keeps cutting the connection, ${RESUME}`,
+    remedy: `Give each gateway and replica its own \`--server-id\`, or find what keeps cutting the connection, ${RESUME}`,
   },
   command_retries_exhausted: {
     meaning: "The source could not be reached, or failed before the stream began, on every try.",
@@ -33,9 +33,10 @@ export const HALTS = {
     remedy: `Run \`tailrace check\` with the same settings and fix what it reports (on an edge: check \`--follow-url\` and NATS), ${RESUME}`,
   },
   receiver_down: {
-    meaning: "The part of the gateway that assembles transactions failed. This is a bug in Tailrace.",
+    meaning:
+      "A part of the gateway itself failed, which is a bug in Tailrace, or its disk or thread was stalled for 15 stream timeouts.",
     loss: NOTHING_LOST,
-    remedy: `Report the halt's details, ${RESUME}`,
+    remedy: `After a stall, mend the disk or restart the gateway. Otherwise report the halt's details. In either case, ${RESUME}`,
   },
   auth_failed: {
     meaning: "The source refused the account, its password or its privileges.",
@@ -81,7 +82,7 @@ export const HALTS = {
     meaning: "The source commits transactions without GTIDs, so they have no position to resume from.",
     loss: "Transactions without a GTID cannot be delivered.",
     remedy:
-      "Turn `gtid_mode` on (`tailrace check` prints the steps), then run `tailrace resume`, with `--accept-gap` if anything was written meanwhile. That skips all that the source has committed by then, with GTIDs or without.",
+      "Turn `gtid_mode` on (`tailrace check` prints the steps), then run `tailrace resume`, with `--accept-gap` if anything was written meanwhile. That skips what the source had committed by the halt, with GTIDs or without.",
   },
   replica_updates_not_logged: {
     meaning: "The source is a replica that keeps what it replicates out of its own binary log.",
@@ -111,7 +112,7 @@ export const HALTS = {
     meaning: "The source ended the stream with an error that a retry cannot be trusted to cure.",
     loss: "Nothing so far.",
     remedy:
-      "Look up `details.errno` and this time in MySQL's error log, then run `tailrace resume`. If a binary log is damaged, `--accept-gap` goes on from the source's present position.",
+      "Look up `details.errno` and this time in MySQL's error log, then run `tailrace resume`. If a binary log is damaged, `--accept-gap` skips all that the source had committed by the halt.",
   },
   checksum_mismatch: {
     meaning:

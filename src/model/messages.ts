@@ -50,7 +50,7 @@ const noticeSchema = z.discriminatedUnion("op", [
 
 const changeSchema = z.discriminatedUnion("op", [rowChangeSchema, noticeSchema]).meta({ id: "Change" });
 
-export const stateSchema = z.enum(["starting", "streaming", "reconnecting", "halted"]);
+export const stateSchema = z.enum(["starting", "streaming", "stalled", "reconnecting", "halted"]);
 
 const transactionSchema = z.object({
   type: z.literal("transaction"),

@@ -41,6 +41,7 @@ const publisherStatusSchema = z.object({
 export const statusSchema = z.object({
   state: stateSchema,
   reason: z.string().optional().describe("Why it is halted."),
+  problem: z.string().optional().describe("Why it is not streaming, in one sentence."),
   checkpoint: z.string().nullable(),
   gtidSet: z.string().nullable().describe("All that is durable in the log."),
   upToDate: z.boolean(),

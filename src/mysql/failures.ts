@@ -1,6 +1,7 @@
 import { Halt } from "../model/halts.ts";
 import { Interruption } from "../model/interruption.ts";
 
+const ER_ACCESS_DENIED = 1045;
 const ER_FATAL_ERROR_READING_BINLOG = 1236;
 const ER_SECURE_TRANSPORT_REQUIRED = 3159;
 
@@ -8,6 +9,20 @@ const ER_SECURE_TRANSPORT_REQUIRED = 3159;
 const ACCESS_ERRORS = new Set([1044, 1045, 1129, 1130, 1227, 1251, 1524, 1698, 1820, 1862, 3118, 3955]);
 /** The server is busy, going down or offline, or cut the session. */
 const PASSING_ERRORS = new Set([1040, 1053, 1152, 1158, 1159, 1160, 1161, 1203, 1226, 1317, 3032, 3169, 4031]);
+
+const [UNRESOLVED, UNREACHABLE] = ["MySQL's host name cannot be resolved.", "MySQL cannot be reached."];
+const PROBLEMS = new Map([
+  ["ECONNREFUSED", "MySQL refuses connections."],
+  ["ENOTFOUND", UNRESOLVED],
+  ["EAI_AGAIN", UNRESOLVED],
+  ["ETIMEDOUT", UNREACHABLE],
+  ["EHOSTUNREACH", UNREACHABLE],
+  ["ENETUNREACH", UNREACHABLE],
+  ["ER_CON_COUNT_ERROR", "MySQL has reached max_connections."],
+]);
+
+export const isWrongPassword = ({ reason, details }: Halt): boolean =>
+  reason === "auth_failed" && details.errno === ER_ACCESS_DENIED;
 
 export const errnoOf = (error: unknown): number | undefined =>
   error instanceof Error && "errno" in error && typeof error.errno === "number" ? error.errno : undefined;
@@ -43,7 +58,8 @@ export function judgeFailure(error: unknown): Halt | Interruption {
       `MySQL's certificate is not trusted (${error.message}). Name its CA with --mysql-ca, or set --mysql-tls unverified.`,
     );
   }
-  return new Interruption(`The connection to MySQL failed (${code}).`);
+  const message = `The connection to MySQL failed (${code}).`;
+  return new Interruption(message, { problem: PROBLEMS.get(code) ?? message });
 }
 
 /** The same for an error packet on the stream, where very different conditions share one number. */

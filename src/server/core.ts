@@ -65,6 +65,7 @@ export async function openCore(config: Config, logger: Logger): Promise<Core> {
     status: () => ({
       state: supervisor.state,
       reason: supervisor.halted?.reason,
+      problem: supervisor.problem,
       checkpoint: log.tip?.checkpoint ?? null,
       gtidSet: log.tip?.gtidSet.toString() ?? null,
       upToDate: supervisor.upToDate,

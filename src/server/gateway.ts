@@ -4,6 +4,7 @@ import { buildApp } from "../../routes/app.ts";
 import { ConfigError } from "../model/errors.ts";
 import type { HaltRecord, Status } from "../model/status.ts";
 import type { ResumeRequest } from "../supervisor/gap-permit.ts";
+import { untilStreaming } from "../supervisor/until-streaming.ts";
 import { parseConfig } from "./config/config.ts";
 import type { Config } from "./config/config.ts";
 import type { GatewayOptions } from "./config/schema.ts";
@@ -20,6 +21,8 @@ export interface GatewayHooks {
 export interface Gateway {
   readonly url: string;
   status(): Status;
+  /** Resolves once any later commit is sure to be captured. Rejects if the feed halts, or the gateway is closed, first. */
+  ready(): Promise<void>;
   /** The operator's act. Resolves with whether there was a halt to clear, and rejects if `haltId` is stale. */
   resume(request?: ResumeRequest): Promise<boolean>;
   /** Ends every stream cleanly and frees the data directory. */
@@ -50,6 +53,7 @@ export async function startGateway(options: GatewayOptions, hooks: GatewayHooks 
   return {
     url,
     status: () => core.status(),
+    ready: () => untilStreaming(core.supervisor),
     resume: (request) => core.supervisor.resume(request),
     close,
   };

@@ -42,6 +42,11 @@ export class Announcements {
     this.#logger.warn({ stalled }, message);
   }
 
+  stallChanged(problem: string | undefined): void {
+    if (problem === undefined) this.#logger.info("The stall has ended.");
+    else this.#logger.error({ state: "stalled" }, `Stalled: ${problem}`);
+  }
+
   halted({ reason, message, details }: Halt): void {
     const inReceiver = RECEIVER_REASONS.includes(reason) || ("gtid" in details && !CONNECTION_REASONS.includes(reason));
     (inReceiver ? channels.assemblerHalt : channels.connectionHalt).publish({ reason, message, details });

@@ -1,8 +1,11 @@
 import type { GapPermit } from "./gap-permit.ts";
+import type { StallWatch } from "./stall-watch.ts";
 
 /** What a pipeline may say to its supervisor during one connection. Once that is over, nothing said here counts. */
 export interface Attempt {
   readonly signal: AbortSignal;
+  /** To be told of all work that the pipeline waits for from the disk or a thread. */
+  readonly stalls: Pick<StallWatch, "begin" | "onDisk">;
   /** The first frame has arrived. */
   established(): void;
   /** The source is the right one, and the log has begun. Said again whenever the log has grown. */

@@ -12,8 +12,8 @@ export interface Liveness {
 
 export const LIVENESS_DEFAULTS = {
   heartbeatPeriodMs: 5000,
-  maxCommandRetries: 30,
-  maxReconnectCycles: 5,
+  maxCommandRetries: 1000,
+  maxReconnectCycles: 30,
   cycleWindowMs: 3_600_000,
   reconnectBackoffMs: 250,
 } as const;
@@ -30,7 +30,6 @@ export function resolveLiveness(given: Partial<Liveness>): Liveness {
     heartbeatPeriodMs = LIVENESS_DEFAULTS.heartbeatPeriodMs,
     streamTimeoutMs = TIMEOUT_IN_HEARTBEATS * heartbeatPeriodMs,
     maxCommandRetries = LIVENESS_DEFAULTS.maxCommandRetries,
-    maxReconnectCycles = LIVENESS_DEFAULTS.maxReconnectCycles,
     cycleWindowMs = LIVENESS_DEFAULTS.cycleWindowMs,
     reconnectBackoffMs = LIVENESS_DEFAULTS.reconnectBackoffMs,
   } = given;
@@ -40,7 +39,10 @@ export function resolveLiveness(given: Partial<Liveness>): Liveness {
       `--stream-timeout-ms (${streamTimeoutMs}) must exceed --heartbeat-period-ms (${heartbeatPeriodMs}), which must be above 0, or an idle stream would look stalled.`,
     );
   }
-  const fastestStalls = maxReconnectCycles * (streamTimeoutMs + reconnectDelayMs(reconnectBackoffMs, 0, 0));
+  const fastestStall = streamTimeoutMs + reconnectDelayMs(reconnectBackoffMs, 0, 0);
+  const cyclesThatFit = Math.max(Math.ceil(cycleWindowMs / fastestStall) - 1, 1);
+  const { maxReconnectCycles = Math.min(LIVENESS_DEFAULTS.maxReconnectCycles, cyclesThatFit) } = given;
+  const fastestStalls = maxReconnectCycles * fastestStall;
   if (!(cycleWindowMs > fastestStalls)) {
     throw new ConfigError(
       "invalid_liveness_config",

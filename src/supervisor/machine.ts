@@ -1,8 +1,12 @@
 import { Halt } from "../model/halts.ts";
+import { PostponedHalt } from "../model/interruption.ts";
 import type { Interruption } from "../model/interruption.ts";
 import type { State } from "../model/messages.ts";
 import { reconnectDelayMs } from "./liveness.ts";
 import type { Liveness } from "./liveness.ts";
+
+/** Reconnects of our own choosing are free, until so many in a row have led nowhere. */
+const FREE_RECONNECTS = 20;
 
 type Phase =
   /** Set at the start, by a due retry and by the operator's resume. */
@@ -31,10 +35,14 @@ export interface Machine {
   readonly cycles: readonly Cycle[];
   /** Whether the last stream was lost to a stall. */
   readonly afterStall: boolean;
+  /** Reconnects of our own choosing since the feed last got anywhere. */
+  readonly ownReconnects: number;
 }
 
 export type MachineEvent =
   | { readonly type: "established" | "verified" | "retryDue"; readonly epoch: number }
+  /** The log has grown, or has caught up with the source. */
+  | { readonly type: "progressed"; readonly epoch: number }
   /** `jitter` is a random number from 0 to 1. */
   | {
       readonly type: "interrupted";
@@ -46,7 +54,14 @@ export type MachineEvent =
   | { readonly type: "halt"; readonly halt: Halt }
   | { readonly type: "resume" };
 
-export const INITIAL: Machine = { phase: { name: "connecting" }, epoch: 0, failures: 0, cycles: [], afterStall: false };
+export const INITIAL: Machine = {
+  phase: { name: "connecting" },
+  epoch: 0,
+  failures: 0,
+  cycles: [],
+  afterStall: false,
+  ownReconnects: 0,
+};
 
 /** The whole policy of supervision. It is pure: time and chance come in with the event. */
 export function step(machine: Machine, event: MachineEvent, liveness: Liveness): Machine {
@@ -60,11 +75,12 @@ export function step(machine: Machine, event: MachineEvent, liveness: Liveness):
         : machine;
     case "verified":
       return name === "established" ? { ...machine, phase: { name: "streaming" } } : machine;
+    case "progressed":
+      return machine.ownReconnects > 0 ? { ...machine, ownReconnects: 0 } : machine;
     case "retryDue":
       return name === "waiting" ? { ...machine, phase: { name: "connecting" }, epoch: machine.epoch + 1 } : machine;
     case "interrupted":
-      if (name === "waiting") return machine;
-      return name === "connecting" ? spendCommand(machine, event, liveness) : spendCycle(machine, event, liveness);
+      return name === "waiting" ? machine : interrupted(machine, event, liveness);
     case "halt":
       return halted(machine, event.halt);
     case "resume":
@@ -77,8 +93,18 @@ type Interrupted = Extract<MachineEvent, { type: "interrupted" }>;
 const halted = (machine: Machine, halt: Halt): Machine => ({ ...machine, phase: { name: "halted", halt } });
 
 function waiting(machine: Machine, jitter: number, { reconnectBackoffMs }: Liveness): Machine {
-  const doublings = Math.max(machine.failures - 1, 0);
+  const doublings = Math.max(machine.failures - 1, machine.ownReconnects - 1, 0);
   return { ...machine, phase: { name: "waiting", delayMs: reconnectDelayMs(reconnectBackoffMs, doublings, jitter) } };
+}
+
+function interrupted(machine: Machine, event: Interrupted, liveness: Liveness): Machine {
+  const { cause, jitter } = event;
+  const isPostponed = cause instanceof PostponedHalt;
+  if (cause.deliberate && machine.ownReconnects < (isPostponed ? cause.retries : FREE_RECONNECTS)) {
+    return waiting({ ...machine, ownReconnects: machine.ownReconnects + 1 }, jitter, liveness);
+  }
+  if (isPostponed) return halted(machine, cause.halt);
+  return (machine.phase.name === "connecting" ? spendCommand : spendCycle)(machine, event, liveness);
 }
 
 function spendCommand(before: Machine, { cause, jitter }: Interrupted, liveness: Liveness): Machine {
@@ -103,7 +129,7 @@ export const cyclesInWindow = ({ cycles }: Machine, now: number, { cycleWindowMs
   cycles.filter(({ at }) => now - at < cycleWindowMs);
 
 /** The state that users see. */
-export function stateOf({ phase, cycles }: Machine): State {
+export function stateOf({ phase, cycles, ownReconnects }: Machine): State {
   if (phase.name === "streaming" || phase.name === "halted") return phase.name;
-  return cycles.length > 0 ? "reconnecting" : "starting";
+  return cycles.length + ownReconnects > 0 ? "reconnecting" : "starting";
 }

@@ -1,13 +1,14 @@
 import { EventEmitter } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { LogWriter } from "../log/log-writer.ts";
 import { Refusal } from "../model/errors.ts";
-import { HALTS, toHalt } from "../model/halts.ts";
-import type { Halt } from "../model/halts.ts";
+import { HALTS, Halt, toHalt } from "../model/halts.ts";
 import { Interruption } from "../model/interruption.ts";
 import type { State } from "../model/messages.ts";
 import type { HaltRecord, Status } from "../model/status.ts";
 import { rest } from "../model/timing/rest.ts";
+import { Turns } from "../model/timing/turns.ts";
 import { Announcements } from "./announcements.ts";
 import type { Attempt, Pipeline } from "./attempt.ts";
 import type { GapPermit, ResumeRequest } from "./gap-permit.ts";
@@ -17,9 +18,16 @@ import { resolveLiveness } from "./liveness.ts";
 import type { Liveness } from "./liveness.ts";
 import { INITIAL, cyclesInWindow, stateOf, step } from "./machine.ts";
 import type { Machine, MachineEvent } from "./machine.ts";
+import { passingFailure } from "./passing-failures.ts";
+import { StallWatch, TIMEOUTS_TO_HALT } from "./stall-watch.ts";
 
 /** `upToDate` means having what the source had at most this long ago. */
 const FRESH_MS = 5000;
+/** Neither a halt nor the answer to a resume waits longer than this for a disk that hangs. */
+const DISK_PATIENCE_MS = 5000;
+
+const briefly = (work: Promise<void>): Promise<void> =>
+  Promise.race([work, sleep(DISK_PATIENCE_MS, undefined, { ref: false })]);
 
 interface SupervisorOptions {
   readonly pipeline: Pipeline;
@@ -30,37 +38,63 @@ interface SupervisorOptions {
 }
 
 interface SupervisorEvents {
-  /** The state has changed, or the feed has become up to date. */
+  /** The state has changed, the feed has become up to date, or the supervisor is stopping. */
   change: [];
   halt: [HaltRecord];
 }
 
 /** Runs one pipeline after another as the state machine directs, and keeps the halt that ends them. */
 export class Supervisor extends EventEmitter<SupervisorEvents> {
-  /** Set only once the log holds all that it will, so that `halted` always comes last. */
+  /** Set only once the log holds all that it will, so that `halted` always comes last, or a stall leaves no hope of that. */
   halted: HaltRecord | undefined;
   /** The log holds all that the source had at this time. */
   caughtUpAt: number | undefined;
+  stopped = false;
   readonly #options: SupervisorOptions;
   readonly #liveness: Liveness;
   readonly #announce: Announcements;
+  readonly #stalls: StallWatch;
+  readonly #haltFile = new Turns();
+  /** Stops waiting for work that a stall holds up. */
+  #abandon = (): void => {};
+  #lastInterruption: Interruption | undefined;
   #machine: Machine = INITIAL;
   #running = Promise.resolve();
   #abort = new AbortController();
-  #stopped = false;
   /** Lapses as soon as the feed gets anywhere without it: it was given for the halt that the operator saw. */
   #permit: (GapPermit & { transactions: number }) | undefined;
 
   constructor(options: SupervisorOptions) {
     super();
+    // Any number of callers may wait for a change.
+    this.setMaxListeners(0);
     this.#options = options;
     this.#liveness = resolveLiveness(options.liveness);
     this.#announce = new Announcements(options.logger);
+    this.#stalls = new StallWatch(this.#liveness.streamTimeoutMs, {
+      onChange: (problem) => {
+        this.#announce.stallChanged(problem);
+        this.emit("change");
+      },
+      onHopeless: (problem) => {
+        this.halt(new Halt("receiver_down", `${problem} That has lasted for ${TIMEOUTS_TO_HALT} stream timeouts.`));
+        this.#abandon();
+      },
+    });
   }
 
   get state(): State {
+    if (this.halted !== undefined) return "halted";
+    if (this.#stalls.problem !== undefined) return "stalled";
     const state = stateOf(this.#machine);
-    return state === "halted" && this.halted === undefined ? "reconnecting" : state;
+    return state === "halted" ? "reconnecting" : state;
+  }
+
+  /** Why it is not streaming, in one sentence that anyone may read. */
+  get problem(): string | undefined {
+    if (this.state === "streaming") return undefined;
+    if (this.halted) return `The feed has halted (${this.halted.reason}), and needs an operator.`;
+    return this.#stalls.problem ?? this.#lastInterruption?.problem ?? "The gateway is connecting to its source.";
   }
 
   get upToDate(): boolean {
@@ -87,14 +121,15 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
       this.#dispatch({ type: "halt", halt: stored.value.halt });
       return this.#publish(stored.value);
     }
-    for (const result of [recovered, stored]) if (result.status === "rejected") this.halt(result.reason);
+    for (const result of [recovered, stored]) if (result.status === "rejected") this.#haltFor(result.reason);
     this.#running = this.#run();
     if (this.#machine.phase.name === "halted") await this.#running;
   }
 
   /** Halts for a failure of the storage outside the pipeline. The first reason stands. */
   halt(error: unknown): void {
-    this.#dispatch({ type: "halt", halt: toHalt(error, "storage_failed") });
+    // The writer remembers such a failure, so the pipeline meets it at its next write and starts again.
+    if (passingFailure(toHalt(error)) === undefined) this.#haltFor(error);
   }
 
   /**
@@ -105,52 +140,67 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
     const { writer, haltPath } = this.#options;
     const { phase } = this.#machine;
     if (haltId !== undefined && haltId !== this.halted?.id) throw new Refusal("halt_changed");
-    if (phase.name !== "halted" || this.halted === undefined || this.#stopped) return false;
+    if (phase.name !== "halted" || this.halted === undefined || this.stopped) return false;
     const { segment } = phase.halt.details;
-    this.halted = undefined;
+    this.halted = this.#lastInterruption = undefined;
     this.#permit = acceptGap ? { halt: phase.halt, toNow, transactions: writer.totals.transactions } : undefined;
     this.#announce.resumed(acceptGap);
     this.#dispatch({ type: "resume" });
     const prepared = (async (): Promise<void> => {
       await (typeof segment === "string" ? writer.repair(segment, acceptGap) : writer.rollBack());
-      await storeHalt(haltPath);
-    })().catch((error: unknown) => this.halt(error));
-    this.#running = prepared.then(() => this.#run());
-    await prepared;
+      if (this.#machine.phase.name !== "halted") await this.#haltFile.take(() => storeHalt(haltPath));
+    })().catch((error: unknown) => this.#haltFor(error));
+    this.#running = this.#unlessAbandoned(this.#stalls.onDisk(prepared)).then(() => this.#run());
+    await briefly(prepared);
     return true;
   }
 
   async stop(): Promise<void> {
-    this.#stopped = true;
+    this.stopped = true;
     this.#abort.abort();
+    this.emit("change");
     await this.#running;
+    this.#stalls.stop();
   }
 
   async #run(): Promise<void> {
     for (;;) {
       const { phase, epoch } = this.#machine;
       if (phase.name === "halted") return this.#storeAndPublish(phase.halt);
-      if (this.#stopped) return;
+      if (this.stopped) return;
       const { signal } = (this.#abort = new AbortController());
       if (phase.name === "waiting") {
         await rest(phase.delayMs, signal);
         this.#dispatch({ type: "retryDue", epoch });
       } else {
-        await this.#options
-          .pipeline(this.#attempt(epoch, signal))
-          .catch((error: unknown) => this.#onFailure(error, epoch));
-        await this.#options.writer.rollBack().catch((error: unknown) => this.halt(error));
+        await this.#unlessAbandoned(this.#connect(epoch, signal));
       }
     }
   }
 
+  async #connect(epoch: number, signal: AbortSignal): Promise<void> {
+    const { pipeline, writer } = this.#options;
+    await pipeline(this.#attempt(epoch, signal)).catch((error: unknown) => this.#onFailure(error, epoch));
+    // If it was abandoned and the feed has been resumed since, the writer is another connection's.
+    if (epoch === this.#machine.epoch)
+      await this.#stalls.onDisk(writer.rollBack()).catch((error: unknown) => this.halt(error));
+  }
+
+  #unlessAbandoned(work: Promise<void>): Promise<void> {
+    return Promise.race([work, new Promise<void>((resolve) => (this.#abandon = resolve))]);
+  }
+
   #attempt(epoch: number, signal: AbortSignal): Attempt {
-    // While a permit stands a gap may be about to be written, and whoever subscribed from now would run into it.
+    const { totals } = this.#options.writer;
+    const { transactions } = totals;
     const verified = (): void => {
+      if (totals.transactions > transactions) this.#dispatch({ type: "progressed", epoch });
+      // While a permit stands a gap may be about to be written, and whoever subscribed from now would run into it.
       if (this.#gapPermit() === undefined && this.#dispatch({ type: "verified", epoch })) this.#announce.streaming();
     };
     return {
       signal,
+      stalls: this.#stalls,
       established: () => {
         if (this.#dispatch({ type: "established", epoch })) this.#announce.established(epoch);
       },
@@ -161,9 +211,10 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
         this.caughtUpAt = at;
         this.#permit = undefined;
         verified();
+        this.#dispatch({ type: "progressed", epoch });
         if (this.upToDate !== upToDate) this.emit("change");
       },
-      gapPermit: () => this.#gapPermit(),
+      gapPermit: () => (signal.aborted ? undefined : this.#gapPermit()),
       spendGapPermit: () => (this.#permit = undefined),
     };
   }
@@ -173,9 +224,16 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
   }
 
   #onFailure(error: unknown, epoch: number): void {
-    if (!(error instanceof Interruption)) return this.halt(toHalt(error));
-    this.#announce.interrupted(error, epoch);
-    this.#dispatch({ type: "interrupted", epoch, cause: error, at: performance.now(), jitter: Math.random() });
+    if (epoch !== this.#machine.epoch) return;
+    const cause = error instanceof Interruption ? error : passingFailure(toHalt(error));
+    if (cause === undefined) return this.#haltFor(toHalt(error));
+    this.#lastInterruption = cause;
+    this.#announce.interrupted(cause, epoch);
+    this.#dispatch({ type: "interrupted", epoch, cause, at: performance.now(), jitter: Math.random() });
+  }
+
+  #haltFor(error: unknown): void {
+    this.#dispatch({ type: "halt", halt: toHalt(error, "storage_failed") });
   }
 
   /** Says whether the event counted. */
@@ -192,9 +250,8 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
     const stored = { halt, at: new Date().toISOString() };
     // Before a feed has streamed there is nothing to protect, and fixing the cause and restarting should just work.
     if (writer.log.tip !== undefined) {
-      await storeHalt(haltPath, stored).catch((error: unknown) =>
-        this.#announce.notStored(toHalt(error, "storage_failed")),
-      );
+      const storing = this.#haltFile.take(() => storeHalt(haltPath, stored));
+      await briefly(storing.catch((error: unknown) => this.#announce.notStored(toHalt(error, "storage_failed"))));
     }
     this.#publish(stored);
   }

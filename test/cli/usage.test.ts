@@ -1,6 +1,6 @@
 import { decodeJwt } from "jose";
 import { expect, test } from "vitest";
-import { VERSION } from "../../src/server/package.ts";
+import { VERSION } from "../../src/model/package.ts";
 import { tailrace } from "../support/command.ts";
 
 const SECRET = "hunter2";

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { freePort } from "../../src/cli/demo/throwaway-mysql.ts";
-import { VERSION } from "../../src/server/package.ts";
+import { VERSION } from "../../src/model/package.ts";
 import { start } from "../support/command.ts";
 import { until } from "../support/gateway.ts";
 import { startMysql } from "../support/mysql.ts";

@@ -71,7 +71,7 @@ function randomEvent(random, present, at): any {
   return {
     type: random.pick(["established", "verified", "retryDue", "retryDue", "interrupted", "interrupted", "resume"]),
     epoch: random.oneIn(5) ? present - random.int(1, 2) : present,
-    cause: new Interruption("", random.oneIn(2)),
+    cause: new Interruption("", { stalled: random.oneIn(2) }),
     jitter: random.edgy(0, 100) / 100,
     at,
   };
@@ -122,12 +122,19 @@ describe("liveness settings are compared after the defaults are applied", () => 
     expect(resolveLiveness({ streamTimeoutMs: 5001 }).heartbeatPeriodMs).toBe(5000);
   });
 
+  test("the default cycle budget shrinks to fit the window", () => {
+    expect(resolveLiveness({})).toMatchObject({ maxCommandRetries: 1000, maxReconnectCycles: 30 });
+    expect(resolveLiveness({ cycleWindowMs: 60_000 }).maxReconnectCycles).toBe(2);
+    expect(resolveLiveness({ heartbeatPeriodMs: 60_000 }).maxReconnectCycles).toBe(14);
+  });
+
   test.each([
     { streamTimeoutMs: 5000 },
     { heartbeatPeriodMs: 200, streamTimeoutMs: 100 },
     { heartbeatPeriodMs: 0 },
     { streamTimeoutMs: Number.NaN },
-    { cycleWindowMs: 60_000 },
+    { cycleWindowMs: 60_000, maxReconnectCycles: 5 },
+    { cycleWindowMs: 10_000 },
   ])("%o is refused", (given) => {
     expect(() => resolveLiveness(given)).toThrow(expect.objectContaining({ code: "invalid_liveness_config" }));
   });

@@ -1,3 +1,4 @@
+import type { WriteWindow } from "../../log/write-window.ts";
 import type { Commit } from "../../model/gtid/commit.ts";
 import { decodeGtidSet } from "../../model/gtid/gtid-encoding.ts";
 import { formatGtid } from "../../model/gtid/gtid-set.ts";
@@ -17,7 +18,6 @@ import { Outbox } from "./outbox.ts";
 import type { Report } from "./protocol.ts";
 import { Sampler } from "./sampler.ts";
 import type { StartingPoint } from "./starting-point.ts";
-import type { WriteWindow } from "./write-window.ts";
 
 /** Where a FORMAT_DESCRIPTION names the server that wrote its file. */
 const [VERSION_AT, VERSION_BYTES] = [HEADER.LENGTH + 2, 50];
@@ -31,7 +31,10 @@ interface FollowerOptions extends Omit<AssemblerOptions, "sink" | "query"> {
 }
 
 export const historyChanged = (): Interruption =>
-  new Interruption("The source was reset or replaced, and must be verified again.");
+  new Interruption("The source was reset or replaced, and must be verified again.", {
+    deliberate: true,
+    problem: "The source's history is being verified again.",
+  });
 
 /** Follows the events of one dump: makes sure that they continue our history, and has the new ones assembled. */
 export class BinlogFollower {

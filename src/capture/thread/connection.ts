@@ -1,5 +1,6 @@
 import type { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import { WriteWindow } from "../../log/write-window.ts";
 import { Capture } from "../../model/capture.ts";
 import type { Commit } from "../../model/gtid/commit.ts";
 import { GtidSet, formatGtid } from "../../model/gtid/gtid-set.ts";
@@ -22,7 +23,6 @@ import { resumeOptions } from "./resume-options.ts";
 import type { ResumeOptions } from "./resume-options.ts";
 import { readSettledHistory } from "./settled-history.ts";
 import { startingPoint } from "./starting-point.ts";
-import { WriteWindow } from "./write-window.ts";
 
 /** However short the stream timeout, a login or a query gets this long. */
 const LEAST_STEP_TIMEOUT_MS = 1000;
@@ -90,7 +90,7 @@ export class Connection {
 
   async #stream(socket: Socket, follower: BinlogFollower): Promise<never> {
     const { liveness, spillPath } = this.#assignment;
-    const silence = new Interruption(`MySQL sent nothing for ${liveness.streamTimeoutMs} ms.`, true);
+    const silence = new Interruption(`MySQL sent nothing for ${liveness.streamTimeoutMs} ms.`, { stalled: true });
     const watchdog = new Watchdog(liveness.streamTimeoutMs, () => socket.destroy(silence));
     const reader = new EventReader(spillPath);
     let established = false;
@@ -138,8 +138,10 @@ export class Connection {
   }
 
   async #describe(failure: unknown): Promise<Report> {
-    if (failure instanceof Interruption)
-      return { type: "interrupted", message: failure.message, stalled: failure.stalled };
+    if (failure instanceof Interruption) {
+      const { message, stalled, deliberate, problem } = failure;
+      return { type: "interrupted", message, traits: { stalled, deliberate, problem } };
+    }
     const halt = toHalt(failure);
     const open = this.#reading?.follower?.writer.open;
     return {

@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
-import { Worker } from "node:worker_threads";
 import type { LogWriter } from "../../log/log-writer.ts";
 import type { DataDirectory } from "../../log/storage/data-directory.ts";
+import { WriteWindow } from "../../log/write-window.ts";
 import type { Capture } from "../../model/capture.ts";
 import { decodeCheckpoint, encodeCheckpoint } from "../../model/checkpoint.ts";
 import { isConfined } from "../../model/gap.ts";
@@ -9,15 +9,18 @@ import type { AcceptedGap, Loss } from "../../model/gap.ts";
 import { Fingerprint } from "../../model/gtid/fingerprint.ts";
 import { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { Halt } from "../../model/halts.ts";
-import { Interruption } from "../../model/interruption.ts";
+import { Interruption, PostponedHalt } from "../../model/interruption.ts";
+import { VERSION } from "../../model/package.ts";
 import type { SourceAddress } from "../../mysql/address.ts";
+import { isWrongPassword } from "../../mysql/failures.ts";
 import type { Attempt } from "../../supervisor/attempt.ts";
 import { PassableHalt, detourOf } from "../../supervisor/gap-permit.ts";
 import type { ResumePoint } from "../../supervisor/gap-permit.ts";
 import type { Liveness } from "../../supervisor/liveness.ts";
-import type { Assignment, Report } from "./protocol.ts";
+import type { Assignment } from "./protocol.ts";
 import { freshPoint, permittedDetour } from "./resume-options.ts";
-import { WriteWindow } from "./write-window.ts";
+import { runThread } from "./thread.ts";
+import type { Ending } from "./thread.ts";
 
 interface MysqlPipelineOptions {
   readonly source: SourceAddress;
@@ -29,7 +32,8 @@ interface MysqlPipelineOptions {
   readonly writer: LogWriter;
 }
 
-type Ending = Extract<Report, { type: "halted" | "interrupted" }>;
+/** A password and its file seldom change at the same moment. With the default back-off: two minutes, or ten seconds. */
+const PASSWORD_RETRIES = { RUNNING: 20, FIRST_START: 6 } as const;
 
 const gapOf = (reason: string, loss: Loss): AcceptedGap => ({ at: new Date().toISOString(), reason, ...loss });
 
@@ -55,10 +59,10 @@ export class MysqlPipeline {
     const ending = await this.#connect(attempt);
     if (ending === undefined) return;
     await writer.drain();
-    if (ending.type === "interrupted") throw new Interruption(ending.message, ending.stalled);
+    if (ending.type === "interrupted") throw new Interruption(ending.message, ending.traits);
 
     const { reason, message, details, options } = ending;
-    if (options === undefined) throw new Halt(reason, message, details);
+    if (options === undefined) throw this.#patiently(new Halt(reason, message, details));
     const permit = attempt.gapPermit();
     const detour = permit && permittedDetour(permit, ending, options);
     if (detour === undefined) throw new PassableHalt(reason, message, details, options.nearest ?? options.present);
@@ -68,8 +72,19 @@ export class MysqlPipeline {
     await rm(directory.xa, { recursive: true, force: true });
     // The way from the old anchor is known to be readable as far as the nearest point, and no further.
     const { anchor } = detour.to.historyChanged ? detour.to : (writer.log.tip ?? {});
-    await this.#begin({ ...detour.to, anchor }, gapOf(reason, detour.loss));
+    await attempt.stalls.onDisk(this.#begin({ ...detour.to, anchor }, gapOf(reason, detour.loss)));
     return this.run(attempt);
+  }
+
+  #patiently(halt: Halt): Halt | PostponedHalt {
+    const { source, writer } = this.#options;
+    if (source.passwordFile === undefined || !isWrongPassword(halt)) return halt;
+    const retries = writer.log.tip ? PASSWORD_RETRIES.RUNNING : PASSWORD_RETRIES.FIRST_START;
+    return new PostponedHalt(
+      halt,
+      retries,
+      "MySQL refuses the password in the password file, which will be read again.",
+    );
   }
 
   /** What tables lost with nothing logged is lost whatever the source says now, so that gap is written at once. */
@@ -96,66 +111,39 @@ export class MysqlPipeline {
     return writer.begin({ ...point, checkpoint, capture: capture.spec, gap });
   }
 
-  /** Resolves with how the connection ended, or with nothing if it was aborted, once its thread is gone. */
-  async #connect(attempt: Attempt): Promise<Ending | undefined> {
+  #connect(attempt: Attempt): Promise<Ending | undefined> {
     const { writer } = this.#options;
-    const { signal } = attempt;
-    if (signal.aborted) return undefined;
+    const { stalls } = attempt;
     const window = new WriteWindow();
-    // A host application's own flags, such as --input-type, may not suit the thread.
-    const worker = new Worker(new URL("worker.js", import.meta.url), {
-      workerData: this.#assignment(window),
-      execArgv: [],
+    let durable: Promise<unknown> = Promise.resolve();
+    return runThread(this.#assignment(window), attempt, (report, fail) => {
+      const whenDurable = (then: () => void): void => void durable.then(then).catch(fail);
+      switch (report.type) {
+        case "established":
+          return attempt.established();
+        case "verified":
+          if (report.begin) durable = stalls.onDisk(this.#begin(report.begin));
+          else if (report.anchor) durable = stalls.onDisk(this.#reopen(report.anchor));
+          return whenDurable(() => attempt.verified());
+        case "blocks":
+          // V8 looks whether young buffers are worth collecting when one is made here, not when one is handed over.
+          Buffer.allocUnsafeSlow(1);
+          durable = stalls.onDisk(Promise.all(report.blocks.map((block) => writer.append(Buffer.from(block)))));
+          return whenDurable(() => {
+            window.release(report.bytes, report.count);
+            attempt.verified();
+          });
+        case "caughtUp":
+          return whenDurable(() => attempt.caughtUp(report.at));
+      }
     });
-    const listening = new AbortController();
-    try {
-      return await new Promise((resolve, reject) => {
-        let durable: Promise<unknown> = Promise.resolve();
-        const whenDurable = (then: () => void): void => void durable.then(then).catch(reject);
-        const receive = (report: Report): void => {
-          switch (report.type) {
-            case "established":
-              return attempt.established();
-            case "verified":
-              if (report.begin) durable = this.#begin(report.begin);
-              else if (report.anchor) durable = this.#reopen(report.anchor);
-              return whenDurable(() => attempt.verified());
-            case "blocks":
-              // V8 looks whether young buffers are worth collecting when one is made here, not when one is handed over.
-              Buffer.allocUnsafeSlow(1);
-              durable = Promise.all(report.blocks.map((block) => writer.append(Buffer.from(block))));
-              return whenDurable(() => {
-                window.release(report.bytes, report.count);
-                attempt.verified();
-              });
-            case "caughtUp":
-              return whenDurable(() => attempt.caughtUp(report.at));
-            case "halted":
-            case "interrupted":
-              return resolve(report);
-          }
-        };
-        worker.on("message", (report: Report) => {
-          try {
-            receive(report);
-          } catch (error) {
-            reject(error);
-          }
-        });
-        worker.on("error", reject);
-        worker.on("exit", () => reject(new Halt("receiver_down", "The pipeline's thread ended unasked.")));
-        signal.addEventListener("abort", () => resolve(undefined), { signal: listening.signal });
-      });
-    } finally {
-      listening.abort();
-      await worker.removeAllListeners("message").terminate();
-    }
   }
 
   #assignment(window: WriteWindow): Assignment {
     const { source, serverId, liveness, capture, start, directory, writer } = this.#options;
     const { tip } = writer.log;
     return {
+      version: VERSION,
       source,
       serverId,
       liveness,

@@ -1,5 +1,5 @@
+import type { WriteWindow } from "../../log/write-window.ts";
 import type { Report } from "./protocol.ts";
-import type { WriteWindow } from "./write-window.ts";
 
 /** Each message costs the host a write, a sync and a round of its subscribers, so a backlog travels in few. */
 const MESSAGE_BYTES = 1 << 20;

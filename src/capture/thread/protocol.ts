@@ -1,6 +1,7 @@
 import type { Opening } from "../../log/segment.ts";
 import type { CaptureSpec } from "../../model/capture.ts";
 import type { HaltDetails, HaltReason } from "../../model/halts.ts";
+import type { InterruptionTraits } from "../../model/interruption.ts";
 import type { SourceAddress } from "../../mysql/address.ts";
 import type { ResumePoint } from "../../supervisor/gap-permit.ts";
 import type { Liveness } from "../../supervisor/liveness.ts";
@@ -8,6 +9,8 @@ import type { ResumeOptions } from "./resume-options.ts";
 
 /** What the thread that reads MySQL is told when it starts. One thread serves one connection. */
 export interface Assignment {
+  /** The release that the host runs. */
+  readonly version: string;
   readonly source: SourceAddress;
   readonly serverId: number;
   readonly liveness: Liveness;
@@ -22,6 +25,8 @@ export interface Assignment {
 
 /** What that thread tells the host, in order. */
 export type Report =
+  /** Said now and then, so that a thread that is stuck can be told from one that is idle. */
+  | { type: "alive" }
   | { type: "established" }
   /** The source is the right one. An empty log is to begin at `begin`; another is to note a newly dated `anchor`. */
   | { type: "verified"; begin?: ResumePoint; anchor?: Opening["anchor"] }
@@ -29,5 +34,5 @@ export type Report =
   | { type: "blocks"; blocks: ArrayBuffer[]; bytes: number; count: bigint }
   /** The blocks so far hold all that the source had at that time. */
   | { type: "caughtUp"; at: number }
-  | { type: "interrupted"; message: string; stalled: boolean }
+  | { type: "interrupted"; message: string; traits: InterruptionTraits }
   | { type: "halted"; reason: HaltReason; message: string; details: HaltDetails; options?: ResumeOptions };

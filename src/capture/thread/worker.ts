@@ -1,6 +1,15 @@
 import { parentPort, workerData } from "node:worker_threads";
+import { VERSION } from "../../model/package.ts";
 import { Connection } from "./connection.ts";
+import type { Assignment, Report } from "./protocol.ts";
 
-await new Connection(workerData, (report) => {
-  parentPort?.postMessage(report, report.type === "blocks" ? report.blocks : []);
-}).run();
+const SIGNS_OF_LIFE_PER_TIMEOUT = 4;
+
+const assignment: Assignment = workerData;
+// The host would write into its log what another release has encoded.
+if (assignment.version !== VERSION) throw Object.assign(new Error("Another release is installed."), { code: VERSION });
+
+const send = (report: Report): void => parentPort?.postMessage(report, report.type === "blocks" ? report.blocks : []);
+send({ type: "alive" });
+setInterval(() => send({ type: "alive" }), assignment.liveness.streamTimeoutMs / SIGNS_OF_LIFE_PER_TIMEOUT);
+await new Connection(assignment, send).run();

@@ -1,7 +1,7 @@
 const TICKS = 8;
 
 /**
- * Barks once nothing has fed it for the timeout. It counts its own ticks and does not read a clock, so time for which
+ * Calls back once nothing has fed it for the timeout. It counts its own ticks and does not read a clock, so time for which
  * this thread was blocked or suspended, and could not have heard anything, counts as a single tick.
  */
 export class Watchdog {
@@ -9,11 +9,11 @@ export class Watchdog {
   #quietTicks = 0;
   #excuses = 0;
 
-  constructor(timeoutMs: number, bark: () => void) {
+  constructor(timeoutMs: number, onTimeout: () => void) {
     this.#timer = setInterval(() => {
       if (this.#excuses > 0 || ++this.#quietTicks <= TICKS) return;
       this.stop();
-      bark();
+      onTimeout();
     }, timeoutMs / TICKS);
   }
 

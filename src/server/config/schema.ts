@@ -48,7 +48,7 @@ export const configSchema = z.strictObject({
   mysqlCa: z.string().optional().describe("A PEM file with the source's certificate authority."),
   serverId: integer(1, 2 ** 32 - 1)
     .optional()
-    .describe("The replica identity. By default a random one, kept in the data directory."),
+    .describe("The replica identity. By default one that belongs to the data directory, and differs in a copy of it."),
   start: start.prefault("now").describe("Where an empty log begins: now, earliest or a GTID set."),
   capture: tablePatterns
     .default([])
@@ -116,8 +116,10 @@ export const configSchema = z.strictObject({
     .prefault(LIVENESS_DEFAULTS.maxCommandRetries)
     .describe("Failures in a row to establish a stream, before the feed halts."),
   maxReconnectCycles: integer(0)
-    .prefault(LIVENESS_DEFAULTS.maxReconnectCycles)
-    .describe("Streams lost within the window, before the feed halts."),
+    .optional()
+    .describe(
+      `Streams lost within the window, before the feed halts. By default ${LIVENESS_DEFAULTS.maxReconnectCycles}, or as many stalls as fit the window.`,
+    ),
   cycleWindowMs: integer(0, Number.MAX_SAFE_INTEGER)
     .prefault(LIVENESS_DEFAULTS.cycleWindowMs)
     .describe("How long a lost stream counts."),
