@@ -21,10 +21,10 @@ export interface LoggedRows {
 
 /** Runs the statements or the function, and reads the rows events that they left in the server's own file. */
 export async function logged(mysql: Mysql, work: string | (() => unknown)): Promise<LoggedRows[]> {
-  await mysql.sql("FLUSH BINARY LOGS");
+  await mysql.source.sql("FLUSH LOCAL BINARY LOGS");
   await (typeof work === "string" ? mysql.sql(work) : work());
-  const file = (await mysql.sql("SHOW BINARY LOGS")).at(-1).Log_name;
-  const bytes = readFileSync(join(mysql.server.directory, "data", file));
+  const file = (await mysql.source.sql("SHOW BINARY LOGS")).at(-1).Log_name;
+  const bytes = readFileSync(join(mysql.source.dataDirectory, file));
   const mapEvents = new Map<number, BinlogEvent>();
   const found: LoggedRows[] = [];
   for (let start = MAGIC_SIZE; start < bytes.length;) {

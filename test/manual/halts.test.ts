@@ -54,7 +54,6 @@ second to measure lag and to notice a reset.
 
 ## What cannot be seen
 
-- ${code("binlog-do-db")} and ${code("binlog-ignore-db")}, unless the account has ${code("REPLICATION CLIENT")}.
 - Writes made with ${code("sql_log_bin = 0")}.
 - Writes made while ${code("gtid_mode")} was off, if it is on again and their binary logs are purged before the gateway connects.
 - A reset that reuses GTIDs while the gateway is disconnected, if there is no transaction to compare. That is so when the

@@ -41,7 +41,7 @@ export async function startAwkwardSource(flags: string[]) {
     url: replica.url.replace("root", "awkward"),
     source: replica.source,
     sql: (text: string, values?) => primary.sql(text, values).finally(catchUp),
-    script(input: string | Buffer, database: string) {
+    script(input: string | Uint8Array, database: string) {
       const output = primary.script(input, database);
       const gtids = String(primary.script("SELECT REPLACE(@@global.gtid_executed, '\\n', '')", "mysql")).split("\n")[1];
       replica.script(`DO ${applied(gtids)}`, "mysql");

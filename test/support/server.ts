@@ -43,7 +43,7 @@ export async function startServer(flags: string[]) {
       return name;
     },
     /** Pipes a script into the server's own command-line client. */
-    script(input: string | Buffer, database: string) {
+    script(input: string | Uint8Array, database: string) {
       const target = ["-uroot", `--socket=${join(server.directory, "socket")}`, "--default-character-set=utf8mb4"];
       return execFileSync(join(dirname(server.mysqld), "mysql"), ["--no-defaults", ...target, database], { input });
     },
