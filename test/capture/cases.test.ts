@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { startMysql } from "../support/mysql.ts";
+import { IS_AWKWARD, startMysql } from "../support/mysql.ts";
 import type { Mysql } from "../support/mysql.ts";
 import { follow } from "./follower.ts";
 import type { Follower } from "./follower.ts";
@@ -37,7 +37,8 @@ test.each(casesIn("."))("replaying %s gives what SELECT gives", async (name) => 
   expect(changes.some(({ op }) => op === "cascade")).toBe(isCascadeUnlogged);
 });
 
-test.each(casesIn("halts"))("%s halts, after all that came before", async (name) => {
+// A replica logs these writes again in its own settings, as whole rows.
+test.skipIf(IS_AWKWARD).each(casesIn("halts"))("%s halts, after all that came before", async (name) => {
   const script = readFileSync(join(CASES, "halts", name), "utf8");
   const schema = await mysql.newDatabase();
   const halting = await follow(mysql);
