@@ -56,7 +56,6 @@ export class LogTail {
   /** @throws Refusal */
   static async after(log: Log, checkpoint: string): Promise<LogTail> {
     const place = await seek(log, checkpoint);
-    if (place.changes > 0) throw new Refusal("checkpoint_unknown", "Another release cut this transaction elsewhere.");
     // An opening that comes next brings its own set.
     const isAtOpening = log.segmentAt(place.address).base === place.address;
     return new LogTail(log, place, checkpoint, isAtOpening ? new GtidSet() : await gtidSetAt(log, checkpoint));

@@ -1,7 +1,9 @@
 import { ByteReader, Undecodable } from "../model/bytes/byte-reader.ts";
+import type { TableSchema } from "../model/table-schema.ts";
 import { columnFormat } from "./column-format.ts";
 import { readStorage } from "./column-storage.ts";
 import type { ColumnStorage } from "./column-storage.ts";
+import { describeColumns } from "./describe-columns.ts";
 import { Plan } from "./plan.ts";
 import { MOST_COLUMNS, rowLayout } from "./row-image.ts";
 import type { RowLayout } from "./row-image.ts";
@@ -20,6 +22,7 @@ export class TableDefinition {
   readonly columnNames: readonly string[] | undefined;
   readonly #types: Buffer;
   readonly #typeMetadata: Buffer;
+  readonly #nulls: Buffer;
   readonly #fields: MetadataFields;
   #storage: readonly ColumnStorage[] | undefined;
   #layout: RowLayout | undefined;
@@ -34,7 +37,7 @@ export class TableDefinition {
     this.#typeMetadata = reader.sized();
     this.columnCount = this.#types.length;
     if (this.columnCount === 0 || this.columnCount > MOST_COLUMNS) throw new Undecodable("no table has such columns");
-    reader.skip((this.columnCount + 7) >> 3);
+    this.#nulls = bytes.subarray(reader.skip((this.columnCount + 7) >> 3), reader.at);
     this.#fields = readFields(bytes.subarray(reader.at));
     const names = readColumnNames(this.#fields);
     this.columnNames = names.length === 0 ? undefined : names;
@@ -50,6 +53,19 @@ export class TableDefinition {
 
   get plan(): Plan {
     return (this.#plan ??= this.#compile());
+  }
+
+  /** Gives nothing for a table whose rows cannot be read, since those halt the feed with the reason. */
+  describe(): Pick<TableSchema, "key" | "columns"> | undefined {
+    try {
+      if (this.columnNames?.length !== this.storage.length) return undefined;
+      const columns = describeColumns(this.#types, this.#typeMetadata, this.#nulls, this.#fields);
+      const key = readPrimaryKey(this.#fields).flatMap((column) => columns[column]?.name ?? []);
+      return { key: key.length > 0 ? key : null, columns };
+    } catch (error) {
+      if (error instanceof Undecodable) return undefined;
+      throw error;
+    }
   }
 
   #compile(): Plan {

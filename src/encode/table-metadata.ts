@@ -8,6 +8,7 @@ const Field = {
   COLUMN_NAME: 4,
   SET_LABELS: 5,
   ENUM_LABELS: 6,
+  GEOMETRY_TYPES: 7,
   SIMPLE_PRIMARY_KEY: 8,
   PRIMARY_KEY_WITH_PREFIX: 9,
   LABEL_DEFAULT_CHARSET: 10,
@@ -29,6 +30,10 @@ function readAll<Item>(bytes: Buffer | undefined, readItem: (reader: ByteReader)
 
 export function readColumnNames(fields: MetadataFields): string[] {
   return readAll(fields.get(Field.COLUMN_NAME), (reader) => reader.sized().toString());
+}
+
+export function readGeometryTypes(fields: MetadataFields): number[] {
+  return readAll(fields.get(Field.GEOMETRY_TYPES), (reader) => reader.packed());
 }
 
 /** The indexes of the key's columns. Where the key holds a prefix of a column, the whole value is as unique. */

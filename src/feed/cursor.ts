@@ -1,18 +1,17 @@
 import type { Log } from "../log/log.ts";
 import type { Place } from "../log/seek.ts";
-import type { Segment } from "../log/segment.ts";
-import type { SharedCache } from "../log/shared-cache.ts";
-import type { Entry, Span } from "../log/span.ts";
-import { Capture } from "../model/capture.ts";
-import { Refusal } from "../model/errors.ts";
-import { isConfined } from "../model/gap.ts";
-import { CHECKPOINT_OFFSET, LAST_CLOSING, MORE_CLOSING } from "../model/layout/message-layout.ts";
+import type { Span } from "../log/span.ts";
+import { Walker } from "../log/walker.ts";
+import type { Refusal } from "../model/errors.ts";
 import { checkpointOf } from "../model/layout/outgoing.ts";
 import type { Outgoing } from "../model/layout/outgoing.ts";
+import type { Batches } from "./batches.ts";
 import type { Scheduler } from "./delivery/scheduler.ts";
 import type { ColumnIndexes } from "./filters/column-index.ts";
 import type { Filter } from "./filters/filter.ts";
 import { Selector } from "./filters/selector.ts";
+import { assertNoGap } from "./gaps.ts";
+import { Gatherer } from "./gatherer.ts";
 import type { Reader } from "./reader.ts";
 import type { Sleeper, WaitingRoom } from "./waiting-room.ts";
 
@@ -20,26 +19,12 @@ import type { Sleeper, WaitingRoom } from "./waiting-room.ts";
 const [BATCH_BYTES, SCAN_MS] = [256 << 10, 1];
 const READ_AHEAD_BYTES = 2 << 20;
 
-/** What one read gave, and where it ended. Cursors with the same filter and start share it. */
-export interface Batch {
-  readonly key: string;
-  readonly messages: readonly Outgoing[];
-  /** The memory that it holds on to. A message may lie within its span, and so keep all of that. */
-  readonly bytes: number;
-  readonly address: number;
-  readonly checkpoint: string;
-  readonly midTransaction: boolean;
-  /** Whether it stopped for its size, and not for the end of the log. */
-  readonly full: boolean;
-}
-
 export interface CursorContext {
   readonly log: Log;
   readonly room: WaitingRoom;
   readonly scheduler: Scheduler;
   readonly columns: ColumnIndexes;
-  /** By the address at which they start. */
-  readonly batches: SharedCache<Batch>;
+  readonly batches: Batches;
 }
 
 /** Reads the log through a filter. Catching up and following live are the same thing, so there is no hand-over. */
@@ -47,17 +32,10 @@ export class Cursor implements Reader, Sleeper {
   readonly filter: Filter;
   readonly converged = true;
   checkpoint: string;
-  address: number;
-  midTransaction = false;
   readonly #context: CursorContext;
-  readonly #generation: number;
+  readonly #walker: Walker;
+  readonly #gatherer = new Gatherer();
   readonly #selector: Selector;
-  /** What remains to be passed over after a seek. */
-  #skip: Omit<Place, "address"> | undefined;
-  /** A filtered part, kept back until it is known whether a later part of its transaction passes the filter too. */
-  #held: Outgoing | undefined;
-  /** Within a read: the message whose checkpoint the cursor has reached. Most are passed before anyone asks for it. */
-  #reached: Outgoing | undefined;
   #obstacle: Refusal | undefined;
   #isClosed = false;
   #resolveWait: (() => void) | undefined;
@@ -65,14 +43,20 @@ export class Cursor implements Reader, Sleeper {
   constructor(context: CursorContext, filter: Filter, place: Place, checkpoint: string) {
     this.filter = filter;
     this.checkpoint = checkpoint;
-    this.address = place.address;
     this.#context = context;
-    this.#generation = context.log.generation;
+    this.#walker = new Walker(context.log, place);
     this.#selector = new Selector(filter, context.columns);
-    this.#skip = place.messages + place.changes > 0 ? place : undefined;
     this.#crossSegments();
     context.room.add(this);
     context.log.readers++;
+  }
+
+  get address(): number {
+    return this.#walker.address;
+  }
+
+  get midTransaction(): boolean {
+    return this.#gatherer.midTransaction;
   }
 
   get isNarrow(): boolean {
@@ -80,15 +64,16 @@ export class Cursor implements Reader, Sleeper {
   }
 
   get atTip(): boolean {
-    return this.address === this.#context.log.end;
+    return this.#walker.atTip;
   }
 
   async read(): Promise<readonly Outgoing[]> {
     const { log, batches, scheduler } = this.#context;
+    const gatherer = this.#gatherer;
     this.#assertReadable();
     const from = this.address;
-    const isShareable = this.#skip === undefined && this.#held === undefined;
-    let shared = isShareable ? this.#sharedBatch() : undefined;
+    const isShareable = this.#walker.skipped === 0 && !gatherer.isHolding;
+    let shared = isShareable ? this.#takeSharedBatch() : undefined;
     if (shared) return shared;
     this.#crossSegments();
     if (this.atTip) return [];
@@ -98,28 +83,27 @@ export class Cursor implements Reader, Sleeper {
       // Any number of cursors may have waited for this one read.
       await scheduler.turn(false, this.isNarrow);
       this.#assertReadable();
-      shared = isShareable ? this.#sharedBatch() : undefined;
+      shared = isShareable ? this.#takeSharedBatch() : undefined;
       if (shared) return shared;
     }
 
-    const messages: Outgoing[] = [];
+    const { messages } = gatherer;
     const deadline = performance.now() + SCAN_MS;
     let [bytes, full] = [0, false];
     for (; span !== undefined && !full && !this.#obstacle; span = log.peek(this.address)) {
       const known = messages.length;
-      this.#take(span, messages);
+      this.#take(span);
       for (let i = known; i < messages.length; i++) bytes += messages[i]!.end - messages[i]!.start;
       full = bytes >= BATCH_BYTES || performance.now() > deadline;
     }
-    // Narrow cursors read all that the cache holds, so a crowd of them would chase each other's read-ahead out of it.
+    // A cursor with a `where` gets through the whole cache at once, so a crowd of them would evict each other's read-ahead.
     if (!this.isNarrow && !this.atTip) void log.readAhead(this.address, READ_AHEAD_BYTES);
-    if (this.#reached) this.checkpoint = checkpointOf(this.#reached);
-    this.#reached = undefined;
-    if (isShareable && this.#held === undefined && this.#obstacle === undefined) {
-      const { address, checkpoint, midTransaction } = this;
-      bytes = messages.length > 0 ? address - from : 0;
-      const batch = { key: this.filter.key, messages, bytes, address, checkpoint, midTransaction, full };
-      batches.keep(from, batch, log.readers);
+    if (gatherer.reached) this.checkpoint = checkpointOf(gatherer.reached);
+    gatherer.messages = [];
+    gatherer.reached = undefined;
+    if (isShareable && !gatherer.isHolding && this.#obstacle === undefined) {
+      const { address: to, checkpoint, midTransaction } = this;
+      batches.keep({ key: this.filter.key, messages, from, to, checkpoint, midTransaction, full });
     }
     return messages;
   }
@@ -135,7 +119,7 @@ export class Cursor implements Reader, Sleeper {
   }
 
   wakeAt(address: number, checkpoint: string): void {
-    this.address = address;
+    this.#walker.address = address;
     this.checkpoint = checkpoint;
     this.#resolveWait?.();
   }
@@ -150,89 +134,38 @@ export class Cursor implements Reader, Sleeper {
 
   #assertReadable(): void {
     if (this.#obstacle) throw this.#obstacle;
-    if (this.#generation !== this.#context.log.generation)
-      throw new Refusal("unavailable", "The log has been repaired.");
+    this.#walker.assertValid();
   }
 
-  #sharedBatch(): readonly Outgoing[] | undefined {
-    const { log, batches } = this.#context;
-    const batch = batches.get(this.address);
-    if (batch?.key !== this.filter.key || !(batch.full || batch.address === log.end)) return undefined;
-    if (batch.messages.length > 0) this.midTransaction = batch.midTransaction;
-    this.address = batch.address;
+  #takeSharedBatch(): readonly Outgoing[] | undefined {
+    const batch = this.#context.batches.find(this.address, this.filter.key);
+    if (batch === undefined) return undefined;
+    if (batch.messages.length > 0) this.#gatherer.midTransaction = batch.midTransaction;
+    this.#walker.address = batch.to;
     this.checkpoint = batch.checkpoint;
     return batch.messages;
   }
 
   /** Steps over the openings of segments, unless one says that changes are missing. */
   #crossSegments(): void {
-    const { log } = this.#context;
-    while (log.peek(this.address) === undefined && this.address < log.end) {
-      const segment = log.segmentAt(this.address);
-      if (segment.base !== this.address) return;
-      const gap = describeGap(segment, this.filter);
-      if (gap) throw new Refusal("data_gap", gap, { resumeFrom: segment.opening.checkpoint });
-      this.address = segment.first;
+    const walker = this.#walker;
+    for (let segment = walker.segmentAhead(); segment !== undefined; segment = walker.segmentAhead()) {
+      assertNoGap(segment.opening, this.filter);
+      walker.address = segment.first;
       this.checkpoint = segment.opening.checkpoint;
     }
   }
 
-  /** Moves past a span, adding what the filter leaves of it. */
-  #take(span: Span, messages: Outgoing[]): void {
-    const { entries } = span;
-    const { messages: first = 0, changes = 0 } = this.#skip ?? {};
-    this.address = span.end;
-    this.#skip =
-      first >= entries.length && first + changes > entries.length
-        ? { messages: first - entries.length, changes }
-        : undefined;
-    if (first >= entries.length) return;
-
-    let end = entries.length;
-    if (this.filter.passesAll && changes === 0 && this.#held === undefined) {
-      for (let i = first; i < end; i++) if (entries[i]!.endChange > entries[i]!.firstChange) messages.push(entries[i]!);
-      this.midTransaction = entries[end - 1]!.more;
-    } else {
-      const { selected, stop } = this.#selector.select(span, entries[first]!.firstChange + changes);
-      end = stop?.index ?? end;
-      if (stop) [this.#obstacle, this.address] = [stop.refusal, span.address];
-      let next = 0;
-      for (let i = first; i < end && (next < selected.length || this.#held); i++) {
-        const entry = entries[i]!;
-        if (entry.more && i > first && !this.#held) this.#reached = entries[i - 1];
-        if (selected[next]?.entry === entry) this.#offer(selected[next++]!.message, entry, messages);
-        else if (this.#held && !entry.more) this.#endTransaction(this.#held, span.checkpoint(entry), messages);
-      }
+  /** Gathers what the filter leaves of a span, and moves past it unless it holds an obstacle. */
+  #take(span: Span): void {
+    const first = this.#walker.skipped;
+    if (first < span.entries.length && this.filter.passesAll) {
+      this.#gatherer.addAll(span, first);
+    } else if (first < span.entries.length) {
+      const { selected, stop } = this.#selector.select(span, span.entries[first]!.firstChange);
+      this.#gatherer.addSelected(span, first, stop?.index ?? span.entries.length, selected);
+      this.#obstacle = stop?.refusal;
     }
-    // Behind a part that is kept back, the checkpoint stays where the subscriber is.
-    if (end > first && this.#held === undefined) this.#reached = entries[end - 1];
+    if (this.#obstacle === undefined) this.#walker.pass(span);
   }
-
-  #offer(message: Outgoing, { more }: Entry, messages: Outgoing[]): void {
-    if (this.#held) {
-      messages.push(this.#held);
-      this.#reached = this.#held;
-    }
-    this.midTransaction = more && this.#held !== undefined;
-    this.#held = more ? message : undefined;
-    if (!more) messages.push(message);
-  }
-
-  /** The held part turns out to be the last that passes: it loses its `more`, and gets the transaction's checkpoint. */
-  #endTransaction({ bytes, start, end }: Outgoing, checkpoint: string, messages: Outgoing[]): void {
-    const last = Buffer.concat([bytes.subarray(start, end - MORE_CLOSING.length), LAST_CLOSING]);
-    last.write(checkpoint, CHECKPOINT_OFFSET, "latin1");
-    messages.push({ bytes: last, start: 0, end: last.length });
-    this.#held = undefined;
-    this.midTransaction = false;
-  }
-}
-
-function describeGap({ opening: { gap, capture, previous } }: Segment, filter: Filter): string | undefined {
-  if (gap && (!isConfined(gap) || gap.tables?.some(({ schema, table }) => filter.wants(schema, table)))) {
-    return `An operator accepted a gap here (${gap.reason}): changes are missing.`;
-  }
-  if (previous === undefined || JSON.stringify(previous.capture) === JSON.stringify(capture)) return undefined;
-  if (!filter.gainsFrom(new Capture(previous.capture), new Capture(capture))) return undefined;
-  return "The gateway began to capture more tables here, and their earlier changes are missing.";
 }

@@ -2,13 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Log } from "../log/log.ts";
 import { placeAt, seek } from "../log/seek.ts";
 import type { Place } from "../log/seek.ts";
-import { SharedCache } from "../log/shared-cache.ts";
 import type { Capture } from "../model/capture.ts";
 import { decodeCheckpoint } from "../model/checkpoint.ts";
 import { Refusal } from "../model/errors.ts";
 import type { Status } from "../model/status.ts";
+import { Batches } from "./batches.ts";
 import { Cursor } from "./cursor.ts";
-import type { Batch, CursorContext } from "./cursor.ts";
+import type { CursorContext } from "./cursor.ts";
 import { Scheduler } from "./delivery/scheduler.ts";
 import { Subscription } from "./delivery/subscription.ts";
 import type { Health, Transport } from "./delivery/subscription.ts";
@@ -22,12 +22,8 @@ import { WaitingRoom } from "./waiting-room.ts";
 /** How long a request waits for the feed to begin, or to reach its checkpoint, before it is told to retry. */
 const PATIENCE_MS = 3000;
 const RETRY_MS = 25;
-const BATCH_CACHE_BYTES = { LEAST: 1 << 20, MOST: 48 << 20 } as const;
 const LISTED_SUBSCRIBERS = 20;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
-
-/** Each page has a filter of its own, whose key may be far longer than what it lets through. */
-const sizeOf = ({ bytes, key }: Batch): number => bytes + key.length;
 
 const isBeginning = (from: string): boolean => ["now", "earliest", "snapshot"].includes(from);
 
@@ -77,11 +73,9 @@ export class Feed {
     const { log, health } = (this.#options = options);
     const columns = new ColumnIndexes();
     const room = new WaitingRoom(log, columns);
-    const batches = new SharedCache<Batch>(BATCH_CACHE_BYTES.LEAST, BATCH_CACHE_BYTES.MOST, sizeOf);
     this.log = log;
     this.health = health;
-    this.#cursors = { log, room, scheduler: this.scheduler, columns, batches };
-    log.on("repair", () => batches.clear());
+    this.#cursors = { log, room, scheduler: this.scheduler, columns, batches: new Batches(log) };
     health.on("change", () => {
       for (const { reader } of this.#subscriptions) reader?.wake();
     });

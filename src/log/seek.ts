@@ -5,16 +5,15 @@ import { GtidSet } from "../model/gtid/gtid-set.ts";
 import type { Log } from "./log.ts";
 import type { Mark, Segment } from "./segment.ts";
 
-/** Where a checkpoint lies in this log: so many messages, and then changes, past an address. */
+/** Where a checkpoint lies in this log: so many messages past an address. */
 export interface Place {
   readonly address: number;
   readonly messages: number;
-  readonly changes: number;
 }
 
 const RECENT_SPANS = 16;
 
-export const placeAt = (address: number): Place => ({ address, messages: 0, changes: 0 });
+export const placeAt = (address: number): Place => ({ address, messages: 0 });
 
 /**
  * Finds a checkpoint, or says why it is not here. Candidates are found by count, and then everything else must agree.
@@ -28,12 +27,12 @@ export async function seek(log: Log, checkpoint: string): Promise<Place> {
 
   // Where the log has held two histories, an unknown commit time could belong to either, so it must agree too.
   const lenient = !tip.segment.opening.historyChanged;
-  const isSameTransaction = ({ count, digest, capture, committedAt }: Position): boolean =>
+  const isWanted = ({ count, digest, capture, change, committedAt }: Position): boolean =>
     count === wanted.count &&
     digest === wanted.digest &&
     capture === wanted.capture &&
+    change === wanted.change &&
     (committedAt === wanted.committedAt || (lenient && (committedAt === 0 || wanted.committedAt === 0)));
-  const isWanted = (position: Position): boolean => isSameTransaction(position) && position.change === wanted.change;
 
   const segments = [...log.segments];
   const head = decodeCheckpoint(tip.checkpoint);
@@ -41,7 +40,7 @@ export async function seek(log: Log, checkpoint: string): Promise<Place> {
   for (const [i, segment] of [...segments.entries()].toReversed()) {
     const [before, end = head] = [ends[i], ends[i + 1]];
     if (isBefore(segment.start, wanted) && !isBefore(end, wanted) && end.capture === wanted.capture) {
-      const place = await seekWithin(log, segment, wanted, isSameTransaction);
+      const place = await seekWithin(log, segment, wanted, isWanted);
       if (place !== undefined) return place;
     }
     if (isWanted(segment.start)) return placeAt(segment.first);
@@ -76,32 +75,24 @@ async function seekWithin(
   log: Log,
   segment: Segment,
   wanted: Position,
-  isSameTransaction: (position: Position) => boolean,
+  isWanted: (position: Position) => boolean,
 ): Promise<Place | undefined> {
   const recent = recentMark(log, segment, wanted);
-  let { address, position: behind } = recent ?? segment.marks.findLast((mark) => isBefore(mark.position, wanted))!;
+  let { address } = recent ?? segment.marks.findLast((mark) => isBefore(mark.position, wanted))!;
   while (address < segment.end) {
     const span = await log.read(address);
-    // Marks are only ever added at the end, so one set after a jump would leave all before it unmarked for good.
+    // Marks are added in order only, so one set after a jump would leave the stretch before it unmarked for good.
     if (recent === undefined) segment.mark(span);
     const positionAt = (index: number): Position => decodeCheckpoint(span.checkpoint(span.entries[index]!));
     let [low, high] = [0, span.entries.length];
     while (low < high) {
       // The last message is tried first, since most spans lie wholly before the checkpoint.
       const middle = high === span.entries.length ? high - 1 : (low + high) >>> 1;
-      const position = positionAt(middle);
-      if (isBefore(position, wanted)) [low, behind] = [middle + 1, position];
+      if (isBefore(positionAt(middle), wanted)) low = middle + 1;
       else high = middle;
     }
-    const entry = span.entries[low];
-    if (entry !== undefined) {
-      const found = positionAt(low);
-      if (!isSameTransaction(found)) return undefined;
-      if (found.change === wanted.change) return { address, messages: low + 1, changes: 0 };
-      // Another release may cut its parts elsewhere.
-      const changes = wanted.change - behind.change;
-      return changes < entry.endChange - entry.firstChange ? { address, messages: low, changes } : undefined;
-    }
+    // A place within a part is never guessed by counting changes: another gateway may have derived other ones.
+    if (low < span.entries.length) return isWanted(positionAt(low)) ? { address, messages: low + 1 } : undefined;
     address = span.end;
   }
   return undefined;

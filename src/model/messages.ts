@@ -29,6 +29,10 @@ const noticeSchema = z.discriminatedUnion("op", [
     op: z.enum(["create", "alter", "truncate", "drop"]),
     schema: z.string(),
     table: z.string().nullable().describe("Null for a dropped schema."),
+    rowsChanged: z
+      .boolean()
+      .optional()
+      .describe("On `alter`: false if no row can read differently. One that an earlier release stored lacks it."),
   }),
   z.object({ op: z.literal("rename"), ...tableName, to: z.object(tableName) }),
   z.object({

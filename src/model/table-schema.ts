@@ -20,4 +20,9 @@ export interface TableRecord extends TableName {
   readonly shape: Pick<TableSchema, "key" | "columns"> | null;
   /** Columns that a table of this name has had. Those that its shape lacks are lost. */
   readonly former: readonly string[];
+  /** The index that is the key, and the AUTO_INCREMENT column, where known. They decide what an ALTER does to rows. */
+  readonly keyIndex?: string;
+  readonly autoIncrement?: string;
+  /** Set from DDL that may have changed the shape, until the catalogue or a row shows the new one. */
+  readonly isStale?: true;
 }

@@ -4,6 +4,7 @@ import { mkdtempSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { EventType, HEADER } from "../../src/capture/events/event.ts";
 import type { BinlogEvent } from "../../src/capture/events/event.ts";
+import { TableRecorder } from "../../src/capture/tables/table-recorder.ts";
 import { Assembler } from "../../src/capture/transactions/assembler.ts";
 import { ByteWriter } from "../../src/model/bytes/byte-writer.ts";
 import { Capture } from "../../src/model/capture.ts";
@@ -48,6 +49,7 @@ export function newAssembler(mysql: Mysql, count: bigint, options = {}) {
   const assembler = new Assembler({
     sink,
     capture: new Capture(),
+    recorder: new TableRecorder({ recordTables() {} }, new Capture(), []),
     xaDirectory: join(mysql.server.directory, "no-xa"),
     query: mysql.sql,
     serverVersion: 99_999,

@@ -39,6 +39,7 @@ const SKIPPED_LENGTHS = new Map<number, number>([
 const NO_FOREIGN_KEY_CHECKS = 1 << 26;
 const ANSI_QUOTES = 1 << 2;
 const NO_BACKSLASH_ESCAPES = 1 << 20;
+const STRICT_TRANS_TABLES_OR_ALL = 3 << 21;
 const SCHEMAS_UNLISTED = 254;
 const UTF8MB4 = 255;
 
@@ -48,6 +49,7 @@ const BEGIN = Buffer.from("BEGIN");
 interface Session {
   ansiQuotes: boolean;
   backslashEscapes: boolean;
+  isStrict: boolean;
   foreignKeyChecks: boolean;
   /** A collation id that stands for the character set of the text. */
   clientCollation: number;
@@ -112,6 +114,7 @@ function readSession(status: ByteReader): Session {
   const session: Session = {
     ansiQuotes: false,
     backslashEscapes: true,
+    isStrict: false,
     foreignKeyChecks: true,
     clientCollation: UTF8MB4,
     openedSchemas: [],
@@ -127,6 +130,7 @@ function readSession(status: ByteReader): Session {
         const mode = status.uint(4);
         session.ansiQuotes = (mode & ANSI_QUOTES) !== 0;
         session.backslashEscapes = (mode & NO_BACKSLASH_ESCAPES) === 0;
+        session.isStrict = (mode & STRICT_TRANS_TABLES_OR_ALL) !== 0;
         status.skip(4);
         break;
       }

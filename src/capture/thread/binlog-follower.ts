@@ -4,13 +4,17 @@ import { decodeGtidSet } from "../../model/gtid/gtid-encoding.ts";
 import { formatGtid } from "../../model/gtid/gtid-set.ts";
 import { Halt, toHalt } from "../../model/halts.ts";
 import { Interruption } from "../../model/interruption.ts";
+import type { TableRecord } from "../../model/table-schema.ts";
 import { Gap } from "../../mysql/history.ts";
 import type { History } from "../../mysql/history.ts";
 import { OLDEST_VERSION, versionNumber } from "../../mysql/server-facts.ts";
 import type { SideSession } from "../../mysql/side-session.ts";
+import type { SourceQuery } from "../../mysql/source-query.ts";
 import { EventType, HEADER } from "../events/event.ts";
 import type { BinlogEvent } from "../events/event.ts";
 import { readGtidEvent } from "../events/gtid-event.ts";
+import { CatalogueFollower } from "../tables/catalogue-follower.ts";
+import { TableRecorder } from "../tables/table-recorder.ts";
 import { Assembler } from "../transactions/assembler.ts";
 import type { AssemblerOptions } from "../transactions/assembler.ts";
 import { TransactionWriter } from "../transactions/transaction-writer.ts";
@@ -22,9 +26,10 @@ import type { StartingPoint } from "./starting-point.ts";
 /** Where a FORMAT_DESCRIPTION names the server that wrote its file. */
 const [VERSION_AT, VERSION_BYTES] = [HEADER.LENGTH + 2, 50];
 
-interface FollowerOptions extends Omit<AssemblerOptions, "sink" | "query"> {
+interface FollowerOptions extends Omit<AssemblerOptions, "sink" | "query" | "recorder"> {
   readonly start: StartingPoint;
   readonly history: History;
+  readonly tables: readonly TableRecord[];
   readonly side: SideSession;
   readonly window: WriteWindow;
   readonly report: (report: Report) => void;
@@ -40,6 +45,7 @@ export const historyChanged = (): Interruption =>
 export class BinlogFollower {
   readonly writer: TransactionWriter;
   readonly sampler: Sampler;
+  readonly catalogue: CatalogueFollower;
   readonly #options: FollowerOptions;
   readonly #assembler: Assembler;
   readonly #outbox: Outbox;
@@ -58,7 +64,10 @@ export class BinlogFollower {
     this.#anchor = start.anchor;
     this.#outbox = new Outbox(window, report);
     this.writer = new TransactionWriter(start.gtidSet, capture.digest, (block) => this.#emit(block.buffer));
-    this.#assembler = new Assembler({ ...options, sink: this.writer, query: (sql) => side.query(sql) });
+    const query: SourceQuery = (sql) => side.query(sql);
+    const recorder = new TableRecorder(this.writer, capture, options.tables);
+    this.#assembler = new Assembler({ ...options, sink: this.writer, query, recorder });
+    this.catalogue = new CatalogueFollower(query, capture, this.writer, recorder);
     this.sampler = new Sampler(side, history, this.writer.gtidSet);
   }
 
@@ -83,7 +92,8 @@ export class BinlogFollower {
       case EventType.STOP:
         return undefined;
       default:
-        return this.#skipping && event.type !== EventType.INCIDENT ? undefined : this.#assembler.accept(event);
+        if (this.#skipping && event.type !== EventType.INCIDENT) return undefined;
+        return this.#assembler.accept(event)?.then(this.#followCatalogue) ?? this.#followCatalogue();
     }
   }
 
@@ -99,11 +109,18 @@ export class BinlogFollower {
 
   /** Called whenever the stream pauses, and every few milliseconds if it does not. */
   flush(): void {
+    void this.#followCatalogue();
     this.sendCommitted();
     this.#assembler.onDurable(this.#options.window.durableCount);
     const at = this.#verified ? this.sampler.reached() : undefined;
     if (at !== undefined) this.#options.report({ type: "caughtUp", at });
   }
+
+  /** The stream waits for the reading after DDL, so that as a rule a notice and its table's new shape are synced together. */
+  readonly #followCatalogue = (): Promise<void> | undefined =>
+    this.#assembler.isOpen || !this.#verified
+      ? undefined
+      : this.catalogue.step()?.then(() => void this.catalogue.step());
 
   #emit(block: ArrayBuffer): void {
     if (this.#loss) throw this.#loss;
@@ -175,5 +192,6 @@ export class BinlogFollower {
     this.#verified = true;
     const isNewlyDated = start.anchor?.committedAt === 0 && begin.committedAt !== 0;
     report({ type: "verified", ...(start.logIsEmpty ? { begin } : isNewlyDated && { anchor }) });
+    this.flush();
   }
 }

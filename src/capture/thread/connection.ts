@@ -57,7 +57,7 @@ export class Connection {
   }
 
   async #connect(): Promise<never> {
-    const { source, serverId, liveness, position, xaDirectory, window } = this.#assignment;
+    const { source, serverId, liveness, position, tables, xaDirectory, window } = this.#assignment;
     const capture = new Capture(this.#assignment.capture);
     const session = await Session.open(source, this.#timeoutMs);
     const facts = await readServerFacts(session);
@@ -73,6 +73,7 @@ export class Connection {
       start,
       history,
       capture,
+      tables,
       xaDirectory,
       serverVersion: facts.version,
       lowerCaseTableNames: facts.variables.get("lower_case_table_names") !== "0",
@@ -83,6 +84,9 @@ export class Connection {
     this.#reading = { history, gtidSet: follower.writer.gtidSet, follower };
     // No rotation can be passed without the second connection, so its lack should show now and not at the first one.
     if (!(await follower.sampler.sample())) throw historyChanged();
+    const catalogued = follower.catalogue.readAll();
+    // A log that knows its tables already need not wait to hear of them again.
+    if (tables.length === 0) await catalogued;
     const have = start.anchor ? start.gtidSet.minus(GtidSet.of(start.anchor.gtid)) : start.gtidSet;
     const socket = await startDump(session, serverId, liveness.heartbeatPeriodMs, have);
     return Promise.race([this.#stream(socket, follower), keepSampling(follower)]).finally(() => session.close());

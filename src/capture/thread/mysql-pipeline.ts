@@ -11,6 +11,7 @@ import { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { Halt } from "../../model/halts.ts";
 import { Interruption, PostponedHalt } from "../../model/interruption.ts";
 import { VERSION } from "../../model/package.ts";
+import type { TableRecord } from "../../model/table-schema.ts";
 import type { SourceAddress } from "../../mysql/address.ts";
 import { isWrongPassword } from "../../mysql/failures.ts";
 import type { Attempt } from "../../supervisor/attempt.ts";
@@ -124,7 +125,8 @@ export class MysqlPipeline {
         case "verified":
           if (report.begin) durable = stalls.onDisk(this.#begin(report.begin));
           else if (report.anchor) durable = stalls.onDisk(this.#reopen(report.anchor));
-          return whenDurable(() => attempt.verified());
+          // The first table records follow at once, and whoever sees the feed streaming should find them.
+          return whenDurable(() => whenDurable(() => attempt.verified()));
         case "blocks":
           // V8 looks whether young buffers are worth collecting when one is made here, not when one is handed over.
           Buffer.allocUnsafeSlow(1);
@@ -139,6 +141,14 @@ export class MysqlPipeline {
     });
   }
 
+  /** A gap may hide DDL, so no shape from before it is certain. */
+  #tablesAtEnd(): TableRecord[] {
+    const { tip, tables, end } = this.#options.writer.log;
+    const records = tables.recordsAt(end);
+    if (tip?.segment.opening.gap === undefined || tables.changedBetween(tip.segment.base, end)) return records;
+    return records.map(({ schema, table, shape, former }) => ({ schema, table, shape, former, isStale: true }));
+  }
+
   #assignment(window: WriteWindow): Assignment {
     const { source, serverId, liveness, capture, start, directory, writer } = this.#options;
     const { tip } = writer.log;
@@ -149,6 +159,7 @@ export class MysqlPipeline {
       liveness,
       capture: capture.spec,
       position: tip ? { gtidSet: tip.gtidSet.toString(), anchor: tip.anchor } : { start },
+      tables: this.#tablesAtEnd(),
       xaDirectory: directory.xa,
       spillPath: directory.spill,
       window: window.memory,

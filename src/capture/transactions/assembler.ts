@@ -11,6 +11,7 @@ import { payloadEvents } from "../events/payload.ts";
 import { isBegin, readQuery } from "../events/query-event.ts";
 import type { Query } from "../events/query-event.ts";
 import { statementText } from "../events/statement-text.ts";
+import type { TableRecorder } from "../tables/table-recorder.ts";
 import { Changes } from "./changes.ts";
 import type { HeldEvents } from "./held-events.ts";
 import { PreparedTransactions } from "./prepared-transactions.ts";
@@ -24,6 +25,7 @@ export interface AssemblerOptions {
   readonly capture: Capture;
   /** As of the end of the log. */
   readonly state?: CaptureState;
+  readonly recorder: TableRecorder;
   readonly xaDirectory: string;
   readonly query: SourceQuery;
   /** 80402 for 8.4.2. */
@@ -60,7 +62,7 @@ export class Assembler {
     this.#options = options;
     this.#sink = options.sink;
     this.#temporaryTables = new TemporaryTables(options.state?.temporaryTables ?? [], this.#onStateChange);
-    this.#changes = new Changes(options.sink, options.capture, options.query, this.#temporaryTables);
+    this.#changes = new Changes(options.sink, options.capture, options.query, this.#temporaryTables, options.recorder);
     this.#prepared = new PreparedTransactions(options.xaDirectory, options.sink.count, options.state?.prepared);
   }
 

@@ -9,6 +9,7 @@ import type { Query } from "../events/query-event.ts";
 import { rowsTableId, writeRows } from "../events/rows.ts";
 import { TableMaps } from "../events/table-map.ts";
 import type { TableMap } from "../events/table-map.ts";
+import type { TableRecorder } from "../tables/table-recorder.ts";
 import { LoggedWrites } from "./logged-writes.ts";
 import type { TemporaryTables } from "./temporary-tables.ts";
 import { writeNotice } from "./transaction-sink.ts";
@@ -28,6 +29,7 @@ interface MappedTable {
 export class Changes {
   readonly #sink: TransactionSink;
   readonly #capture: Capture;
+  readonly #recorder: TableRecorder;
   readonly #maps = new TableMaps();
   readonly #tables = new Map<number, MappedTable>();
   readonly #cascades: Cascades;
@@ -38,10 +40,17 @@ export class Changes {
   #written = 0;
   readonly #savepoints = new Map<string, number>();
 
-  constructor(sink: TransactionSink, capture: Capture, query: SourceQuery, temporaryTables: TemporaryTables) {
+  constructor(
+    sink: TransactionSink,
+    capture: Capture,
+    query: SourceQuery,
+    temporaryTables: TemporaryTables,
+    recorder: TableRecorder,
+  ) {
     this.#temporaryTables = temporaryTables;
     this.#sink = sink;
     this.#capture = capture;
+    this.#recorder = recorder;
     this.#cascades = new Cascades(sink, capture, query);
     this.#loggedWrites = new LoggedWrites(capture, query);
   }
@@ -67,6 +76,7 @@ export class Changes {
       throw new Halt("unsupported_event", "A rows event has no table map in its transaction.");
     }
     if (table.isCaptured) {
+      this.#recorder.seeRows(table.map.definition);
       writeRows(table.map, event, this.#sink);
       this.#written++;
     }
@@ -76,7 +86,7 @@ export class Changes {
   addDefinition(definition: Definition, text: string, query: Query): void {
     if (this.#temporaryTables.follow(query, definition)) return;
     if (definition.filled !== undefined) this.#loggedWrites.check([definition.filled], text, query);
-    for (const notice of definition.notices) {
+    for (const notice of this.#recorder.seeDefinition(definition, query.isStrict)) {
       const isCaptured =
         this.#capture.has(notice.schema, notice.table) ||
         (notice.op === "rename" && this.#capture.has(notice.to.schema, notice.to.table));

@@ -19,10 +19,15 @@ const CHARSET_NAMES = new Map(Object.entries(COLLATION_IDS).flatMap(([name, ids]
 /** Binary is here for the labels of an ENUM or a SET, which are text whatever their column says. */
 const writers = new Map(["utf8mb4", "utf8mb3", "binary"].map((name) => [name, putUtf8]));
 
-/** Writes text of the collation as a JSON string, converted as the server converts it to utf8mb4. */
-export function textWriter(collation: number): ValueWriter {
+export function charsetOf(collation: number): string {
   const name = CHARSET_NAMES.get(collation);
   if (name === undefined) throw new Undecodable(`collation ${collation} is not known`);
+  return name;
+}
+
+/** Writes text of the collation as a JSON string, converted as the server converts it to utf8mb4. */
+export function textWriter(collation: number): ValueWriter {
+  const name = charsetOf(collation);
   const writer = writers.get(name) ?? transcoder(WIDE_CHARSETS[name] ?? codePageCharset(loadCodePages()[name]!));
   writers.set(name, writer);
   return writer;

@@ -1,9 +1,13 @@
+import { COMMA, NEWLINE, OPEN_BRACE } from "../bytes/ascii.ts";
 import type { ByteWriter } from "../bytes/byte-writer.ts";
 import { putDigits, putUnsigned } from "../bytes/digits.ts";
 import { putAscii, literal, putLiteral } from "../bytes/literal.ts";
 import { CHECKPOINT_LENGTH, putCheckpoint } from "../checkpoint.ts";
 import type { Position } from "../checkpoint.ts";
 import type { Commit } from "../gtid/commit.ts";
+import type { ChangeSink } from "./change-sink.ts";
+import { holdsAt, skipValue } from "./json-scan.ts";
+import type { Outgoing } from "./outgoing.ts";
 
 /*
  * The body of a block is its messages, one to a line and exactly as they are served, then an index of u32 words, then
@@ -49,4 +53,47 @@ export function writeOpening(out: ByteWriter, position: Position, commit: Commit
   at = putLiteral(target, at, beforeMicros.text);
   at = putDigits(target, at, (time - second * MICROS.IN_SECOND) | 0, MICROS.DIGITS);
   out.length = putLiteral(target, at, BEFORE_CHANGES);
+}
+
+/** A part that turns out to be the last that is sent loses its `more`, and gets its transaction's checkpoint. */
+export function asLastPart({ bytes, start, end }: Outgoing, checkpoint: string): Outgoing {
+  const last = Buffer.concat([bytes.subarray(start, end - MORE_CLOSING.length), LAST_CLOSING]);
+  last.write(checkpoint, CHECKPOINT_OFFSET, "latin1");
+  return { bytes: last, start: 0, end: last.length };
+}
+
+/** Where the line starts that holds the transaction with this checkpoint, or -1. */
+export function findTransactionLine(lines: Buffer, checkpoint: string): number {
+  const opening = `${OPENING}${checkpoint}"`;
+  let at = lines.indexOf(opening);
+  while (at > 0 && lines[at - 1] !== NEWLINE) at = lines.indexOf(opening, at + 1);
+  return at;
+}
+
+const WHOLE_OPENING =
+  /^\{"type":"transaction","checkpoint":"([\w-]{48})","gtid":"[\da-f-]{36}(?::\w+)?:\d+","committedAt":"[^"]+","changes":\[/;
+
+/** Checks the opening of a message from elsewhere, and gives nothing unless it is a transaction's. */
+export function readOpening({
+  bytes,
+  start,
+  end,
+}: Outgoing): { text: string; checkpoint: string; more: boolean } | undefined {
+  const found = WHOLE_OPENING.exec(bytes.toString("latin1", start, Math.min(start + OPENING_ROOM, end)));
+  return found ? { text: found[0], checkpoint: found[1]!, more: bytes[end - 2] !== LAST_CLOSING[0] } : undefined;
+}
+
+/**
+ * Copies the changes of a message from elsewhere, of which the first is at `at`.
+ * @throws SyntaxError unless its closing follows them.
+ */
+export function copyChanges({ bytes, end }: Outgoing, at: number, more: boolean, sink: ChangeSink): void {
+  while (bytes[at] === OPEN_BRACE) {
+    const changeEnd = skipValue(bytes, at);
+    sink.beginChange();
+    sink.out.copy(bytes, at, changeEnd);
+    at = changeEnd + Number(bytes[changeEnd] === COMMA);
+  }
+  const closing = more ? MORE_CLOSING : LAST_CLOSING;
+  if (at + closing.length !== end || !holdsAt(bytes, at, closing)) throw new SyntaxError("A message is malformed.");
 }

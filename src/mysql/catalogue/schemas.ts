@@ -8,10 +8,13 @@ import { readAtMoment } from "./reading.ts";
 import type { Moment } from "./reading.ts";
 import type { Scope } from "./scope.ts";
 import { capturedScope, describeTables } from "./tables.ts";
+import type { TableDescription } from "./tables.ts";
+
+export type CataloguedTable = TableSchema & Pick<TableDescription, "keyIndex" | "autoIncrement">;
 
 export interface SchemaReading extends Moment {
   /** Without those that do not exist, and those of which the account may not see every column. */
-  readonly tables: readonly TableSchema[];
+  readonly tables: readonly CataloguedTable[];
 }
 
 /** @param after What the reading must reflect: the log's GTID set, as a rule. */
@@ -31,14 +34,12 @@ export function readTableSchemas(
   return readAtMoment(query, after, async () => ({ tables: await readSchemas(query, tables) }));
 }
 
-async function readSchemas(query: SourceQuery, scope: Scope): Promise<TableSchema[]> {
+async function readSchemas(query: SourceQuery, scope: Scope): Promise<CataloguedTable[]> {
   const grants = await Grants.read(query);
   return (await describeTables(query, scope))
     .filter(({ schema, table }) => grants.sees(schema, table))
-    .map(({ schema, table, key, columns }) => ({
-      schema,
-      table,
-      key,
+    .map(({ columns, ...table }) => ({
+      ...table,
       columns: columns.map(({ name, type, nullable }) => ({ name, type, nullable })),
     }));
 }

@@ -16,6 +16,9 @@ export interface ColumnDescription extends ColumnSchema {
 
 export interface TableDescription extends TableSchema {
   readonly columns: readonly ColumnDescription[];
+  /** The index that is the key, and the AUTO_INCREMENT column, if there is one. */
+  readonly keyIndex: string | undefined;
+  readonly autoIncrement: string | undefined;
 }
 
 /** The schemas that the account sees and that may hold a captured table. */
@@ -36,7 +39,7 @@ export async function describeTables(query: SourceQuery, scope: Scope): Promise<
   const columnRows = await selectByTable(query, scope, {
     view: "COLUMNS",
     columns: `COLUMN_NAME AS name, ORDINAL_POSITION AS position, COLUMN_TYPE AS type, IS_NULLABLE AS nullable,
-      COLUMN_KEY AS role, COLLATION_NAME AS collation, GENERATION_EXPRESSION AS generatedAs`,
+      COLUMN_KEY AS role, COLLATION_NAME AS collation, GENERATION_EXPRESSION AS generatedAs, EXTRA AS extra`,
   });
   const indexRows = await selectByTable(query, scope, {
     view: "STATISTICS",
@@ -46,7 +49,13 @@ export async function describeTables(query: SourceQuery, scope: Scope): Promise<
   return tables.flatMap((name) => {
     const [columns, indexed = []] = [columnsOf.get(tableKey(name)), indexesOf.get(tableKey(name))];
     if (columns === undefined) return [];
-    return { ...name, key: keyOf(columns, indexed), columns: columns.map((column) => toColumn(column, indexed)) };
+    const counter = columns.find(({ extra }) => String(extra).includes("auto_increment"));
+    return {
+      ...name,
+      ...keyOf(columns, indexed),
+      columns: columns.map((column) => toColumn(column, indexed)),
+      autoIncrement: counter && String(counter.name),
+    };
   });
 }
 
@@ -62,15 +71,19 @@ function toColumn(row: CatalogueRow, indexed: readonly CatalogueRow[]): ColumnDe
 }
 
 /** PRI also marks a unique key of NOT NULL columns, where the server takes that for the primary key. */
-function keyOf(columns: readonly CatalogueRow[], indexed: readonly CatalogueRow[]): string[] | null {
+function keyOf(
+  columns: readonly CatalogueRow[],
+  indexed: readonly CatalogueRow[],
+): Pick<TableDescription, "key" | "keyIndex"> {
   const primary = columns.filter(({ role }) => role === "PRI").map(({ name }) => String(name));
-  if (primary.length === 0) return null;
+  if (primary.length === 0) return { key: null, keyIndex: undefined };
   const uniqueParts = indexed.filter(({ repeats }) => Number(repeats) === 0);
   const unique = groupBy(uniqueParts, ({ index }) => String(index));
-  const candidates = [unique.get("PRIMARY") ?? [], ...unique.values()].map((parts) =>
-    parts.map(({ name }) => String(name)),
+  const namesOf = (index: string): string[] => unique.get(index)?.map(({ name }) => String(name)) ?? [];
+  const fitting = [...unique.keys()].filter(
+    (index) => namesOf(index).length === primary.length && namesOf(index).every((name) => primary.includes(name)),
   );
-  return (
-    candidates.find((key) => key.length === primary.length && key.every((name) => primary.includes(name))) ?? primary
-  );
+  const index = unique.has("PRIMARY") ? "PRIMARY" : fitting[0];
+  const isCertain = index === "PRIMARY" || fitting.length === 1;
+  return { key: index === undefined ? primary : namesOf(index), keyIndex: isCertain ? index : undefined };
 }

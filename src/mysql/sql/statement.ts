@@ -1,12 +1,18 @@
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
+import { Alteration, dropIndex, readClause, readTableElements, readUniqueColumns } from "./alteration.ts";
 import { SqlNames, unreadableStatement } from "./names.ts";
 import type { SqlContext } from "./names.ts";
 import { readWrittenTables } from "./writes.ts";
 
 /** What a statement did to a table, with its members in the feed's order. */
-type TableNotice =
-  | { readonly op: "create" | "alter" | "truncate" | "drop"; readonly schema: string; readonly table: string | null }
+export type TableNotice =
+  | {
+      readonly op: "create" | "alter" | "truncate" | "drop";
+      readonly schema: string;
+      readonly table: string | null;
+      readonly rowsChanged?: boolean;
+    }
   | { readonly op: "rename"; readonly schema: string; readonly table: string; readonly to: TableName };
 
 export interface Definition {
@@ -18,6 +24,8 @@ export interface Definition {
   readonly filled?: TableName;
   /** A table that may have lost a foreign key. */
   readonly unlinked?: TableName;
+  /** What it does to the columns and indexes of the table that it creates or alters. */
+  readonly alteration?: Alteration;
 }
 
 export type Statement =
@@ -116,20 +124,26 @@ function acceptIfExists(sql: SqlNames): boolean {
   return isConditional;
 }
 
-function readIndex(sql: SqlNames): Statement {
+function readIndex(sql: SqlNames, action: "add" | "add_unique" | "drop"): Statement {
+  const alteration = new Alteration();
+  if (action === "drop") dropIndex(sql.take().text, alteration);
   sql.skipTo("ON");
   sql.take();
-  return definition("alter", [sql.table()]);
+  const altered = definition("alter", [sql.table()]);
+  if (action === "add_unique") readUniqueColumns(sql, alteration);
+  return { ...altered, alteration };
 }
 
 function readCreate(sql: SqlNames, { isAtomicDdl }: SqlContext): Statement {
   const isTemporary = sql.accept("TEMPORARY");
-  sql.skipAll("UNIQUE", "FULLTEXT", "SPATIAL", "VECTOR", "EXTERNAL");
-  if (sql.accept("INDEX")) return readIndex(sql);
+  const isUnique = sql.accept("UNIQUE");
+  sql.skipAll("FULLTEXT", "SPATIAL", "VECTOR", "EXTERNAL");
+  if (sql.accept("INDEX")) return readIndex(sql, isUnique ? "add_unique" : "add");
   if (!sql.accept("TABLE")) return readInertObject(sql);
   const isConditional = acceptIfExists(sql);
   const name = sql.table();
-  const created = { ...definition("create", [name]), isTemporary };
+  const created = { ...definition("create", [name]), isTemporary, alteration: new Alteration() };
+  readTableElements(sql, created.alteration);
   let isCertain = isAtomicDdl || isTemporary || !isConditional;
   while (!sql.done) {
     const { key } = sql.take();
@@ -145,7 +159,7 @@ function readCreate(sql: SqlNames, { isAtomicDdl }: SqlContext): Statement {
 }
 
 function readDrop(sql: SqlNames): Statement {
-  if (sql.accept("INDEX")) return readIndex(sql);
+  if (sql.accept("INDEX")) return readIndex(sql, "drop");
   if (sql.accept("DATABASE", "SCHEMA")) {
     acceptIfExists(sql);
     return { kind: "definition", notices: [{ op: "drop", schema: sql.identifier(), table: null }] };
@@ -168,26 +182,25 @@ function readRename(sql: SqlNames): Statement {
 /** A rename comes first, so that an `alter` names a table that exists. */
 function readAlterTable(sql: SqlNames): Statement {
   const from = sql.table();
-  const exchanged: TableName[] = [];
+  const alteration = new Alteration();
   let to = from;
   let isAltered = false;
-  let dropsKey = false;
   while (!sql.done) {
     if (sql.accept(",", ";")) continue;
-    if (sql.accept("ALGORITHM", "LOCK")) {
+    const isRename = sql.accept("RENAME");
+    if (!isRename && sql.accept("ALGORITHM", "LOCK")) {
       sql.accept("=");
       sql.take();
-    } else if (sql.accept("RENAME") && !sql.sees("COLUMN", "INDEX", "KEY")) {
+    } else if (isRename && !sql.sees("COLUMN", "INDEX", "KEY")) {
       sql.accept("TO", "AS", "=");
       to = sql.table();
     } else {
       isAltered = true;
-      if (sql.accept("DROP") && sql.sees("FOREIGN", "CONSTRAINT")) dropsKey = true;
-      sql.skipTo(",", "TABLE");
-      if (sql.accept("TABLE")) exchanged.push(sql.table());
+      readClause(sql, alteration, isRename);
     }
   }
   const renames: TableNotice[] = tableKey(to) === tableKey(from) ? [] : [{ op: "rename", ...from, to }];
-  const alters = definition("alter", isAltered || renames.length === 0 ? [to, ...exchanged] : []);
-  return { ...alters, notices: [...renames, ...alters.notices], unlinked: dropsKey ? to : undefined };
+  const alters = definition("alter", isAltered || renames.length === 0 ? [to, ...alteration.exchanged] : []);
+  const unlinked = alteration.dropsForeignKey ? to : undefined;
+  return { ...alters, notices: [...renames, ...alters.notices], unlinked, alteration };
 }

@@ -1,0 +1,147 @@
+import type { TableDefinition } from "../../encode/table-definition.ts";
+import type { Capture } from "../../model/capture.ts";
+import { tableKey } from "../../model/table-name.ts";
+import type { TableName } from "../../model/table-name.ts";
+import type { TableRecord } from "../../model/table-schema.ts";
+import type { CataloguedTable } from "../../mysql/catalogue/schemas.ts";
+import type { Alteration } from "../../mysql/sql/alteration.ts";
+import type { Definition, TableNotice } from "../../mysql/sql/statement.ts";
+import type { TransactionSink } from "../transactions/transaction-sink.ts";
+import { isSameName, isSameStorage, keyIndexAfter, mayChangeRows } from "./rows-changed.ts";
+
+type Facts = Partial<Omit<TableRecord, keyof TableName>>;
+
+/** Keeps the log's table records true, from table maps, from DDL and from the catalogue. */
+export class TableRecorder {
+  /** The tables that DDL has changed since the catalogue was last asked about them, by `tableKey`. */
+  readonly unread = new Map<string, TableName>();
+  readonly #sink: Pick<TransactionSink, "recordTables">;
+  readonly #capture: Capture;
+  readonly #records: Map<string, TableRecord>;
+  readonly #unwritten = new Map<string, TableRecord>();
+  /** For each table, the table map that its record is known to agree with. */
+  readonly #agreeing = new Map<string, WeakRef<TableDefinition>>();
+  readonly #agreed = new WeakSet<TableDefinition>();
+
+  /** @param records What the log holds at its end. */
+  constructor(sink: Pick<TransactionSink, "recordTables">, capture: Capture, records: readonly TableRecord[]) {
+    this.#sink = sink;
+    this.#capture = capture;
+    this.#records = new Map(records.map((record) => [tableKey(record), record]));
+  }
+
+  /** Call before the rows of a captured table are written. A table map is exact, so it overrules all else. */
+  seeRows(definition: TableDefinition): void {
+    if (this.#agreed.has(definition)) return;
+    const mapped = definition.describe();
+    if (mapped === undefined) return;
+    const old = this.#get(definition);
+    const columns = mapped.columns.map((column, i) => {
+      const known = old.shape?.columns[i];
+      const isKnown = !old.isStale && known?.name === column.name && isSameStorage(known.type, column.type);
+      return isKnown ? { ...column, type: known.type } : column;
+    });
+    this.#set(definition, { ...old, shape: { key: mapped.key, columns }, isStale: undefined });
+    this.#agreeing.set(tableKey(definition), new WeakRef(definition));
+    this.#agreed.add(definition);
+    this.#write();
+  }
+
+  /** Follows DDL, and gives its notices in their final form. */
+  seeDefinition({ notices, alteration }: Definition, isStrict: boolean): TableNotice[] {
+    const told = notices.map((notice): TableNotice => {
+      const { op, schema, table } = notice;
+      if (op === "rename") {
+        this.#rename(notice, notice.to);
+      } else if (table === null) {
+        for (const record of this.#records.values()) if (record.schema === schema) this.#redefine(record, {});
+      } else if (op === "alter") {
+        return { op, schema, table, rowsChanged: this.#alter({ schema, table }, alteration, isStrict) };
+      } else if (op === "create") {
+        const keyIndex = alteration?.primaryKey && "PRIMARY";
+        this.#redefine({ schema, table }, { former: alteration?.namedColumns, keyIndex, isStale: true });
+      } else if (op === "drop") {
+        this.#redefine({ schema, table }, {});
+      }
+      return notice;
+    });
+    this.#write();
+    return told;
+  }
+
+  /**
+   * Call at a place of the log that is past all that the reading can reflect. Tables with DDL since it began are left out.
+   * @param asked Absent for a reading of the whole capture.
+   */
+  seeCatalogue(tables: readonly CataloguedTable[], asked?: readonly TableName[]): void {
+    for (const { key, columns, keyIndex, autoIncrement, ...name } of tables) {
+      if (!this.unread.has(tableKey(name))) this.#set(name, { shape: { key, columns }, keyIndex, autoIncrement });
+    }
+    // A table that the account cannot see is still known by its rows, until DDL may have changed it.
+    for (const name of asked ?? this.#records.values()) {
+      const isUnknown = this.#get(name).isStale || !this.#capture.has(name.schema, name.table);
+      if (isUnknown && !this.unread.has(tableKey(name))) this.#set(name, {});
+    }
+    this.#write();
+  }
+
+  #rename(from: TableName, to: TableName): void {
+    const moved = this.#get(from);
+    this.#redefine(from, {});
+    this.#redefine(to, { ...moved, isStale: moved.isStale || moved.shape === null || undefined });
+  }
+
+  #alter(name: TableName, alteration: Alteration | undefined, isStrict: boolean): boolean {
+    if (alteration === undefined) return true;
+    const old = this.#get(name);
+    const rowsChanged = mayChangeRows(alteration, old, isStrict);
+    const isNew = (column: string): boolean => !old.shape?.columns.some((known) => isSameName(known.name, column));
+    const dropsCounter = alteration.restatedColumns.some(
+      (one) => one.name === old.autoIncrement && !one.isAutoIncrement,
+    );
+    this.#redefine(name, {
+      shape: old.shape,
+      former: alteration.namedColumns.filter(isNew),
+      keyIndex: keyIndexAfter(alteration, old, rowsChanged),
+      autoIncrement: dropsCounter || rowsChanged ? undefined : old.autoIncrement,
+      isStale: old.isStale || rowsChanged || undefined,
+    });
+    return rowsChanged;
+  }
+
+  #redefine({ schema, table }: TableName, facts: Facts): void {
+    if (!this.#capture.has(schema, table)) return;
+    this.#set({ schema, table }, facts);
+    this.unread.set(tableKey({ schema, table }), { schema, table });
+  }
+
+  #get({ schema, table }: TableName): TableRecord {
+    return this.#records.get(tableKey({ schema, table })) ?? { schema, table, shape: null, former: [] };
+  }
+
+  /** Replaces a table's record. The columns that its name has ever had are carried along. */
+  #set(name: TableName, { shape = null, former = [], keyIndex, autoIncrement, isStale }: Facts): void {
+    const [key, old] = [tableKey(name), this.#get(name)];
+    const had = new Set([...old.former, ...(old.shape?.columns.map((column) => column.name) ?? []), ...former]);
+    for (const column of shape?.columns ?? []) had.delete(column.name);
+    const record = {
+      schema: name.schema,
+      table: name.table,
+      shape,
+      former: [...had],
+      keyIndex,
+      autoIncrement,
+      isStale,
+    };
+    const agreeing = this.#agreeing.get(key)?.deref();
+    if (agreeing !== undefined) this.#agreed.delete(agreeing);
+    if (JSON.stringify(record) === JSON.stringify(old)) return;
+    this.#records.set(key, record);
+    this.#unwritten.set(key, record);
+  }
+
+  #write(): void {
+    if (this.#unwritten.size > 0) this.#sink.recordTables([...this.#unwritten.values()]);
+    this.#unwritten.clear();
+  }
+}

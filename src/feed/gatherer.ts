@@ -1,0 +1,56 @@
+import type { Entry, Span } from "../log/span.ts";
+import { asLastPart } from "../model/layout/message-layout.ts";
+import type { Outgoing } from "../model/layout/outgoing.ts";
+
+type Selected = { readonly entry: Entry; readonly message: Outgoing };
+
+/**
+ * Gathers one cursor's messages from spans. The last part of a transaction that passes a filter must not say `more`, so
+ * each part is held back until it is known whether a later one passes too.
+ */
+export class Gatherer {
+  messages: Outgoing[] = [];
+  /** The message whose checkpoint has been reached. Most are passed before anyone asks, so it is not decoded here. */
+  reached: Outgoing | undefined;
+  midTransaction = false;
+  #held: Outgoing | undefined;
+
+  get isHolding(): boolean {
+    return this.#held !== undefined;
+  }
+
+  /** Adds the messages from index `first` on as they are. */
+  addAll({ entries }: Span, first: number): void {
+    for (let i = first; i < entries.length; i++) {
+      if (entries[i]!.endChange > entries[i]!.firstChange) this.messages.push(entries[i]!);
+    }
+    this.reached = entries.at(-1);
+    this.midTransaction = entries.at(-1)!.more;
+  }
+
+  /** Adds what a filter has left of the messages from index `first` up to, and without, `end`. */
+  addSelected(span: Span, first: number, end: number, selected: readonly Selected[]): void {
+    const { entries } = span;
+    for (let i = first, next = 0; i < end && (next < selected.length || this.#held); i++) {
+      const entry = entries[i]!;
+      if (entry.more && i > first && !this.#held) this.reached = entries[i - 1];
+      if (selected[next]?.entry === entry) this.#add(selected[next++]!.message, entry.more);
+      else if (this.#held && !entry.more) this.#endTransaction(asLastPart(this.#held, span.checkpoint(entry)));
+    }
+    // Behind a part that is held back, the checkpoint stays where the subscriber is.
+    if (end > first && !this.#held) this.reached = entries[end - 1];
+  }
+
+  #add(message: Outgoing, more: boolean): void {
+    if (this.#held) this.messages.push((this.reached = this.#held));
+    if (!more) return this.#endTransaction(message);
+    this.midTransaction = this.#held !== undefined;
+    this.#held = message;
+  }
+
+  #endTransaction(last: Outgoing): void {
+    this.messages.push(last);
+    this.#held = undefined;
+    this.midTransaction = false;
+  }
+}
