@@ -1,5 +1,6 @@
 import { rm } from "node:fs/promises";
 import type { LogWriter } from "./log-writer.ts";
+import type { Segment } from "./segment.ts";
 
 export interface Retention {
   readonly ageMs: number;
@@ -16,21 +17,26 @@ export const segmentBytesFor = ({ bytes }: Retention): number =>
 /**
  * Removes the oldest segments while the log is over either limit. The newest stays, since it holds the position.
  * @param needed The lowest address that a named consumer has yet to read: age waits for it, and size does not.
+ * @param spared Gives the segments that do not count towards the size just now.
  */
 export async function enforceRetention(
   writer: LogWriter,
   limit: Retention,
   needed: number,
   now: number,
+  spared = (): readonly Segment[] => [],
 ): Promise<void> {
   const { log } = writer;
   for (;;) {
     const [oldest, next] = log.segments;
     if (oldest === undefined || next === undefined) break;
     const tooOld = next.opening.createdAt < now - limit.ageMs && oldest.end <= needed;
-    if (!tooOld && log.bytes <= limit.bytes) break;
+    const sparedBytes = spared().reduce((sum, { first, end }) => sum + end - first, 0);
+    if (!tooOld && log.bytes - sparedBytes <= limit.bytes) break;
     log.segments.shift();
     await rm(oldest.path, { force: true });
   }
-  await writer.rollIfOpenedBefore(now - limit.ageMs / SEGMENTS_PER_LIMIT);
+  // The time for which a segment is spared runs from when it is closed.
+  const isNewestSpared = spared().some((segment) => segment === log.tip?.segment);
+  await writer.rollIfOpenedBefore(isNewestSpared ? now : now - limit.ageMs / SEGMENTS_PER_LIMIT);
 }

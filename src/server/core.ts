@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import { Consumers } from "../consumers/consumers.ts";
 import { Feed } from "../feed/feed.ts";
+import { LargeTransactions } from "../log/large-transactions.ts";
 import { LogWriter } from "../log/log-writer.ts";
 import { enforceRetention, segmentBytesFor } from "../log/retention.ts";
 import { openDataDirectory } from "../log/storage/data-directory.ts";
@@ -52,9 +53,11 @@ export async function openCore(config: Config, logger: Logger): Promise<Core> {
   upstream.watch?.(supervisor);
   log.on("damage", (halt) => supervisor.halt(halt));
 
+  const large = new LargeTransactions(log, retention.bytes);
   const trim = (): Promise<void> => {
     const needed = Math.min(consumers.neededAddress, publisher?.neededAddress ?? Infinity);
-    return enforceRetention(writer, retention, needed, Date.now()).catch((error: unknown) => supervisor.halt(error));
+    const slowest = (): number => Math.min(needed, log.end - (feed.status().slowest[0]?.lagBytes ?? 0));
+    return enforceRetention(writer, retention, needed, Date.now(), () => large.spared(Date.now(), slowest));
   };
   let trimming: NodeJS.Timeout | undefined;
 
@@ -89,7 +92,7 @@ export async function openCore(config: Config, logger: Logger): Promise<Core> {
       await supervisor.start(async () => upstream.prepare?.());
       await consumers.start();
       publisher?.start();
-      trimming = setInterval(() => void trim(), RETENTION_PERIOD_MS);
+      trimming = setInterval(() => void trim().catch((error: unknown) => supervisor.halt(error)), RETENTION_PERIOD_MS);
     },
     async stop() {
       clearInterval(trimming);

@@ -8,6 +8,7 @@ import { untilStreaming } from "../supervisor/until-streaming.ts";
 import { parseConfig } from "./config/config.ts";
 import type { Config } from "./config/config.ts";
 import type { GatewayOptions } from "./config/schema.ts";
+import { capacityOf, limitConnections } from "./connection-limit.ts";
 import { openCore } from "./core.ts";
 import { jsonLogger } from "./logger.ts";
 
@@ -36,10 +37,16 @@ export interface Gateway {
 export async function startGateway(options: GatewayOptions, hooks: GatewayHooks = {}): Promise<Gateway> {
   const config = parseConfig(options);
   const logger = (hooks.logger ?? jsonLogger()).child({}, { level: config.logLevel });
-  const core = await openCore(config, logger);
+  const capacity = capacityOf(config.snapshotConnections);
+  const maxSubscribers = Math.min(config.maxSubscribers, capacity.subscribers);
+  if (maxSubscribers < config.maxSubscribers) {
+    logger.info(`The limit on open files (ulimit -n) leaves room for ${maxSubscribers} subscribers.`);
+  }
+  const core = await openCore({ ...config, maxSubscribers }, logger);
   // On a later tick, so that a listener which throws does so in the host application and not in the supervisor.
   core.supervisor.on("halt", (halt) => process.nextTick(() => hooks.onHalt?.(halt)));
   const app = await buildApp(core, config, logger);
+  limitConnections(app.server, capacity.connections);
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> => (closing ??= app.close().then(() => core.stop()));
 
