@@ -67,6 +67,8 @@ export class Feed {
   readonly #subscriptions = new Set<Subscription>();
   /** Subscribers, admitted or still being seated, by token; under "" for all. */
   readonly #seats = new Map<string, number>();
+  /** How the subscribers' filters match names. */
+  #foldsNames: boolean | undefined;
   #closed = false;
 
   constructor(options: FeedOptions) {
@@ -76,17 +78,27 @@ export class Feed {
     this.log = log;
     this.health = health;
     this.#cursors = { log, room, scheduler: this.scheduler, columns, batches: new Batches(log) };
+    log.on("advance", () => this.#followNameCase());
     health.on("change", () => {
       for (const { reader } of this.#subscriptions) reader?.wake();
     });
   }
 
+  /** What the gateway captures now. */
+  get capture(): Capture {
+    return this.#options.capture();
+  }
+
+  /** A filter that matches names as the source does. @throws Refusal */
+  filterOf(spec: FilterSpec, scope?: Scope): Filter {
+    this.#foldsNames = this.capture.foldsNames;
+    return new Filter(spec, scope);
+  }
+
   /** @throws Refusal */
   async subscribe(transport: Transport, request: FeedRequest, grant?: Grant): Promise<Subscription> {
-    const filter = new Filter(request, grant);
-    filter.assertCapturedBy(this.#options.capture());
     const leave = this.#takeSeat(grant);
-    const reader = await this.#openReader(transport, request.from, filter, grant).catch((error: unknown) => {
+    const reader = await this.#openReader(transport, request, grant).catch((error: unknown) => {
       leave();
       throw error;
     });
@@ -140,6 +152,17 @@ export class Feed {
     for (const subscription of this.#subscriptions) subscription.end("shutdown");
   }
 
+  /** A log of format 1 does not say that its source folds names, so that may be learned after subscribers have come. */
+  #followNameCase(): void {
+    if (this.#foldsNames === undefined || this.#foldsNames === this.capture.foldsNames) return;
+    this.#foldsNames = undefined;
+    const refusal = new Refusal(
+      "unavailable",
+      "The source matches names in another way than the gateway knew. Resume.",
+    );
+    for (const subscription of this.#subscriptions) subscription.end(refusal);
+  }
+
   #takeSeat(grant: Grant | undefined): () => void {
     const { maxSubscribers, maxSubscribersPerToken } = this.#options;
     const seats = this.#seats;
@@ -161,12 +184,8 @@ export class Feed {
     return () => count(-1);
   }
 
-  async #openReader(
-    transport: Transport,
-    from: string,
-    filter: Filter,
-    grant: Grant | undefined,
-  ): Promise<Reader | undefined> {
+  async #openReader(transport: Transport, request: FeedRequest, grant: Grant | undefined): Promise<Reader | undefined> {
+    const { from } = request;
     const { snapshots } = this.#options;
     const isSnapshot = snapshots?.owns(from) === true;
     if (isSnapshot && grant?.snapshot === false) throw new Refusal("forbidden", "The token does not allow snapshots.");
@@ -175,6 +194,9 @@ export class Feed {
       if (this.health.halted) return undefined;
       if (Date.now() > deadline) throw new Refusal("unavailable", "The gateway has yet to reach its source.");
     }
+    // Only a log that has begun says whether names fold.
+    const filter = this.filterOf(request, grant);
+    filter.assertCapturedBy(this.capture);
     if (isSnapshot) return snapshots.open(this, from, filter);
     if (transport === "sse" && filter.hasWhere) await this.#assertPassable(from, filter);
     return this.openCursor(from, filter);

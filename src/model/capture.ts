@@ -43,7 +43,7 @@ export class Capture {
   }
 
   /** What a capture that an operator configured means on a source that does, or does not, fold names. */
-  on({ foldsNames = false }: Partial<CaptureSpec> = {}): Capture {
+  on({ foldsNames }: { readonly foldsNames: boolean }): Capture {
     return new Capture({ ...this.spec, foldsNames });
   }
 

@@ -33,9 +33,11 @@ export function mysqlUpstream(config: Config, logger: Logger): OpenUpstream {
       directory,
       writer,
     });
-    const snapshots = new MysqlSnapshots({ source, capture, connections: config.snapshotConnections, logger });
+    const snapshots = new MysqlSnapshots({ source, connections: config.snapshotConnections, logger });
     return {
-      capture,
+      get capture() {
+        return pipeline.capture;
+      },
       snapshots,
       prepare: () => pipeline.adoptCapture(),
       run: (attempt) => pipeline.run(attempt),

@@ -58,9 +58,10 @@ export class Connection {
 
   async #connect(): Promise<never> {
     const { source, serverId, liveness, position, tables, xaDirectory, window } = this.#assignment;
-    const capture = new Capture(this.#assignment.capture);
     const session = await Session.open(source, this.#timeoutMs);
     const facts = await readServerFacts(session);
+    const { foldsNames } = facts;
+    const capture = new Capture(this.#assignment.capture).on({ foldsNames });
     assertRequirements(facts, capture);
 
     const history = await readHistory(session);
@@ -76,10 +77,10 @@ export class Connection {
       tables,
       xaDirectory,
       serverVersion: facts.version,
-      lowerCaseTableNames: facts.variables.get("lower_case_table_names") !== "0",
+      lowerCaseTableNames: foldsNames,
       side: this.#side,
       window: new WriteWindow(window),
-      report: this.#report,
+      report: (report) => this.#report(report.type === "verified" ? { ...report, foldsNames } : report),
     });
     this.#reading = { history, gtidSet: follower.writer.gtidSet, follower };
     // No rotation can be passed without the second connection, so its lack should show now and not at the first one.

@@ -18,7 +18,7 @@ import type { Attempt } from "../../supervisor/attempt.ts";
 import { PassableHalt, detourOf } from "../../supervisor/gap-permit.ts";
 import type { ResumePoint } from "../../supervisor/gap-permit.ts";
 import type { Liveness } from "../../supervisor/liveness.ts";
-import type { Assignment } from "./protocol.ts";
+import type { Assignment, Report } from "./protocol.ts";
 import { freshPoint, permittedDetour } from "./resume-options.ts";
 import { runThread } from "./thread.ts";
 import type { Ending } from "./thread.ts";
@@ -41,16 +41,26 @@ const gapOf = (reason: string, loss: Loss): AcceptedGap => ({ at: new Date().toI
 /** The host's side of reading MySQL: runs each connection in a thread of its own, and writes what that reports. */
 export class MysqlPipeline {
   readonly #options: MysqlPipelineOptions;
+  readonly #foldingCapture: Capture;
+  /** Once a source has been verified: whether it folds names. Until then the log knows best. */
+  #foldsNames: boolean | undefined;
 
   constructor(options: MysqlPipelineOptions) {
     this.#options = options;
+    this.#foldingCapture = options.capture.on({ foldsNames: true });
+  }
+
+  /** The configured capture, matching names as the source does. */
+  get capture(): Capture {
+    const { capture, writer } = this.#options;
+    const foldsNames = this.#foldsNames ?? writer.log.tip?.segment.opening.capture.foldsNames;
+    return foldsNames ? this.#foldingCapture : capture;
   }
 
   /** Marks the place in the log from which the configured capture holds. */
   async adoptCapture(): Promise<void> {
     const { tip } = this.#options.writer.log;
-    if (tip && decodeCheckpoint(tip.checkpoint).capture !== this.#options.capture.digest)
-      await this.#reopen(tip.anchor);
+    if (tip && decodeCheckpoint(tip.checkpoint).capture !== this.capture.digest) await this.#reopen(tip.anchor);
   }
 
   async run(attempt: Attempt): Promise<void> {
@@ -98,6 +108,14 @@ export class MysqlPipeline {
     await this.#begin({ ...freshPoint(tip.gtidSet), anchor: tip.anchor }, gapOf(permit.halt.reason, loss));
   }
 
+  /** Opens a segment if the log is empty, or if the source has told us something that the last opening lacks. */
+  async #recordSource({ begin, anchor, foldsNames = false }: Extract<Report, { type: "verified" }>): Promise<void> {
+    const isNamedOtherwise = foldsNames !== this.capture.foldsNames;
+    this.#foldsNames = foldsNames;
+    if (begin) await this.#begin(begin);
+    else if (anchor || isNamedOtherwise) await this.#reopen(anchor ?? this.#options.writer.log.tip?.anchor);
+  }
+
   /** Opens a segment where the log ends. */
   #reopen(anchor: ResumePoint["anchor"]): Promise<void> {
     const { checkpoint, gtidSet } = this.#options.writer.log.tip!;
@@ -106,10 +124,10 @@ export class MysqlPipeline {
   }
 
   #begin({ committedAt, ...point }: ResumePoint, gap?: AcceptedGap): Promise<void> {
-    const { writer, capture } = this.#options;
+    const { capture } = this;
     const { count, digest } = new Fingerprint(GtidSet.parse(point.gtidSet));
     const checkpoint = encodeCheckpoint({ count, digest, committedAt, capture: capture.digest, change: 0 });
-    return writer.begin({ ...point, checkpoint, capture: capture.spec, gap });
+    return this.#options.writer.begin({ ...point, checkpoint, capture: capture.spec, gap });
   }
 
   #connect(attempt: Attempt): Promise<Ending | undefined> {
@@ -123,8 +141,7 @@ export class MysqlPipeline {
         case "established":
           return attempt.established();
         case "verified":
-          if (report.begin) durable = stalls.onDisk(this.#begin(report.begin));
-          else if (report.anchor) durable = stalls.onDisk(this.#reopen(report.anchor));
+          durable = stalls.onDisk(this.#recordSource(report));
           // The first table records follow at once, and whoever sees the feed streaming should find them.
           return whenDurable(() => whenDurable(() => attempt.verified()));
         case "blocks":

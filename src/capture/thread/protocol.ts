@@ -15,6 +15,7 @@ export interface Assignment {
   readonly source: SourceAddress;
   readonly serverId: number;
   readonly liveness: Liveness;
+  /** As it was configured. What it means depends on whether the source folds names. */
   readonly capture: CaptureSpec;
   /** Where the log ends or, for an empty one, where it is to begin: `now`, `earliest` or a GTID set. */
   readonly position: Pick<Opening, "gtidSet" | "anchor"> | { readonly start: string };
@@ -32,7 +33,7 @@ export type Report =
   | { type: "alive" }
   | { type: "established" }
   /** The source is the right one. An empty log is to begin at `begin`; another is to note a newly dated `anchor`. */
-  | { type: "verified"; begin?: ResumePoint; anchor?: Opening["anchor"] }
+  | { type: "verified"; begin?: ResumePoint; anchor?: Opening["anchor"]; foldsNames?: boolean }
   /** `count` is the size of the GTID set once these blocks are in the log. */
   | { type: "blocks"; blocks: ArrayBuffer[]; bytes: number; count: bigint }
   /** The blocks so far hold all that the source had at that time. */

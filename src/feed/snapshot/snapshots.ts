@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import type { Capture } from "../../model/capture.ts";
 import { decodeCheckpoint } from "../../model/checkpoint.ts";
 import { Refusal } from "../../model/errors.ts";
 import type { SourceAddress } from "../../mysql/address.ts";
@@ -24,7 +23,6 @@ const RETRY_MS = 5;
 
 interface SnapshotOptions {
   readonly source: SourceAddress;
-  readonly capture: Capture;
   readonly connections: number;
   readonly logger: Logger;
 }
@@ -93,7 +91,7 @@ export class MysqlSnapshots implements Snapshots {
   }
 
   #contextOf(feed: Feed, cursor: Cursor, source: SnapshotSource): SnapshotContext {
-    const catalog = new Catalog(cursor.filter, this.#options.capture.on(feed.log.tip!.segment.opening.capture));
+    const catalog = new Catalog(cursor.filter, feed.capture);
     return { feed, cursor, filter: digestOf(cursor.filter), source, catalog, bookmarks: this.#bookmarks };
   }
 }

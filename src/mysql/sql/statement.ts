@@ -93,7 +93,7 @@ export function parseStatement(text: string, context: SqlContext): Statement {
       return definition("truncate", [sql.table()]);
     case "REPAIR":
       // A repair discards the rows that it cannot read.
-      sql.skipAll("TABLE", "TABLES");
+      sql.accept("TABLE", "TABLES");
       return definition("alter", sql.tables());
     case "SET":
       if (sql.sees("PASSWORD", "DEFAULT")) return INERT;
