@@ -126,6 +126,13 @@ export const HALTS = {
     loss: ONE_TRANSACTION,
     remedy: `Find the session that sets \`binlog_format\`, or \`--exclude\` the table that it writes. ${STEP_OVER}`,
   },
+  unlogged_change: {
+    meaning:
+      "A captured table was dropped, replaced or loaded with nothing logged. Restoring a `mysqldump` does that, unless it was made with `--set-gtid-purged=OFF`.",
+    loss: "Subscribers may hold other rows than the source for the tables in `details.tables`. No other table is concerned.",
+    remedy:
+      "Let the restore finish, run `tailrace resume --accept-gap`, and have the subscribers of those tables take a new snapshot. No transaction is skipped.",
+  },
   unsupported_event: {
     meaning: "The binary log holds an event, type or statement that Tailrace does not understand well enough to skip.",
     loss: ONE_TRANSACTION,

@@ -1,6 +1,8 @@
 import type { GtidSet } from "../model/gtid/gtid-set.ts";
 import { Halt } from "../model/halts.ts";
 import { readCommitting, readExecuted, readPurged } from "./gtid-variables.ts";
+import { readActivity } from "./server-activity.ts";
+import type { Activity } from "./server-activity.ts";
 import type { Session } from "./session.ts";
 
 type Querier = Pick<Session, "query">;
@@ -14,6 +16,7 @@ export interface History {
   readonly at: number;
   readonly executed: GtidSet;
   readonly purged: GtidSet;
+  readonly activity: Activity;
   /** Changes with the server, and with every RESET statement: a reset can reuse GTIDs and show no other trace. */
   readonly incarnation: string;
 }
@@ -33,9 +36,8 @@ export async function readHistory(source: Querier): Promise<History> {
   const query = source.query.bind(source);
   const purged = await readPurged(query);
   const executed = await readExecuted(query);
-  const [server] = await query("SELECT @@global.server_uuid AS uuid");
-  const [resets] = await query("SHOW GLOBAL STATUS LIKE 'Com_reset'");
-  return { at, executed, purged, incarnation: `${String(server?.uuid)} ${String(resets?.Value)}` };
+  const activity = await readActivity(query);
+  return { at, executed, purged, activity, incarnation: `${activity.server} ${activity.resets}` };
 }
 
 /** Halts unless the server has everything that we had before `history` was read. MySQL itself would not object. */

@@ -52,13 +52,30 @@ halts on the failure after its maximum. A resume or a restart refills both.
 A gateway holds two connections, which must reach the same server: the stream, and one that reads ${code("gtid_executed")} every
 second to measure lag and to notice a reset.
 
+## Changes that are not logged
+
+A restored dump writes nothing to the binary log. The gateway therefore reads the captured tables' creation times whenever
+the source counts DDL, and halts with ${code("unlogged_change")} where logged DDL does not explain one: within seconds as a rule,
+and also for what was done while it was stopped. The times are kept for one server, and taken anew after a failover.
+
+An unlogged index or ${code("OPTIMIZE")} changes the time too, and does not halt unless it cannot be told from a restore:
+
+- MySQL restarted after it, before the gateway had looked; or
+- some session made a table with nothing logged at the same time. A temporary table counts only if the Performance Schema
+  is off or hidden from the account, and the indexed table is empty or has been written since.
+
+After a reset, the source reuses GTIDs. The gateway compares its last transaction with the source's. If that one is purged,
+it goes by the numbers and ages of the binary log files, and by how many transactions the server has counted since a
+${code("RESET")}. Ordinary expiry and ${code("RESET REPLICA")} do not halt.
+
 ## What cannot be seen
 
-- Writes made with ${code("sql_log_bin = 0")}.
+- Row writes and ${code("TRUNCATE")} under ${code("sql_log_bin = 0")}, to a table that is not made again.
+- A table that is replaced with nothing logged in the second in which it was made, or whose next logged DDL comes before
+  the gateway has looked.
 - Writes made while ${code("gtid_mode")} was off, if it is on again and their binary logs are purged before the gateway connects.
-- A reset that reuses GTIDs while the gateway is disconnected, if there is no transaction to compare. That is so when the
-  source has purged the feed's last one, and until the first one after a step to the present or after a start on a source
-  with GTIDs of several origins.
+- A reset while the gateway is away, if the source then reuses all our GTIDs, purges them, passes the number of our last
+  binary log file, and restarts.
 
 ## Diagnostics channels
 

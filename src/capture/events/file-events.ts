@@ -23,3 +23,7 @@ export function readFileStart({ bytes, start }: BinlogEvent): FileStart {
     isFirstOfRun: bytes.readUInt32LE(body + AT.SERVER_START) !== 0,
   };
 }
+
+/** The body of a ROTATE is a position u64, and the name of the file whose events follow. */
+export const readNextFileName = ({ bytes, start, end }: BinlogEvent): string =>
+  bytes.toString("utf8", start + HEADER.LENGTH + 8, end);

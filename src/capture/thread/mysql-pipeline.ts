@@ -18,6 +18,7 @@ import type { Attempt } from "../../supervisor/attempt.ts";
 import { PassableHalt, detourOf } from "../../supervisor/gap-permit.ts";
 import type { ResumePoint } from "../../supervisor/gap-permit.ts";
 import type { Liveness } from "../../supervisor/liveness.ts";
+import { acceptUnloggedChanges } from "../unlogged/baseline.ts";
 import type { Assignment, Report } from "./protocol.ts";
 import { freshPoint, permittedDetour } from "./resume-options.ts";
 import { runThread } from "./thread.ts";
@@ -67,6 +68,7 @@ export class MysqlPipeline {
     const { writer, directory } = this.#options;
     await this.adoptCapture();
     await this.#recordConfinedGap(attempt);
+    if (writer.log.tip === undefined) await this.#forgetSource();
     const ending = await this.#connect(attempt);
     if (ending === undefined) return;
     await writer.drain();
@@ -84,7 +86,13 @@ export class MysqlPipeline {
     // The way from the old anchor is known to be readable as far as the nearest point, and no further.
     const { anchor } = detour.to.historyChanged ? detour.to : (writer.log.tip ?? {});
     await attempt.stalls.onDisk(this.#begin({ ...detour.to, anchor }, gapOf(reason, detour.loss)));
+    if (!detour.loss.tablesComplete) await this.#forgetSource();
     return this.run(attempt);
+  }
+
+  /** What was seen of the source before a gap, or before the log began, says nothing of what comes after. */
+  #forgetSource(): Promise<void> {
+    return rm(this.#options.directory.source, { recursive: true, force: true });
   }
 
   #patiently(halt: Halt): Halt | PostponedHalt {
@@ -106,6 +114,7 @@ export class MysqlPipeline {
     if (!tip || !loss || !isConfined(loss)) return;
     attempt.spendGapPermit();
     await this.#begin({ ...freshPoint(tip.gtidSet), anchor: tip.anchor }, gapOf(permit.halt.reason, loss));
+    acceptUnloggedChanges(this.#options.directory.source, loss.tables ?? []);
   }
 
   /** Opens a segment if the log is empty, or if the source has told us something that the last opening lacks. */
@@ -177,7 +186,9 @@ export class MysqlPipeline {
       capture: capture.spec,
       position: tip ? { gtidSet: tip.gtidSet.toString(), anchor: tip.anchor } : { start },
       tables: this.#tablesAtEnd(),
+      state: tip?.state,
       xaDirectory: directory.xa,
+      sourceDirectory: directory.source,
       spillPath: directory.spill,
       window: window.memory,
     };

@@ -21,7 +21,9 @@ export interface Assignment {
   readonly position: Pick<Opening, "gtidSet" | "anchor"> | { readonly start: string };
   /** What the log holds of its tables there. */
   readonly tables: readonly TableRecord[];
+  readonly state: Opening["state"];
   readonly xaDirectory: string;
+  readonly sourceDirectory: string;
   readonly spillPath: string;
   /** The memory of a `WriteWindow`. */
   readonly window: SharedArrayBuffer;

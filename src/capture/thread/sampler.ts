@@ -10,6 +10,7 @@ const IDLE_HEARTBEATS = 3;
 
 /** Compares the stream with the source's own account of its history: a dump does not say when that has changed. */
 export class Sampler {
+  latest: History;
   readonly #source: SideSession;
   readonly #incarnation: string;
   readonly #ours: GtidSet;
@@ -20,6 +21,7 @@ export class Sampler {
 
   /** @param ours The live set of what has been read. */
   constructor(source: SideSession, atConnect: History, ours: GtidSet) {
+    this.latest = atConnect;
     this.#source = source;
     this.#incarnation = atConnect.incarnation;
     this.#ours = ours;
@@ -32,6 +34,7 @@ export class Sampler {
     const history = await readHistory(this.#source);
     await assertSameHistory(this.#source, history, ours);
     if (history.incarnation !== this.#incarnation) return false;
+    this.latest = history;
     this.#ahead = [...this.#ahead, history].slice(-KEPT_SAMPLES);
     this.#sampledSinceHeartbeat = true;
     return true;

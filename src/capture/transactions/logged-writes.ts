@@ -2,15 +2,19 @@ import type { Capture } from "../../model/capture.ts";
 import { Halt } from "../../model/halts.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
+import { hasHiddenTrigger } from "../../mysql/catalogue/hidden-triggers.ts";
+import { folded } from "../../mysql/catalogue/scope.ts";
+import { Grants } from "../../mysql/grants.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
 import { SqlTokens } from "../../mysql/sql/tokens.ts";
 import type { Query } from "../events/query-event.ts";
 
 /** The ways for a statement to write a table that it does not name. A body that the account cannot see is null. */
 const INDIRECTIONS = `
-  SELECT 'view' AS kind, TABLE_SCHEMA AS \`schema\`, TABLE_NAME AS name, NULL AS body
+  SELECT 'view' AS kind, ${folded("TABLE_SCHEMA")} AS \`schema\`, ${folded("TABLE_NAME")} AS name, NULL AS body
     FROM information_schema.TABLES WHERE TABLE_TYPE = 'VIEW'
-  UNION ALL SELECT 'trigger', EVENT_OBJECT_SCHEMA, EVENT_OBJECT_TABLE, ACTION_STATEMENT FROM information_schema.TRIGGERS
+  UNION ALL SELECT 'trigger', ${folded("EVENT_OBJECT_SCHEMA")}, ${folded("EVENT_OBJECT_TABLE")}, ACTION_STATEMENT
+    FROM information_schema.TRIGGERS
   UNION ALL SELECT 'function', ROUTINE_SCHEMA, ROUTINE_NAME, ROUTINE_DEFINITION
     FROM information_schema.ROUTINES WHERE ROUTINE_TYPE = 'FUNCTION' AND ROUTINE_SCHEMA <> 'sys'`;
 /**
@@ -24,14 +28,9 @@ const BETWEEN_NAMES = /[^\w$\u0080-\uffff]+/;
 interface Indirections {
   readonly tables: Set<string>;
   readonly functions: Set<string>;
-}
-
-/** The name before each opening parenthesis, in lower case. */
-function* callsIn(sql: SqlTokens): Generator<string> {
-  while (!sql.done) {
-    const { kind, text } = sql.take();
-    if ((kind === "word" || kind === "name") && sql.sees("(")) yield text.toLowerCase();
-  }
+  /** Their bodies are hidden from most accounts, so each may call any of those functions. */
+  readonly views: Set<string>;
+  readonly grants: Grants;
 }
 
 const logged = (what: string, details = {}): Halt =>
@@ -43,6 +42,8 @@ export class LoggedWrites {
   readonly #query: SourceQuery;
   #indirections: Indirections | undefined;
   readonly #targets = new Map<string, TableName>();
+  /** In lower case: every name in the statements, and those that stand before a parenthesis. */
+  readonly #names = new Set<string>();
   readonly #calls = new Set<string>();
 
   constructor(capture: Capture, query: SourceQuery) {
@@ -66,7 +67,12 @@ export class LoggedWrites {
     if (unnamed !== undefined) throw logged("that reached a captured schema indirectly", { schema: unnamed });
 
     for (const table of tables) this.#targets.set(tableKey(table), table);
-    for (const name of callsIn(new SqlTokens(text, { ...query, serverVersion: Infinity }))) this.#calls.add(name);
+    for (const sql = new SqlTokens(text, { ...query, serverVersion: Infinity }); !sql.done;) {
+      const { kind, text: name } = sql.take();
+      if (kind !== "word" && kind !== "name") continue;
+      this.#names.add(name.toLowerCase());
+      if (sql.sees("(")) this.#calls.add(name.toLowerCase());
+    }
   }
 
   forgetDefinitions(): void {
@@ -75,16 +81,23 @@ export class LoggedWrites {
 
   /** Before the commit: looks for views, triggers and functions behind the writes that passed. */
   finish(): Promise<void> | undefined {
-    return this.#targets.size + this.#calls.size === 0 ? undefined : this.#checkIndirections();
+    return this.#names.size === 0 ? undefined : this.#checkIndirections();
   }
 
   async #checkIndirections(): Promise<void> {
-    const { tables, functions } = (this.#indirections ??= await readIndirections(this.#query));
+    const { tables, functions, views, grants } = (this.#indirections ??= await readIndirections(this.#query));
     for (const [key, table] of this.#targets) {
       if (tables.has(key)) throw logged("to a view, or to a table whose trigger writes,", table);
+      if (await hasHiddenTrigger(this.#query, grants, table.schema)) {
+        throw logged("to a table whose triggers the account cannot see (it lacks TRIGGER)", table);
+      }
     }
     for (const name of this.#calls) if (functions.has(name)) throw logged("by a stored function");
+    for (const name of functions.size > 0 ? this.#names : []) {
+      if (views.has(name)) throw logged("that reads a view, which may call a function that writes,");
+    }
     this.#targets.clear();
+    this.#names.clear();
     this.#calls.clear();
   }
 }
@@ -97,6 +110,8 @@ async function readIndirections(query: SourceQuery): Promise<Indirections> {
     body.split(BETWEEN_NAMES).some((word) => stored.has(word.toLowerCase()));
   const writers = rows.filter(({ body }) => typeof body !== "string" || WRITES.test(body) || callsStored(body));
   return {
+    grants: await Grants.read(query),
+    views: new Set(rows.filter(({ kind }) => kind === "view").map(nameOf)),
     functions: new Set(writers.filter(({ kind }) => kind === "function").map(nameOf)),
     tables: new Set(
       writers

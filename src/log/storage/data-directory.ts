@@ -19,6 +19,8 @@ export interface DataDirectory {
   readonly serverId: number;
   readonly log: string;
   readonly xa: string;
+  /** What has been seen of the source outside its binary log. */
+  readonly source: string;
   readonly consumers: string;
   readonly halt: string;
   /** Holds one event that is too large for memory. */
@@ -42,6 +44,7 @@ export async function openDataDirectory(path: string): Promise<DataDirectory> {
       serverId: await readIdentity(join(root, "tailrace.json")),
       log: join(root, "log"),
       xa: join(root, "xa"),
+      source: join(root, "source"),
       consumers: join(root, "consumers"),
       halt: join(root, "halt.json"),
       spill: join(root, "spill"),

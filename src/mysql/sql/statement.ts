@@ -35,11 +35,11 @@ export type Statement =
   | Definition
   /** Data changed by text. `tables` is absent for a stored function, whose call is logged only if it wrote. */
   | { readonly kind: "write"; readonly tables?: readonly TableName[] }
-  /** Changes no table's rows or shape. */
-  | { readonly kind: "inert" };
+  /** Changes no table's rows or shape. It may have `rebuilt` tables, or have made the `ensured` one if that was missing. */
+  | { readonly kind: "inert"; readonly rebuilt?: readonly TableName[]; readonly ensured?: TableName };
 
 const INERT: Statement = { kind: "inert" };
-const INERT_VERBS = ["GRANT", "REVOKE", "ANALYZE", "OPTIMIZE", "FLUSH", "INSTALL", "UNINSTALL"];
+const INERT_VERBS = ["GRANT", "REVOKE", "ANALYZE", "FLUSH", "INSTALL", "UNINSTALL"];
 /** The words after CREATE, ALTER or DROP that show its object to hold no rows. OR opens OR REPLACE. */
 const INERT_OBJECTS = `USER ROLE VIEW TRIGGER PROCEDURE FUNCTION AGGREGATE EVENT LIBRARY DEFINER ALGORITHM SQL OR JSON
   DATABASE SCHEMA TABLESPACE UNDO LOGFILE SERVER INSTANCE RESOURCE REFERENCE MASKING COMPRESSION_DICTIONARY`.split(
@@ -91,6 +91,9 @@ export function parseStatement(text: string, context: SqlContext): Statement {
     case "TRUNCATE":
       sql.accept("TABLE");
       return definition("truncate", [sql.table()]);
+    case "OPTIMIZE":
+      sql.skipAll("TABLE", "TABLES");
+      return { kind: "inert", rebuilt: sql.tables() };
     case "REPAIR":
       // A repair discards the rows that it cannot read.
       sql.accept("TABLE", "TABLES");
@@ -155,7 +158,7 @@ function readCreate(sql: SqlNames, { isAtomicDdl }: SqlContext): Statement {
     if (key === "START" && sql.sees("TRANSACTION")) isCertain = true;
   }
   // The server logs IF NOT EXISTS even when the table does exist. Only for InnoDB does it show the difference.
-  return isCertain ? created : INERT;
+  return isCertain ? created : { kind: "inert", ensured: name };
 }
 
 function readDrop(sql: SqlNames): Statement {

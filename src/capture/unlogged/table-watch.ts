@@ -1,0 +1,182 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import type { JsonFile } from "../../log/storage/json-file.ts";
+import type { Capture } from "../../model/capture.ts";
+import { GtidSet } from "../../model/gtid/gtid-set.ts";
+import { Interruption } from "../../model/interruption.ts";
+import { parseTableKey } from "../../model/table-name.ts";
+import type { TableName } from "../../model/table-name.ts";
+import { readCreationTimes } from "../../mysql/catalogue/creation-times.ts";
+import { readHistory } from "../../mysql/history.ts";
+import type { History } from "../../mysql/history.ts";
+import { hasRestarted } from "../../mysql/server-activity.ts";
+import type { Activity } from "../../mysql/server-activity.ts";
+import type { SourceQuery } from "../../mysql/source-query.ts";
+import { ABSENT, adopt, applyActivity, applyDefinition, baselineFile } from "./baseline.ts";
+import type { Baseline } from "./baseline.ts";
+import { mayHaveOtherRows } from "./evidence.ts";
+import type { Doubt } from "./evidence.ts";
+import { LoggedDefinitions } from "./logged-definitions.ts";
+import type { LoggedDefinition } from "./logged-definitions.ts";
+
+/** Readings take at most a thirtieth of one connection's time, unless two would then not fit in a minute. */
+const REST = { FACTOR: 30, LEAST_MS: 1000, MOST_MS: 20_000 } as const;
+/** Tables are read this often even if the source counts no DDL, since a long statement is counted when it starts. */
+const IDLE_SECONDS = 300;
+const CATCH_UP_POLL_MS = 50;
+
+interface TableWatchOptions {
+  readonly directory: string;
+  readonly capture: Capture;
+  readonly query: SourceQuery;
+  /** The live set of what the stream has brought. */
+  readonly ours: GtidSet;
+  /** The latest sample of the server that the stream comes from. */
+  readonly sample: () => History;
+}
+
+interface Reading {
+  readonly before: History;
+  readonly times: Map<string, number>;
+  readonly after: History;
+}
+
+const isStale = (last: Activity | undefined, activity: Activity): boolean =>
+  last === undefined || hasRestarted(last, activity) || activity.now - last.now >= IDLE_SECONDS;
+
+/**
+ * Finds tables that were replaced with nothing logged, as by restoring a dump. It compares their creation times with
+ * what the logged DDL explains, once the stream has brought all the DDL that a reading could reflect.
+ */
+export class TableWatch {
+  readonly definitions: LoggedDefinitions;
+  readonly #options: TableWatchOptions;
+  readonly #file: JsonFile<Baseline>;
+  #baseline: Baseline | undefined;
+  #saved: Activity | undefined;
+  /** Whether the last reading may have come in the middle of something. */
+  #isUnsettled = true;
+  #restMs: number = REST.LEAST_MS;
+
+  constructor(options: TableWatchOptions) {
+    this.#options = options;
+    this.definitions = new LoggedDefinitions(options.directory, options.capture);
+    this.#file = baselineFile(options.directory);
+    const stored = this.#file.read();
+    // Each server has creation times of its own.
+    if (stored?.activity.server === options.sample().activity.server) this.#baseline = stored;
+  }
+
+  /** Takes a baseline if there is none, so that nothing done once the feed streams can pass for the original state. */
+  async start(): Promise<void> {
+    if (this.#baseline === undefined) await this.#look().catch(passOverInterruption);
+  }
+
+  /** Resolves once there are such tables. */
+  async findReplaced(): Promise<TableName[]> {
+    for (; ; await sleep(this.#restMs)) {
+      const replaced = this.#isDue(this.#options.sample().activity) && (await this.#look().catch(passOverInterruption));
+      if (replaced) return replaced;
+    }
+  }
+
+  #isDue(activity: Activity): boolean {
+    const last = this.#baseline?.activity;
+    if (this.#isUnsettled || !this.definitions.isEmpty) return true;
+    return isStale(last, activity) || activity.definitions !== last?.definitions;
+  }
+
+  async #look(): Promise<TableName[] | undefined> {
+    const { query, capture, ours, sample } = this.#options;
+    const before = await readHistory({ query });
+    const times = await readCreationTimes(query, capture);
+    const after = await readHistory({ query });
+    this.#restMs = Math.min(Math.max((after.at - before.at) * REST.FACTOR, REST.LEAST_MS), REST.MOST_MS);
+    if ([before, after].some(({ incarnation }) => incarnation !== sample().incarnation)) return undefined;
+    if (this.#baseline === undefined) return void this.#begin({ before, times, after });
+    while (!ours.contains(after.executed)) await sleep(CATCH_UP_POLL_MS);
+    return this.#judge(structuredClone(this.#baseline), { before, times, after });
+  }
+
+  #begin({ before: { executed, activity }, times }: Reading): void {
+    const baseline: Baseline = {
+      capture: this.#options.capture.digest,
+      executed: String(executed),
+      activity,
+      tables: {},
+      doubted: {},
+      halted: {},
+      settledAt: activity.now,
+      unloggedCreateAt: 0,
+      lockAt: 0,
+      importAt: 0,
+    };
+    for (const [key, madeAt] of times) adopt(baseline, key, madeAt);
+    this.#save((this.#baseline = baseline));
+  }
+
+  #save(baseline: Baseline): void {
+    this.#file.write(baseline);
+    this.#saved = baseline.activity;
+  }
+
+  async #judge(baseline: Baseline, { before, times }: Reading): Promise<TableName[] | undefined> {
+    const later = new Set(this.definitions.outside(before.executed));
+    const reflected = this.definitions.outside(GtidSet.parse(baseline.executed)).filter((one) => !later.has(one));
+    const isBusy = before.activity.definitions !== baseline.activity.definitions;
+    for (const definition of reflected) applyDefinition(baseline, definition);
+    applyActivity(baseline, before.activity, reflected);
+    baseline.executed = String(before.executed);
+
+    // Some DDL shows before it is logged, so a doubt counts only when two readings agree on it.
+    const doubts = this.#compare(baseline, times, later);
+    const lasting = doubts.filter(([key, madeAt]) => baseline.doubted[key] === madeAt);
+    const isReplaced =
+      lasting.some(([key]) => key in baseline.halted) ||
+      (lasting.length > 0 && (await mayHaveOtherRows(this.#options.query, baseline, lasting)));
+    if (!isReplaced) for (const [key, madeAt] of lasting) adopt(baseline, key, madeAt);
+    if (doubts.length === 0) baseline.settledAt = before.activity.now;
+    baseline.doubted = Object.fromEntries(doubts);
+    if (isReplaced || doubts.length === 0) baseline.halted = baseline.doubted;
+
+    // Temporary tables can keep the counts moving for ever, and counts alone are not worth a write each time.
+    const isNews = doubts.length + reflected.length > 0 || !isDeepStrictEqual(baseline.tables, this.#baseline?.tables);
+    if (isNews || isStale(this.#saved, baseline.activity)) this.#save(baseline);
+    this.#baseline = baseline;
+    this.#isUnsettled = isBusy || doubts.length > 0;
+    this.definitions.forgetWithin(before.executed);
+    return isReplaced ? doubts.map(([key]) => parseTableKey(key)) : undefined;
+  }
+
+  /** Adopts what the baseline explains, and gives the rest. A table with `later` DDL is left for the next reading. */
+  #compare(baseline: Baseline, times: Map<string, number>, later: Set<LoggedDefinition>): Doubt[] {
+    const { capture } = this.#options;
+    const moving = new Set([...later].flatMap(({ effects }) => effects.map(({ key }) => key)));
+    const isCaptureNew = baseline.capture !== capture.digest;
+    baseline.capture = capture.digest;
+    const doubts: Doubt[] = [];
+    for (const key of new Set([...times.keys(), ...Object.keys(baseline.tables)])) {
+      if (moving.has(key) || moving.has(key.slice(0, key.indexOf("\0") + 1))) continue;
+      const [known, madeAt = ABSENT] = [baseline.tables[key], times.get(key)];
+      if (isExplained(baseline, known, madeAt) ?? isCaptureNew) adopt(baseline, key, madeAt);
+      else doubts.push([key, madeAt]);
+    }
+    return doubts;
+  }
+}
+
+/** Undefined for a table that has come or gone, as it also does when the capture changes. */
+function isExplained(
+  baseline: Baseline,
+  known: Baseline["tables"][string] | undefined,
+  madeAt: number,
+): boolean | undefined {
+  if (madeAt === ABSENT) return known?.wasSeen ? undefined : true;
+  // With no CREATE TABLE since, a later time is that of an index or a rebuild.
+  return known && (madeAt <= known.madeBy || madeAt > Math.max(baseline.unloggedCreateAt, baseline.importAt));
+}
+
+/** A reading that cannot be had now is taken again later. */
+function passOverInterruption(error: unknown): undefined {
+  if (!(error instanceof Interruption)) throw error;
+}
