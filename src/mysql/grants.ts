@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { SourceQuery } from "./source-query.ts";
 import { SqlTokens } from "./sql/tokens.ts";
 
@@ -19,7 +20,7 @@ export class Grants {
   /** With `partial_revokes` on, a grant names its schema letter for letter, backslashes included. */
   private constructor(grants: readonly Grant[], hasPartialRevokes: boolean) {
     this.#grants = grants;
-    this.#matchesSchema = hasPartialRevokes ? (granted, schema) => granted === schema : matchesLike;
+    this.#matchesSchema = hasPartialRevokes ? Object.is : matchesLike;
   }
 
   static async read(query: SourceQuery): Promise<Grants> {
@@ -39,6 +40,10 @@ export class Grants {
   /** The schemas that a partial revoke takes out of a global grant. */
   get revoked(): string[] {
     return this.#grants.flatMap(({ isRevoked, schema }) => (isRevoked && schema !== undefined ? [schema] : []));
+  }
+
+  equals(other: Grants): boolean {
+    return this.#matchesSchema === other.#matchesSchema && isDeepStrictEqual(this.#grants, other.#grants);
   }
 
   /** With no table: whether it sees all that the schema could hold. */

@@ -100,8 +100,60 @@ test("keys are read once, and again after DDL", async () => {
   expect(await run("DELETE FROM owners")).toEqual(["delete owners 2"]);
 });
 
-test("a gateway that lags behind a parent's last key says that it cannot tell", async () => {
-  expect(await changesOf("DELETE FROM pets; DROP TABLE toys")).toEqual(["delete pets 1", "cascade null", "drop toys"]);
+test("DDL on tables with no part in a key reads no keys", async () => {
+  let queries = 0;
+  const { feed } = newAssembler(mysql, (await record(mysql, "DO 0")).count, {
+    query: (sql: string) => (queries++, mysql.sql(sql)),
+  });
+  await feed(...(await record(mysql, DELETE)).transactions);
+  const asked = queries;
+  const unrelated = "CREATE TABLE other (id INT); TRUNCATE notes; ALTER TABLE notes ADD x INT; DROP TABLE other";
+  await feed(...(await record(mysql, `${unrelated}; DELETE FROM cars`)).transactions);
+  expect(queries).toBe(asked);
+});
+
+test("keys follow a parent that is renamed, and so do its columns", async () => {
+  const { feed, committed } = newAssembler(mysql, (await record(mysql, "DO 0")).count);
+  for (const write of [
+    DELETE,
+    "ALTER TABLE owners RENAME TO people, RENAME COLUMN code TO tag",
+    "UPDATE people SET tag = 7",
+  ]) {
+    await feed(...(await record(mysql, write)).transactions);
+  }
+  expect(outline(committed().at(-1), home)).toEqual(["update people 2", "cascade cars", "cascade fines"]);
+});
+
+test.each([
+  [
+    "RENAME TABLE owners TO people",
+    ["rename owners people", "cascade cars", "cascade pets", "cascade fines", "cascade toys"],
+  ],
+  ["SET foreign_key_checks = 0; DROP TABLE pets; SET foreign_key_checks = 1", ["drop pets", "cascade toys"]],
+])("a gateway that lags behind %s tells of the children there", async (ddl, expected) => {
+  expect(await changesOf(`${DELETE}; ${ddl}`)).toEqual(["delete owners 1", ...expected]);
+});
+
+test("a notice that was put off to later DDL is not lost at a reconnect between the two", async () => {
+  const { transactions, count } = await record(mysql, `${DELETE}; ALTER TABLE pets DROP FOREIGN KEY own`);
+  const { feed, committed } = newAssembler(mysql, count + 1n, { countAtReconnect: count + 2n });
+  await feed(transactions[1]);
+  expect(outline(committed()[0], home)).toEqual(["alter pets", "cascade pets", "cascade toys"]);
+});
+
+test("a child, or a table between, in a schema that the account cannot see is not passed over", async () => {
+  await mysql.sql(`CREATE USER blind; GRANT SELECT ON ${home}.* TO blind; CREATE DATABASE hidden;
+    CREATE TABLE hidden.pages (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES ${home}.notes (id) ON DELETE CASCADE);
+    CREATE TABLE words (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES hidden.pages (id) ON DELETE CASCADE)`);
+  const account = await mysql.connect({ user: "blind" });
+  const query = async (sql: string) => (await account.query(sql))[0];
+  const write = "DELETE FROM notes; INSERT INTO notes VALUES (1); UPDATE owners SET name = RAND()";
+  const notices = async (include: string[]) =>
+    (await changesOf(write, { query, capture: new Capture({ include }) })).filter((line) => line.startsWith("cascade"));
+  expect(await notices([])).toEqual(["cascade words", "cascade null"]);
+  expect(await notices([`${home}.*`])).toEqual(["cascade words"]);
+  await mysql.sql("DROP TABLE words");
+  await account.end();
 });
 
 test("a gateway that lags behind one key of several tells of it when it sees it go", async () => {
@@ -120,10 +172,12 @@ test("a gateway that lags behind a child's rename tells again under the new name
 
 test.each([
   ["USAGE ON *.*", [], ["cascade null"]],
-  ["SELECT ON $.*", [], ["cascade pets", "cascade toys"]],
-  ["REFERENCES ON $.*", [], ["cascade pets", "cascade toys"]],
-  ["INSERT, SELECT ON `d_%`.*", [], ["cascade pets", "cascade toys"]],
-  ["SELECT ON `d\\_%`.*", [], ["cascade null"]],
+  ["SELECT ON *.*", [], ["cascade pets", "cascade toys"]],
+  ["SELECT ON $.*", [], ["cascade pets", "cascade toys", "cascade null"]],
+  ["SELECT ON $.*", ["$.*"], ["cascade pets", "cascade toys"]],
+  ["REFERENCES ON $.*", ["$.*"], ["cascade pets", "cascade toys"]],
+  ["INSERT, SELECT ON `d_%`.*", ["db*.*"], ["cascade pets", "cascade toys"]],
+  ["SELECT ON `d\\_%`.*", ["$.*"], ["cascade null"]],
   ["SELECT (id) ON $.pets", ["$.pets"], ["cascade null"]],
   ["SELECT ON $.pets", [], ["cascade pets", "cascade null"]],
   ["SELECT ON $.pets", ["$.pets"], ["cascade pets"]],

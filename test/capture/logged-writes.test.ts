@@ -84,7 +84,8 @@ test("a trigger that reaches a captured schema halts even if the account cannot 
   await mysql.sql(`CREATE TABLE t (v INT); USE tools; CREATE TABLE source (v INT);
     CREATE TRIGGER g AFTER INSERT ON source FOR EACH ROW INSERT INTO ${home}.t VALUES (1)`);
   const write = "SET binlog_format = STATEMENT; INSERT INTO source VALUES (1); SET binlog_format = ROW";
-  await expect(assemble(mysql, write, { capture, query: async () => [] })).rejects.toMatchObject({
+  const query = async (sql: string) => (sql.includes("information_schema") ? [] : mysql.sql(sql));
+  await expect(assemble(mysql, write, { capture, query })).rejects.toMatchObject({
     reason: "statement_logged",
     details: { schema: home },
   });

@@ -40,6 +40,7 @@ export function newAssembler(mysql: Mysql, count: bigint, options = {}) {
     count,
     beginChange: () => out.length > 0 && out.text(","),
     recordState() {},
+    markDerived() {},
     commit() {
       committed.push(`[${out.written().toString()}]`);
       out.length = 0;

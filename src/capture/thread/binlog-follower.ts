@@ -1,5 +1,6 @@
 import type { WriteWindow } from "../../log/write-window.ts";
 import type { Commit } from "../../model/gtid/commit.ts";
+import { Fingerprint } from "../../model/gtid/fingerprint.ts";
 import { decodeGtidSet } from "../../model/gtid/gtid-encoding.ts";
 import { formatGtid } from "../../model/gtid/gtid-set.ts";
 import { Halt, toHalt } from "../../model/halts.ts";
@@ -66,7 +67,8 @@ export class BinlogFollower {
     this.writer = new TransactionWriter(start.gtidSet, capture.digest, (block) => this.#emit(block.buffer));
     const query: SourceQuery = (sql) => side.query(sql);
     const recorder = new TableRecorder(this.writer, capture, options.tables);
-    this.#assembler = new Assembler({ ...options, sink: this.writer, query, recorder });
+    const countAtReconnect = start.logIsEmpty ? undefined : new Fingerprint(history.executed).count;
+    this.#assembler = new Assembler({ ...options, sink: this.writer, query, recorder, countAtReconnect });
     this.catalogue = new CatalogueFollower(query, capture, this.writer, recorder);
     this.sampler = new Sampler(side, history, this.writer.gtidSet);
   }

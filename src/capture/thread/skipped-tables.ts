@@ -4,7 +4,7 @@ import { formatGtid } from "../../model/gtid/gtid-set.ts";
 import type { Gtid, GtidSet } from "../../model/gtid/gtid-set.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
-import { readForeignKeys } from "../../mysql/catalogue/foreign-keys.ts";
+import { Catalogue } from "../../mysql/catalogue/catalogue.ts";
 import { Session } from "../../mysql/session.ts";
 import { parseStatement } from "../../mysql/sql/statement.ts";
 import { startDump } from "../dump/dump.ts";
@@ -89,9 +89,10 @@ class Census {
     const { query, capture } = this.#traits;
     if (this.#isInDoubt || this.captured(capture) === null) return false;
     if (!this.#changesOldRows) return true;
-    const keys = await readForeignKeys(query, capture);
-    return [...this.#tables.values()].every(
-      (table) => keys.areCompleteFor(table) && keys.referringTo(table).length === 0,
+    const catalogue = new Catalogue(query, capture);
+    await catalogue.refresh(undefined);
+    return (
+      !catalogue.hidesKeys && [...this.#tables.values()].every((table) => catalogue.referringTo(table).length === 0)
     );
   }
 

@@ -5,6 +5,8 @@ import { Halt } from "../../model/halts.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
 import { parseStatement } from "../../mysql/sql/statement.ts";
 import type { Statement } from "../../mysql/sql/statement.ts";
+import { Cascades } from "../cascades/cascades.ts";
+import type { CascadeOptions } from "../cascades/cascades.ts";
 import { EventType, HEADER } from "../events/event.ts";
 import type { BinlogEvent } from "../events/event.ts";
 import { payloadEvents } from "../events/payload.ts";
@@ -19,7 +21,7 @@ import type { Prepared } from "./prepared-transactions.ts";
 import { TemporaryTables } from "./temporary-tables.ts";
 import type { TransactionSink } from "./transaction-sink.ts";
 
-export interface AssemblerOptions {
+export interface AssemblerOptions extends CascadeOptions {
   /** Holds nothing that is not durable when the assembler is made. */
   readonly sink: TransactionSink;
   readonly capture: Capture;
@@ -50,6 +52,7 @@ const misplaced = (): Halt => new Halt("unsupported_event", "The events of a tra
 export class Assembler {
   readonly #options: AssemblerOptions;
   readonly #sink: TransactionSink;
+  readonly #cascades: Cascades;
   readonly #changes: Changes;
   readonly #prepared: PreparedTransactions;
   readonly #temporaryTables: TemporaryTables;
@@ -62,7 +65,9 @@ export class Assembler {
     this.#options = options;
     this.#sink = options.sink;
     this.#temporaryTables = new TemporaryTables(options.state?.temporaryTables ?? [], this.#onStateChange);
-    this.#changes = new Changes(options.sink, options.capture, options.query, this.#temporaryTables, options.recorder);
+    this.#cascades = new Cascades(options);
+    const { sink, capture, query, recorder } = options;
+    this.#changes = new Changes(sink, capture, query, this.#temporaryTables, recorder, this.#cascades);
     this.#prepared = new PreparedTransactions(options.xaDirectory, options.sink.count, options.state?.prepared);
   }
 
@@ -79,6 +84,8 @@ export class Assembler {
 
   /** Gives a promise only when it must ask the source something. Await it before the next event. */
   accept(event: BinlogEvent): Promise<void> | undefined {
+    const preparing = this.#phase === "opened" ? this.#cascades.prepare() : undefined;
+    if (preparing !== undefined) return preparing.then(() => this.accept(event));
     try {
       if (event.type !== EventType.TRANSACTION_PAYLOAD) this.#take(event);
       else for (const inner of payloadEvents(event)) this.#take(inner);

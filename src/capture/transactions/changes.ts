@@ -3,7 +3,7 @@ import { Halt } from "../../model/halts.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
 import type { Definition } from "../../mysql/sql/statement.ts";
-import { Cascades } from "../cascades/cascades.ts";
+import type { Cascades } from "../cascades/cascades.ts";
 import type { BinlogEvent } from "../events/event.ts";
 import type { Query } from "../events/query-event.ts";
 import { rowsTableId, writeRows } from "../events/rows.ts";
@@ -46,12 +46,13 @@ export class Changes {
     query: SourceQuery,
     temporaryTables: TemporaryTables,
     recorder: TableRecorder,
+    cascades: Cascades,
   ) {
     this.#temporaryTables = temporaryTables;
     this.#sink = sink;
     this.#capture = capture;
     this.#recorder = recorder;
-    this.#cascades = new Cascades(sink, capture, query);
+    this.#cascades = cascades;
     this.#loggedWrites = new LoggedWrites(capture, query);
   }
 
@@ -80,7 +81,7 @@ export class Changes {
       writeRows(table.map, event, this.#sink);
       this.#written++;
     }
-    if (table.map.isForeignKeyParent) this.#cascades.noteRows(table.map, event);
+    this.#cascades.noteRows(table.map, event);
   }
 
   addDefinition(definition: Definition, text: string, query: Query): void {
@@ -94,14 +95,14 @@ export class Changes {
       writeNotice(this.#sink, notice);
       this.#written++;
     }
-    this.#cascades.noteDefinition(definition);
-    this.forgetDefinitions();
+    this.#cascades.noteDefinition(definition, text);
+    this.#loggedWrites.forgetDefinitions();
   }
 
-  /** For a statement that may have changed a table, a view, a trigger, a routine or a grant. */
+  /** For a statement that may have changed a view, a trigger, a routine or a grant. */
   forgetDefinitions(): void {
     this.#loggedWrites.forgetDefinitions();
-    this.#cascades.forgetKeys();
+    this.#cascades.noteGrants();
   }
 
   addLoggedWrite(tables: readonly TableName[] | undefined, text: string, query: Query): void {

@@ -1,4 +1,6 @@
 import type { CaptureState } from "../../model/capture-state.ts";
+import type { Commit } from "../../model/gtid/commit.ts";
+import type { GtidSet } from "../../model/gtid/gtid-set.ts";
 import type { ChangeSink } from "../../model/layout/change-sink.ts";
 import type { Notice } from "../../model/messages.ts";
 import type { TableRecord } from "../../model/table-schema.ts";
@@ -17,6 +19,9 @@ export interface TransactionSink extends ChangeSink {
   commit(): void;
   /** How many GTIDs are committed. */
   readonly count: bigint;
+  readonly gtidSet: GtidSet;
+  /** The transaction that has begun and not committed. */
+  readonly open: Commit | undefined;
 }
 
 export function writeNotice(sink: ChangeSink, notice: Notice): void {

@@ -1,59 +1,43 @@
 import { escapeId } from "mysql2";
 import { Capture } from "../../model/capture.ts";
+import type { TableName } from "../../model/table-name.ts";
 import { covers, formatTablePattern, parseTablePattern, tableNamed } from "../../model/table-patterns.ts";
+import { logsCascadedRows, readForeignKeys } from "../../mysql/catalogue/foreign-keys.ts";
+import { capturedScope, listKeyedTables, listTables } from "../../mysql/catalogue/tables.ts";
 import type { Finding } from "../../mysql/requirements.ts";
 import type { Session } from "../../mysql/session.ts";
+import type { SourceQuery } from "../../mysql/source-query.ts";
 
 const LISTED_TABLES = 20;
 
-const TABLES = `
-  SELECT TABLE_SCHEMA AS \`schema\`, TABLE_NAME AS \`table\` FROM information_schema.TABLES
-  WHERE TABLE_TYPE = 'BASE TABLE' ORDER BY 1, 2`;
-/** PRI also marks a unique key of NOT NULL columns, where the server takes that for the primary key. */
-const KEYED = `
-  SELECT DISTINCT TABLE_SCHEMA AS \`schema\`, TABLE_NAME AS \`table\` FROM information_schema.COLUMNS
-  WHERE COLUMN_KEY = 'PRI'`;
-const CASCADING = `
-  SELECT DISTINCT CONSTRAINT_SCHEMA AS \`schema\`, TABLE_NAME AS \`table\` FROM information_schema.REFERENTIAL_CONSTRAINTS
-  WHERE DELETE_RULE IN ('CASCADE', 'SET NULL') OR UPDATE_RULE IN ('CASCADE', 'SET NULL') ORDER BY 1, 2`;
+const nameOf = ({ schema, table }: TableName): string => formatTablePattern(tableNamed(schema, table));
 
-interface Table {
-  readonly schema: string;
-  readonly table: string;
-}
-
-const nameOf = ({ schema, table }: Table): string => formatTablePattern(tableNamed(schema, table));
-
-function listed(tables: readonly Table[]): string {
+function listed(tables: readonly TableName[]): string {
   const more = tables.length - LISTED_TABLES;
   return tables.slice(0, LISTED_TABLES).map(nameOf).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }
 
 /** What subscribers should know of the captured tables that the account can see. */
 export async function inspectTables(session: Session, capture: Capture): Promise<Finding[]> {
-  const found = async (sql: string): Promise<Table[]> =>
-    (await session.query(sql)).map((row) => ({
-      schema: capture.spell(String(row.schema)),
-      table: capture.spell(String(row.table)),
-    }));
-  const isCaptured = ({ schema, table }: Table): boolean => capture.has(schema, table);
-  const captured = async (sql: string): Promise<Table[]> => (await found(sql)).filter(isCaptured);
-  const visible = await found(TABLES);
+  const query: SourceQuery = (sql) => session.query(sql);
+  const isCaptured = ({ schema, table }: TableName): boolean => capture.has(schema, table);
+  const scope = await capturedScope(query, capture);
+  const visible = (await listTables(query, "all")).toSorted((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1));
   const tables = visible.filter(isCaptured);
-  const keyed = new Set((await captured(KEYED)).map(nameOf));
-  // From 9.6 on MySQL logs cascaded rows, unless this variable, which is new there, hands the keys back to InnoDB.
-  const [native] = await session.query("SHOW GLOBAL VARIABLES LIKE 'innodb_native_foreign_keys'");
+  const keyed = new Set((await listKeyedTables(query, scope)).map(nameOf));
+  const keys = (await logsCascadedRows(query)) ? [] : await readForeignKeys(query, scope);
+  const children = new Set(keys.map(({ child }) => nameOf(child)));
   const byDefault = new Capture().spec.exclude;
   const excluded = capture.spec.exclude.filter((text) => !byDefault.includes(text));
   return [
     ...unmatched("--capture", capture.spec.include, tables),
     ...unmatched("--exclude", excluded, visible),
     ...keyless(tables.filter((table) => !keyed.has(nameOf(table)))),
-    ...cascading(native?.Value === "OFF" ? [] : await captured(CASCADING)),
+    ...cascading(tables.filter((table) => children.has(nameOf(table)))),
   ];
 }
 
-function unmatched(flag: string, patterns: readonly string[], tables: readonly Table[]): Finding[] {
+function unmatched(flag: string, patterns: readonly string[], tables: readonly TableName[]): Finding[] {
   const idle = patterns.filter((text) => {
     const pattern = parseTablePattern(text);
     return text !== "*.*" && !tables.some(({ schema, table }) => covers(pattern, tableNamed(schema, table)));
@@ -69,7 +53,7 @@ function unmatched(flag: string, patterns: readonly string[], tables: readonly T
   ];
 }
 
-function keyless(tables: readonly Table[]): Finding[] {
+function keyless(tables: readonly TableName[]): Finding[] {
   if (tables.length === 0) return [];
   return [
     {
@@ -82,7 +66,7 @@ function keyless(tables: readonly Table[]): Finding[] {
   ];
 }
 
-function cascading(tables: readonly Table[]): Finding[] {
+function cascading(tables: readonly TableName[]): Finding[] {
   if (tables.length === 0) return [];
   return [
     {

@@ -1,4 +1,3 @@
-import { escape } from "mysql2";
 import type { Capture } from "../../model/capture.ts";
 import { Refusal } from "../../model/errors.ts";
 import type { TableName } from "../../model/table-name.ts";
@@ -7,9 +6,10 @@ import { formatTablePattern, overlaps, parseTablePattern, tableNamed } from "../
 import type { TablePattern } from "../../model/table-patterns.ts";
 import { describeTable } from "../../mysql/catalogue/table-shape.ts";
 import type { TableShape } from "../../mysql/catalogue/table-shape.ts";
+import { estimateRows, listKeyedTables, listSchemas, listTables } from "../../mysql/catalogue/tables.ts";
 import type { Grants } from "../../mysql/grants.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
-import type { Row } from "../../mysql/session.ts";
+import type { SourceQuery } from "../../mysql/source-query.ts";
 import type { Filter } from "../filters/filter.ts";
 import { unreadable } from "./failures.ts";
 
@@ -22,8 +22,6 @@ export function compareNames(a: TableName, b: TableName): number {
   const [first, second] = a.schema === b.schema ? [a.table, b.table] : [a.schema, b.schema];
   return first < second ? -1 : Number(first > second);
 }
-
-const listOf = (names: readonly string[]): string => `(${escape([...new Set(["", ...names])])})`;
 
 /** Which tables one subscriber's snapshot has, and whether they can all be read. */
 export class Catalog {
@@ -43,8 +41,8 @@ export class Catalog {
   async list(session: RawSession): Promise<TableName[]> {
     const grants = await session.grants();
     const wanted = (schemas: string[]): string[] => schemas.filter((schema) => this.#wants(schema, null));
-    const listed = await session.query("SELECT SCHEMA_NAME FROM information_schema.SCHEMATA");
-    const visible = wanted(listed.map(({ SCHEMA_NAME }) => this.#capture.spell(String(SCHEMA_NAME))));
+    const query: SourceQuery = (sql) => session.query(sql);
+    const visible = wanted(await listSchemas(query));
     const patterns = [this.#filter.tables, this.#captured];
     const named = patterns.flat().flatMap(({ schema }) => (schema.length === 1 ? schema : []));
     const known = [...visible, ...wanted([...named, ...grants.revoked])];
@@ -53,12 +51,7 @@ export class Catalog {
     if (mayLackSchemas && known.length === 0) throw unreadable(this.#filter.tables.map(formatTablePattern).join());
     if (mayLackSchemas) this.warnings.push(HIDDEN_SCHEMAS);
 
-    const tables = await session.query(
-      `SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES
-       WHERE TABLE_SCHEMA IN ${listOf(visible)} AND TABLE_TYPE = 'BASE TABLE'`,
-    );
-    return tables
-      .map((row) => this.#nameIn(row))
+    return (await listTables(query, { schemas: visible }))
       .filter(({ schema, table }) => this.#wants(schema, table))
       .toSorted(compareNames);
   }
@@ -70,12 +63,8 @@ export class Catalog {
     const missing = named.find((name) => !names.has(name));
     if (missing) throw new Refusal("invalid_request", `There is no table ${missing} to take a snapshot of.`);
 
-    const where = `TABLE_SCHEMA IN ${listOf(tables.map(({ schema }) => schema))}
-      AND TABLE_NAME IN ${listOf(tables.map(({ table }) => table))}`;
-    const keyColumns = await session.query(
-      `SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.COLUMNS WHERE ${where} AND COLUMN_KEY = 'PRI'`,
-    );
-    const keyed = new Set(keyColumns.map((row) => displayName(this.#nameIn(row))));
+    const query: SourceQuery = (sql) => session.query(sql);
+    const keyed = new Set((await listKeyedTables(query, tables)).map(displayName));
     const keyless: string[] = [];
     for (const table of tables) {
       const name = displayName(table);
@@ -87,13 +76,7 @@ export class Catalog {
 
     // Under a `where`, the size of a table says nothing of the rows to come, and too much of other people's.
     if (hasWhere) return 0;
-    const sizes = await session.query(
-      `SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_ROWS FROM information_schema.TABLES WHERE ${where}`,
-    );
-    return sizes.reduce(
-      (sum, row) => sum + (names.has(displayName(this.#nameIn(row))) ? Number(row.TABLE_ROWS) : 0),
-      0,
-    );
+    return [...(await estimateRows(query, tables)).values()].reduce((sum, rows) => sum + rows, 0);
   }
 
   /** A table without a column of `where` yields no rows, so it need not be read. To name one is an error. */
@@ -111,10 +94,6 @@ export class Catalog {
 
   spellsAlike({ schema, table }: TableName): boolean {
     return [schema, table].every((name) => this.#capture.spell(name) === name);
-  }
-
-  #nameIn({ TABLE_SCHEMA, TABLE_NAME }: Row): TableName {
-    return { schema: this.#capture.spell(String(TABLE_SCHEMA)), table: this.#capture.spell(String(TABLE_NAME)) };
   }
 
   #wants(schema: string, table: string | null): boolean {

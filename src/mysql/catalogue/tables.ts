@@ -21,16 +21,31 @@ export interface TableDescription extends TableSchema {
   readonly autoIncrement: string | undefined;
 }
 
+export async function listSchemas(query: SourceQuery): Promise<string[]> {
+  const rows = await query(`SELECT ${folded("SCHEMA_NAME")} AS name FROM information_schema.SCHEMATA`);
+  return rows.map(({ name }) => String(name));
+}
+
 /** The schemas that the account sees and that may hold a captured table. */
 export async function capturedScope(query: SourceQuery, capture: Capture): Promise<Scope> {
-  const rows = await query(`SELECT ${folded("SCHEMA_NAME")} AS name FROM information_schema.SCHEMATA`);
-  return { schemas: rows.map(({ name }) => String(name)).filter((schema) => capture.has(schema, null)) };
+  return { schemas: (await listSchemas(query)).filter((schema) => capture.has(schema, null)) };
 }
 
 /** Base tables, and no views. This opens no table, so it is quick however many there are. */
 export async function listTables(query: SourceQuery, scope: Scope): Promise<TableName[]> {
   const rows = await selectByTable(query, scope, { view: "TABLES", where: "TABLE_TYPE = 'BASE TABLE'" });
   return rows.map(({ schema, table }) => ({ schema, table }));
+}
+
+/** Those with a primary key, or a unique key that the server uses in its place. A table may be listed more than once. */
+export function listKeyedTables(query: SourceQuery, scope: Scope): Promise<TableName[]> {
+  return selectByTable(query, scope, { view: "COLUMNS", where: "COLUMN_KEY = 'PRI'" });
+}
+
+/** The server's estimates, by `tableKey`. */
+export async function estimateRows(query: SourceQuery, tables: readonly TableName[]): Promise<Map<string, number>> {
+  const rows = await selectByTable(query, tables, { view: "TABLES", columns: "TABLE_ROWS AS estimate" });
+  return new Map(rows.map((row) => [tableKey(row), Number(row.estimate)]));
 }
 
 /** A grant on some of a table's columns hides the others, so the caller must know that the account sees the table. */
