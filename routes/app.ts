@@ -15,6 +15,7 @@ import { metricsRoute } from "./metrics.ts";
 import { MAX_BODY_BYTES, sendRefusal, toRefusal, validatorCompiler } from "./refusals.ts";
 import { sseRoute } from "./sse.ts";
 import { stateRoutes } from "./state.ts";
+import { tablesRoute } from "./tables.ts";
 import { WebSocketOnlyRequest } from "./upgrades.ts";
 import { wsRoute } from "./ws.ts";
 
@@ -79,7 +80,8 @@ export async function buildApp(core: Core, config: Config, logger: FastifyBaseLo
   const stallTimeoutMs = config.subscriberTimeoutMs;
   await app.register(wsRoute, { core, stallTimeoutMs });
   await app.register(sseRoute, { core, stallTimeoutMs });
-  for (const routes of [changesRoute, consumerRoutes, stateRoutes, metricsRoute]) await app.register(routes, { core });
+  for (const routes of [changesRoute, tablesRoute, consumerRoutes, stateRoutes, metricsRoute])
+    await app.register(routes, { core });
   await app.register(consoleRoutes);
   await app.register(docsRoutes);
   return app;

@@ -110,7 +110,7 @@ export class Follower {
   async #read(stream: Stream): Promise<void> {
     const { signal } = this.#ended;
     const { sequence, landing } = await this.#findWay(stream);
-    const transcriber = new Transcriber(this.#options.writer.log.tip?.checkpoint, landing);
+    const transcriber = new Transcriber(this.#options.writer.log, landing);
     let overdue: Goal | undefined;
     for await (const parcel of stream.read(sequence, signal)) {
       signal.throwIfAborted();

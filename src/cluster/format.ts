@@ -2,15 +2,18 @@ import { crc32 } from "node:zlib";
 import { headers } from "@nats-io/transport-node";
 import type { MsgHdrs } from "@nats-io/transport-node";
 import { z } from "zod";
-import { captureSchema } from "../log/segment.ts";
+import { startSchema } from "../log/segment.ts";
 import { NEWLINE } from "../model/bytes/ascii.ts";
-import { storedGapSchema } from "../model/gap.ts";
 import { Halt } from "../model/halts.ts";
+import { findTransactionLine } from "../model/layout/message-layout.ts";
 import { haltRecordSchema } from "../model/status.ts";
+import { tableRecordSchema } from "../model/table-schema.ts";
 
 /* What a publisher writes to NATS. docs/scaling.md describes it for other readers. */
 
-const FORMAT = "1";
+const FORMAT = "2";
+/** Format 1 has no table records, and gives only the reason of a gap. */
+const READABLE_FORMATS = ["1", FORMAT];
 const HEADER = {
   FORMAT: "Tailrace-Format",
   PUBLISHER: "Tailrace-Publisher",
@@ -58,7 +61,7 @@ export function headersOf({ publisher, epoch, from, to, piece, pieces, body }: P
 /** Gives nothing for a message that no publisher wrote. Passing over it is safe, since parcels are chained. */
 export function readParcel(sequence: number, given: MsgHdrs | undefined, data: Uint8Array): ReceivedParcel | undefined {
   if (!given?.has(HEADER.FORMAT)) return undefined;
-  if (given.get(HEADER.FORMAT) !== FORMAT) {
+  if (!READABLE_FORMATS.includes(given.get(HEADER.FORMAT))) {
     throw new Halt("unsupported_event", "A later release of Tailrace has written to the stream.", { sequence });
   }
   const [piece = 1, pieces = 1] = given.get(HEADER.PIECE).match(/\d+/g)?.map(Number) ?? [];
@@ -80,22 +83,18 @@ export function readParcel(sequence: number, given: MsgHdrs | undefined, data: U
 export function offsetAfter({ from, to, pieces, body }: Parcel, checkpoint: string): number {
   if (from === checkpoint) return 0;
   if (to === checkpoint) return body.length;
-  const line = `{"type":"transaction","checkpoint":"${checkpoint}"`;
-  let at = pieces > 1 ? -1 : body.indexOf(line);
-  while (at > 0 && body[at - 1] !== NEWLINE) at = body.indexOf(line, at + 1);
+  const at = pieces > 1 ? -1 : findTransactionLine(body, checkpoint);
   return at < 0 ? -1 : body.indexOf(NEWLINE, at) + 1;
 }
 
 /** The lines that are not transactions. */
 export const noteSchema = z.discriminatedUnion("type", [
-  z.object({
+  startSchema.extend({
     type: z.literal("position"),
-    checkpoint: z.string(),
-    gtidSet: z.string(),
-    capture: captureSchema,
-    gap: storedGapSchema.optional(),
-    historyChanged: z.boolean(),
+    /** All the table records that hold there, unless they were given not long before. */
+    tables: z.array(tableRecordSchema).or(z.literal("omitted")).optional(),
   }),
+  z.object({ type: z.literal("tables"), records: z.array(tableRecordSchema) }),
   z.object({
     type: z.literal("halted"),
     ...haltRecordSchema.pick({ checkpoint: true, reason: true, message: true, details: true }).shape,

@@ -16,18 +16,21 @@ export async function locate(stream: Stream, checkpoint: string): Promise<Locati
   const wanted = decodeCheckpoint(checkpoint);
   const isPast = (other: string | undefined): boolean => !!other && isBefore(wanted, decodeCheckpoint(other));
   const isOlder = (other: string): boolean => (decodeCheckpoint(other).committedAt || Infinity) < wanted.committedAt;
+  const follows = ({ from }: Parcel): boolean => from === checkpoint;
   const { first_seq: first, last_seq: last } = (await stream.info()).state;
   const newest = await stream.last(first, last);
   let afterHole: Parcel | undefined;
 
   for (let end = newest; end; end = await stream.last(first, Math.min(end.epoch, end.sequence) - 1)) {
     const found = isPast(end.to) ? await bisect(stream, Math.max(end.epoch, first), end, ({ to }) => isPast(to)) : end;
-    if (offsetAfter(found, checkpoint) >= 0) return startOf(found, checkpoint);
+    // Table records, and the first pieces of a line, may lie in earlier messages that did not move the checkpoint.
+    if (follows(found)) return { sequence: (await bisect(stream, first, found, follows)).sequence };
+    if (offsetAfter(found, checkpoint) >= 0) return { sequence: found.sequence };
     if (isPast(found.from ?? found.to) && !isOlder(found.to!)) afterHole = found;
   }
   // The stream may begin with the very gap that ends our epoch.
   const oldest = await stream.next(first);
-  if (oldest?.from === checkpoint) return startOf(oldest, checkpoint);
+  if (oldest && follows(oldest)) return { sequence: oldest.sequence };
 
   const name = `Stream ${stream.name}`;
   if (afterHole) {
@@ -43,11 +46,6 @@ export async function locate(stream: Stream, checkpoint: string): Promise<Locati
     : new Halt("source_identity_mismatch", `${name} holds another history than this edge's log.`);
   return { sequence: newest?.epoch ?? 1, obstacle };
 }
-
-/** A line that follows the checkpoint is read from its first piece. */
-const startOf = ({ sequence, from, piece }: Parcel, checkpoint: string): Location => ({
-  sequence: from === checkpoint ? Math.max(sequence - piece + 1, 1) : sequence,
-});
 
 /** The first parcel from `low` on that `accept` takes, as it does `found`. Any message may have been deleted. */
 async function bisect(

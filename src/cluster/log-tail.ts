@@ -1,20 +1,15 @@
 import type { Log } from "../log/log.ts";
 import { gtidSetAt, placeAt, seek } from "../log/seek.ts";
 import type { Place } from "../log/seek.ts";
+import { startSchema } from "../log/segment.ts";
 import type { Opening } from "../log/segment.ts";
 import type { Span } from "../log/span.ts";
+import { Walker } from "../log/walker.ts";
 import { ByteWriter } from "../model/bytes/byte-writer.ts";
 import { decodeCheckpoint } from "../model/checkpoint.ts";
-import { Refusal } from "../model/errors.ts";
 import { GtidSet } from "../model/gtid/gtid-set.ts";
 import { lineOf } from "./format.ts";
-
-/**
- * A position is where a reader with nothing can start, so every batch opens with one. Only a position larger than
- * this, for a GTID set with a long past, is spaced out, to a small share of the stream.
- */
-const SMALL_POSITION_BYTES = 1024;
-const POSITION_SPACING = 8;
+import { Repetition } from "./repetition.ts";
 
 /** Whole lines for the stream, and the checkpoint after them. The bytes are valid until the next read. */
 export interface Lines {
@@ -22,30 +17,30 @@ export interface Lines {
   readonly to: string | undefined;
   /** They are a gap or a change of capture. */
   readonly endsEpoch?: boolean;
+  /** They hold a position with every table record, at which an empty edge can start. */
+  readonly hasAllTables?: boolean;
 }
 
-/** Reads all that the log holds, in order: unlike a cursor, empty transactions and the openings of segments too. */
+/** Reads all that the log holds, in order: unlike a cursor, empty transactions, table records and openings too. */
 export class LogTail {
-  address: number;
+  readonly allTables = new Repetition();
+  readonly #positions = new Repetition();
   readonly #log: Log;
-  readonly #generation: number;
+  readonly #walker: Walker;
   readonly #out = new ByteWriter();
   #checkpoint: string;
   #gtidSet: GtidSet;
-  /** Messages past `address` that have been read. */
-  #skip: number;
-  #midTransaction = false;
-  /** Bytes to be read before the next position is due. */
-  #untilPosition = 0;
+  #midTransaction: boolean;
+  /** The address up to which table records have been read. */
+  #tablesUpTo: number;
 
   private constructor(log: Log, place: Place, checkpoint: string, gtidSet: GtidSet) {
-    this.address = place.address;
     this.#log = log;
-    this.#generation = log.generation;
+    this.#walker = new Walker(log, place);
     this.#checkpoint = checkpoint;
     this.#gtidSet = gtidSet;
-    this.#skip = place.messages;
     this.#midTransaction = decodeCheckpoint(checkpoint).change > 0;
+    this.#tablesUpTo = place.address;
   }
 
   static fromEarliest(log: Log): LogTail {
@@ -61,13 +56,17 @@ export class LogTail {
     return new LogTail(log, place, checkpoint, isAtOpening ? new GtidSet() : await gtidSetAt(log, checkpoint));
   }
 
+  get address(): number {
+    return this.#walker.address;
+  }
+
   get atTip(): boolean {
-    return this.address === this.#log.end;
+    return this.#walker.atTip;
   }
 
   /** Says where it is, with nothing new. */
   position(): Lines {
-    return { bytes: this.#positionLine(this.#log.segmentAt(this.address).opening), to: this.#checkpoint };
+    return this.#position(this.#log.segmentAt(this.address).opening);
   }
 
   /**
@@ -75,65 +74,82 @@ export class LogTail {
    * @throws Refusal
    */
   async read(limit: number): Promise<Lines> {
-    const log = this.#log;
-    const out = this.#out;
+    const [walker, out] = [this.#walker, this.#out];
     out.length = 0;
     if (out.bytes.length > 4 * limit) out.resize(limit);
-    for (let hasRoom = true; hasRoom && !this.atTip;) {
-      if (this.#generation !== log.generation) throw new Refusal("unavailable", "The log has been repaired.");
-      const { base, first, opening } = log.segmentAt(this.address);
-      if (this.address !== base) {
-        hasRoom = this.#take(await log.read(this.address), opening, limit);
-      } else if (opening.gap === undefined && opening.checkpoint === opening.previous?.checkpoint) {
-        this.address = first;
-      } else {
-        return out.length > 0 ? this.#taken() : this.#cross(opening, first);
+    let hasAllTables = false;
+    while (!walker.atTip) {
+      walker.assertValid();
+      const ahead = walker.segmentAhead();
+      if (ahead !== undefined) {
+        const { gap, checkpoint, previous } = ahead.opening;
+        const endsEpoch = gap !== undefined || checkpoint !== previous?.checkpoint;
+        if (endsEpoch && out.length > 0) break;
+        walker.address = ahead.first;
+        if (endsEpoch) return this.#beginEpoch(ahead.opening);
+        continue;
       }
+      const span = await this.#log.read(walker.address);
+      const next = span.entries[walker.skipped];
+      const upTo = next ? span.address + next.start : span.end;
+      // Table records have a message to themselves, so that an edge that resumes after a transaction finds them.
+      if (this.#log.tables.changedBetween(this.#tablesUpTo, upTo)) {
+        if (out.length > 0) break;
+        return this.#tablesLine(upTo);
+      }
+      if (next && out.length === 0 && this.#positions.isDue && !this.#midTransaction) {
+        const position = this.position();
+        hasAllTables = position.hasAllTables === true;
+        out.copy(position.bytes);
+      }
+      if (next === undefined) walker.pass(span);
+      else if (!this.#copyMessages(span, limit)) break;
     }
-    void log.readAhead(this.address, limit);
-    return this.#taken();
+    void this.#log.readAhead(this.address, limit);
+    return { bytes: out.written(), to: this.#checkpoint, hasAllTables };
   }
 
-  #taken(): Lines {
-    return { bytes: this.#out.written(), to: this.#checkpoint };
-  }
-
-  #cross(opening: Opening, first: number): Lines {
-    this.address = first;
+  #beginEpoch(opening: Opening): Lines {
     this.#checkpoint = opening.checkpoint;
     this.#gtidSet = GtidSet.parse(opening.gtidSet);
-    return { bytes: this.#positionLine(opening, opening.gap), to: this.#checkpoint, endsEpoch: true };
+    return { ...this.#position(opening, opening.gap), endsEpoch: true };
   }
 
-  /** Copies what fits of a span, and says whether that was all of it. */
-  #take(span: Span, opening: Opening, limit: number): boolean {
+  /** Copies a span's messages up to its next table records, and says whether there was room for them. */
+  #copyMessages(span: Span, limit: number): boolean {
     const { entries } = span;
-    const out = this.#out;
-    let next = this.#skip;
-    if (out.length === 0 && next < entries.length && this.#untilPosition <= 0 && !this.#midTransaction) {
-      out.copy(this.#positionLine(opening));
-    }
-    for (let entry = entries[next]; entry !== undefined; entry = entries[++next]) {
+    const [walker, out] = [this.#walker, this.#out];
+    const [first, before] = [walker.skipped, out.length];
+    const end = this.#log.tables.between(this.#tablesUpTo, span.end)[0]?.address ?? span.end;
+    let hasRoom = true;
+    for (let entry = entries[first]; entry && span.address + entry.start < end; entry = entries[++walker.skipped]) {
       // In the log too, a newline follows each message.
-      const size = entry.end + 1 - entry.start;
-      if (out.length > 0 && out.length + size > limit) break;
+      hasRoom = out.length === 0 || out.length + entry.end + 1 - entry.start <= limit;
+      if (!hasRoom) break;
       out.copy(entry.bytes, entry.start, entry.end + 1);
       if (!entry.more) this.#gtidSet.add(span.gtid(entry));
       this.#midTransaction = entry.more;
-      this.#untilPosition -= size;
     }
-    if (next > this.#skip) this.#checkpoint = span.checkpoint(entries[next - 1]!);
-    this.#skip = next;
-    if (next < entries.length) return false;
-    this.#skip -= entries.length;
-    this.address = span.end;
-    return true;
+    if (walker.skipped > first) this.#checkpoint = span.checkpoint(entries[walker.skipped - 1]!);
+    this.#positions.pass(out.length - before);
+    this.allTables.pass(out.length - before);
+    return hasRoom;
   }
 
-  #positionLine({ capture, historyChanged }: Opening, gap?: Opening["gap"]): Buffer {
+  #tablesLine(upTo: number): Lines {
+    const records = this.#log.tables.between(this.#tablesUpTo, upTo).flatMap((written) => written.records);
+    this.#tablesUpTo = upTo;
+    return { bytes: lineOf({ type: "tables", records }), to: this.#checkpoint };
+  }
+
+  #position(opening: Opening, gap?: Opening["gap"]): Lines {
     const [checkpoint, gtidSet] = [this.#checkpoint, this.#gtidSet.toString()];
-    const line = lineOf({ type: "position", checkpoint, gtidSet, capture, historyChanged, gap });
-    this.#untilPosition = line.length > SMALL_POSITION_BYTES ? POSITION_SPACING * line.length : 1;
-    return line;
+    const note = { type: "position", ...startSchema.parse(opening), checkpoint, gtidSet, gap } as const;
+    const short = lineOf({ ...note, tables: "omitted" });
+    this.#positions.note(short.length);
+    if (!this.allTables.isDue) return { bytes: short, to: checkpoint };
+    const bytes = lineOf({ ...note, tables: this.#log.tables.recordsAt(this.#tablesUpTo) });
+    this.allTables.note(bytes.length - short.length);
+    return { bytes, to: checkpoint, hasAllTables: true };
   }
 }

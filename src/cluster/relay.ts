@@ -8,7 +8,7 @@ import type { StreamWriter } from "./stream-writer.ts";
 import type { Stream } from "./stream.ts";
 
 const PULSE_MS = 250;
-/** With nothing to write, it looks this often whether NATS is there and the stream is as it was left. */
+/** It looks this often whether NATS is there and the stream is as it was left. */
 const INSPECT_MS = 1000;
 /** An idle feed restates its position this often, and well within the stream's age limit, so that one is always there. */
 const RESTATE_MS = 60_000;
@@ -47,6 +47,8 @@ export class Relay {
   #pulsedAt = -Infinity;
   #inspectedAt = performance.now();
   #hasLostStream = false;
+  /** The last message at which an empty edge can start. */
+  #startingSequence = 0;
 
   constructor(options: RelayOptions) {
     this.#options = options;
@@ -62,7 +64,7 @@ export class Relay {
   }
 
   async run(signal: AbortSignal, onWrite: () => void): Promise<void> {
-    const { log, health, tail, writer } = this.#options;
+    const { log, health, tail } = this.#options;
     let resolveWait: (() => void) | undefined;
     const wake = (): void => resolveWait?.();
     // A feed that halted before it had a log must be looked at anew once it is resumed.
@@ -73,17 +75,22 @@ export class Relay {
       while (!isOver()) {
         this.#goal ??= { address: log.end, at: health.caughtUpAt };
         const lines = await this.#nextLines();
-        if (lines !== undefined) await writer.write(lines);
+        if (lines !== undefined) await this.#write(lines);
         if (lines?.bytes.length) onWrite();
         this.address = tail?.address ?? 0;
         this.#pulseIfDue();
-        if (lines === undefined) await this.#inspectIfDue();
+        await this.#inspectIfDue();
         if (lines === undefined && tail?.atTip !== false) await new Promise<void>((resolve) => (resolveWait = resolve));
       }
     } finally {
       clearInterval(ticking);
       log.off("advance", wake);
     }
+  }
+
+  #write(lines: Lines): Promise<void> {
+    if (lines.hasAllTables) this.#startingSequence = this.sequence + 1;
+    return this.#options.writer.write(lines);
   }
 
   /** What the log holds comes first, so that a halt is always last. */
@@ -103,17 +110,19 @@ export class Relay {
     this.#said = { halted, at };
     const position = tail?.position();
     if (halted === undefined) return position;
-    if (position) await writer.write(position);
+    if (position) await this.#write(position);
     return haltedLines(position?.to, halted);
   }
 
   async #inspectIfDue(): Promise<void> {
-    if (performance.now() - Math.max(this.#inspectedAt, this.#said?.at ?? 0) < INSPECT_MS) return;
+    if (performance.now() - this.#inspectedAt < INSPECT_MS) return;
     const { state } = await this.#options.stream.info();
     this.#inspectedAt = performance.now();
     // If the last message is among those deleted, the next turn writes it again.
     this.#hasLostStream = state.last_seq !== this.sequence || (state.num_deleted ?? 0) > this.#options.deleted;
-    if (state.messages === 0) this.#said = undefined;
+    if (state.messages > 0 && (this.#options.tail === undefined || state.first_seq <= this.#startingSequence)) return;
+    this.#options.tail?.allTables.forget();
+    this.#said = undefined;
   }
 
   #pulseIfDue(): void {

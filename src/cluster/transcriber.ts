@@ -1,6 +1,8 @@
-import { BlockBuilder } from "../log/block-builder.ts";
-import { BlockKind } from "../log/block.ts";
+import { BlockBuilder, emptyBlock } from "../log/block-builder.ts";
+import { BlockKind, jsonBlock } from "../log/block.ts";
 import type { Start } from "../log/log-writer.ts";
+import type { Log } from "../log/log.ts";
+import { startSchema } from "../log/segment.ts";
 import { NEWLINE } from "../model/bytes/ascii.ts";
 import { decodeCheckpoint } from "../model/checkpoint.ts";
 import { lossOfUnknownTables } from "../model/gap.ts";
@@ -8,15 +10,11 @@ import type { AcceptedGap } from "../model/gap.ts";
 import { GtidSet } from "../model/gtid/gtid-set.ts";
 import { Halt } from "../model/halts.ts";
 import type { HaltReason } from "../model/halts.ts";
-import { holdsAt, skipValue } from "../model/layout/json-scan.ts";
-import { LAST_CLOSING, MORE_CLOSING } from "../model/layout/message-layout.ts";
+import { copyChanges, readOpening } from "../model/layout/message-layout.ts";
+import type { TableRecord } from "../model/table-schema.ts";
 import { noteSchema, offsetAfter } from "./format.ts";
-import type { HaltedNote, PositionNote, ReceivedParcel } from "./format.ts";
-
-const TRANSACTION_HEAD =
-  /^\{"type":"transaction","checkpoint":"([\w-]{48})","gtid":"[\da-f-]{36}(?::\w+)?:\d+","committedAt":"[^"]+","changes":\[/;
-const LONGEST_HEAD = 256;
-const [COMMA, OPEN_OBJECT] = Buffer.from(",{");
+import type { HaltedNote, Note, PositionNote, ReceivedParcel } from "./format.ts";
+import { TableCopy } from "./table-copy.ts";
 
 /** What a parcel adds to the log: blocks and openings, in order. */
 export interface Transcript {
@@ -33,13 +31,15 @@ export interface Landing {
 /** Turns parcels back into the log that they were read from. Once it has given a halt, it is of no more use. */
 export class Transcriber {
   readonly #builder = new BlockBuilder();
+  readonly #tables: TableCopy;
   #checkpoint: string | undefined;
   /** Set until a position has been found to start from. */
   #landing: Landing | undefined;
   #pieces: Buffer[] = [];
 
-  constructor(checkpoint: string | undefined, landing?: Landing) {
-    this.#checkpoint = checkpoint;
+  constructor({ tip, tables, end }: Log, landing?: Landing) {
+    this.#tables = new TableCopy(tables.recordsAt(end));
+    this.#checkpoint = tip?.checkpoint;
     this.#landing = landing;
   }
 
@@ -85,53 +85,53 @@ export class Transcriber {
     for (let start = 0, end: number; start < body.length; start = end + 1) {
       end = body.indexOf(NEWLINE, start);
       if (end < 0) throw new SyntaxError("A line has no end.");
-      const head = TRANSACTION_HEAD.exec(body.toString("latin1", start, Math.min(start + LONGEST_HEAD, end)));
-      if (head === null) {
-        const note = noteSchema.parse(JSON.parse(body.toString("utf8", start, end)));
-        if (note.type === "halted") transcript.halted = note;
-        else this.#onPosition(note, transcript);
+      const line = { bytes: body, start, end };
+      const opening = readOpening(line);
+      if (opening === undefined) {
+        this.#onNote(noteSchema.parse(JSON.parse(body.toString("utf8", start, end))), transcript);
       } else if (this.isJoined) {
-        this.#copyTransaction(body, start + head[0].length, end, head[0], transcript);
-        this.#checkpoint = head[1];
+        // A part has a block to itself, so that an unfinished transaction can be cut off at a block's edge.
+        if (opening.more) this.#flush(transcript);
+        this.#builder.beginMessage(opening.text);
+        copyChanges(line, start + opening.text.length, opening.more, this.#builder);
+        this.#builder.endMessage(opening.more);
+        if (opening.more) transcript.steps.push(this.#builder.take(BlockKind.PART));
+        this.#checkpoint = opening.checkpoint;
       }
     }
     this.#flush(transcript);
   }
 
-  #onPosition(position: PositionNote, transcript: Transcript): void {
-    const across = this.#landing?.across;
-    this.#landing = undefined;
-    if (position.checkpoint === this.#checkpoint) return;
-    decodeCheckpoint(position.checkpoint);
-    this.#flush(transcript);
-    const { checkpoint, gtidSet, capture } = position;
-    transcript.steps.push({
-      checkpoint,
-      gtidSet,
-      capture,
-      gap: across ? gapBefore(position, across) : position.gap,
-      historyChanged: across?.reason === "source_identity_mismatch" || position.historyChanged,
-    });
-    this.#checkpoint = position.checkpoint;
+  #onNote(note: Note, transcript: Transcript): void {
+    if (note.type === "halted") transcript.halted = note;
+    else if (note.type === "position") this.#onPosition(note, transcript);
+    else if (this.isJoined) this.#record(this.#tables.update(note.records), transcript);
   }
 
-  /** Finds the changes of a message, which lie from `at`, since the log has an index of them. */
-  #copyTransaction(body: Buffer, at: number, end: number, head: string, transcript: Transcript): void {
-    const builder = this.#builder;
-    const more = body[end - 2] !== LAST_CLOSING[0];
-    // A part has a block to itself, so that an unfinished transaction can be cut off at a block's edge.
-    if (more) this.#flush(transcript);
-    builder.beginMessage(head);
-    while (body[at] === OPEN_OBJECT) {
-      const changeEnd = skipValue(body, at);
-      builder.beginChange();
-      builder.out.copy(body, at, changeEnd);
-      at = changeEnd + Number(body[changeEnd] === COMMA);
+  #onPosition(position: PositionNote, transcript: Transcript): void {
+    const { tables, checkpoint } = position;
+    // A log that began without its tables could pass over rows that have lost a filter's column.
+    if (this.#checkpoint === undefined && tables === "omitted") return;
+    const across = this.#landing?.across;
+    this.#landing = undefined;
+    if (checkpoint !== this.#checkpoint) {
+      decodeCheckpoint(checkpoint);
+      this.#flush(transcript);
+      transcript.steps.push({
+        ...startSchema.parse(position),
+        gap: across ? gapBefore(position, across) : position.gap,
+        historyChanged: across?.reason === "source_identity_mismatch" || position.historyChanged,
+      });
+      this.#checkpoint = checkpoint;
     }
-    const closing = more ? MORE_CLOSING : LAST_CLOSING;
-    if (at + closing.length !== end || !holdsAt(body, at, closing)) throw new SyntaxError("A message is malformed.");
-    builder.endMessage(more);
-    if (more) transcript.steps.push(builder.take(BlockKind.PART));
+    if (Array.isArray(tables)) this.#record(this.#tables.replace(tables), transcript);
+  }
+
+  #record(records: readonly TableRecord[], transcript: Transcript): void {
+    if (records.length === 0) return;
+    this.#flush(transcript);
+    transcript.steps.push(jsonBlock(BlockKind.TABLES, records));
+    if (decodeCheckpoint(this.#checkpoint!).change === 0) transcript.steps.push(emptyBlock());
   }
 
   #flush({ steps }: Transcript): void {

@@ -6,6 +6,8 @@ import type { Capture } from "../model/capture.ts";
 import { decodeCheckpoint } from "../model/checkpoint.ts";
 import { Refusal } from "../model/errors.ts";
 import type { Status } from "../model/status.ts";
+import { tableKey } from "../model/table-name.ts";
+import type { TableSchema } from "../model/table-schema.ts";
 import { Batches } from "./batches.ts";
 import { Cursor } from "./cursor.ts";
 import type { CursorContext } from "./cursor.ts";
@@ -137,6 +139,20 @@ export class Feed {
     for (const { column } of conditions) this.#cursors.columns.sawWith(table, column, this.log.end);
   }
 
+  /** The captured tables at the end of the log, as far as a token may see them. @throws Refusal */
+  async tables(grant?: Grant): Promise<TableSchema[]> {
+    if (!(await this.#waitForLog())) throw new Refusal("unavailable", "The gateway halted before it read its source.");
+    const filter = this.filterOf({}, grant);
+    return this.log.tables
+      .allAt(this.log.end)
+      .filter(({ schema, table }) => filter.showsTable(schema, table) && this.capture.has(schema, table))
+      .toSorted((a, b) => (tableKey(a) < tableKey(b) ? -1 : 1))
+      .map((table) => ({
+        ...table,
+        columns: table.columns.filter(({ name }) => table.key?.includes(name) || filter.showsColumn(name)),
+      }));
+  }
+
   status(): Status["subscribers"] {
     const all = [...this.#subscriptions];
     const count = (transport: Transport): number => all.filter((one) => one.transport === transport).length;
@@ -190,16 +206,22 @@ export class Feed {
     const isSnapshot = snapshots?.owns(from) === true;
     if (isSnapshot && grant?.snapshot === false) throw new Refusal("forbidden", "The token does not allow snapshots.");
     if (!isSnapshot && from !== "now" && from !== "earliest") decodeCheckpoint(from);
-    for (const deadline = Date.now() + PATIENCE_MS; this.log.tip === undefined; await sleep(RETRY_MS)) {
-      if (this.health.halted) return undefined;
-      if (Date.now() > deadline) throw new Refusal("unavailable", "The gateway has yet to reach its source.");
-    }
+    if (!(await this.#waitForLog())) return undefined;
     // Only a log that has begun says whether names fold.
     const filter = this.filterOf(request, grant);
     filter.assertCapturedBy(this.capture);
     if (isSnapshot) return snapshots.open(this, from, filter);
     if (transport === "sse" && filter.hasWhere) await this.#assertPassable(from, filter);
     return this.openCursor(from, filter);
+  }
+
+  /** Says whether the log has begun. It will not while the feed is halted. @throws Refusal */
+  async #waitForLog(): Promise<boolean> {
+    for (const deadline = Date.now() + PATIENCE_MS; this.log.tip === undefined; await sleep(RETRY_MS)) {
+      if (this.health.halted) return false;
+      if (Date.now() > deadline) throw new Refusal("unavailable", "The gateway has yet to reach its source.");
+    }
+    return true;
   }
 
   /** An EventSource comes back for ever after an error within a stream, so a missing column must refuse it outright. */

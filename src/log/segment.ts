@@ -16,28 +16,32 @@ import { writeDurably } from "./storage/durable-file.ts";
 const WINDOW = 1 << 20;
 const MARK_EVERY = 256 << 10;
 
-export const captureSchema = z.object({
+const captureSchema = z.object({
   include: z.array(z.string()).readonly(),
   exclude: z.array(z.string()).readonly(),
   foldsNames: z.boolean().optional(),
 });
 
-const openingSchema = z.object({
-  createdAt: z.number(),
-  /** Where the segment starts, as a checkpoint and in full. */
+/** What a segment's opening and a stream's position both say of a place from which to start. */
+export const startSchema = z.object({
+  /** The place, as a checkpoint and in full. */
   checkpoint: z.string(),
   gtidSet: z.string(),
-  /** A transaction of that set by which the source can be recognised. */
-  anchor: z.object({ gtid: z.string(), committedAt: z.number() }).optional(),
   capture: captureSchema,
-  /** Where the segment before ended. It differs from the start across a gap or a change of capture. */
-  previous: z.object({ checkpoint: z.string(), capture: captureSchema }).optional(),
-  /** What an operator agreed to lose between there and here. */
-  gap: storedGapSchema.optional(),
-  /** What capture remembers there. Format 1 did not say. */
-  state: captureStateSchema.optional(),
   /** Whether the log has ever moved to another history, in which GTIDs may recur. */
   historyChanged: z.boolean(),
+  /** What an operator agreed to lose just before it. */
+  gap: storedGapSchema.optional(),
+});
+
+const openingSchema = startSchema.extend({
+  createdAt: z.number(),
+  /** A transaction of the GTID set by which the source can be recognised. */
+  anchor: z.object({ gtid: z.string(), committedAt: z.number() }).optional(),
+  /** Where the segment before ended. It differs from the start across a gap or a change of capture. */
+  previous: z.object({ checkpoint: z.string(), capture: captureSchema }).optional(),
+  /** What capture remembers there. Format 1 did not say. */
+  state: captureStateSchema.optional(),
 });
 
 export type Opening = z.infer<typeof openingSchema>;

@@ -1,28 +1,42 @@
-import type { TableName } from "./table-name.ts";
+import { z } from "zod";
 
-export interface ColumnSchema {
-  readonly name: string;
-  /** As MySQL spells it: `bigint unsigned`, `decimal(12,2)`, `enum('new','paid')`. */
-  readonly type: string;
-  readonly nullable: boolean;
-}
+const columnSchema = z
+  .object({
+    name: z.string(),
+    type: z.string().describe("As MySQL spells it: `bigint unsigned`, `decimal(12,2)`, `enum('new','paid')`."),
+    nullable: z.boolean(),
+  })
+  .readonly();
 
+const name = z.object({ schema: z.string(), table: z.string() });
+
+const shape = z.object({
+  key: z
+    .array(z.string())
+    .readonly()
+    .nullable()
+    .describe("The primary key's columns, or null for a table without one."),
+  columns: z.array(columnSchema).readonly(),
+});
+
+export const tableSchema = name.extend(shape.shape).readonly();
+
+export const tableRecordSchema = name
+  .extend({
+    /** Null where no captured table is known by this name. */
+    shape: shape.nullable(),
+    /** Columns that a table of this name has had. Those that its shape lacks are lost. */
+    former: z.array(z.string()).readonly(),
+    /** The index that is the key, and the AUTO_INCREMENT column, where known. They decide what an ALTER does to rows. */
+    keyIndex: z.string().optional(),
+    autoIncrement: z.string().optional(),
+    /** Set from DDL that may have changed the shape, until the catalogue or a row shows the new one. */
+    isStale: z.literal(true).optional(),
+  })
+  .readonly();
+
+export type ColumnSchema = z.infer<typeof columnSchema>;
 /** A table's columns and key, at some place in the log. */
-export interface TableSchema extends TableName {
-  /** The columns of the primary key, or null for a table without one. */
-  readonly key: readonly string[] | null;
-  readonly columns: readonly ColumnSchema[];
-}
-
+export type TableSchema = z.infer<typeof tableSchema>;
 /** What the log says of a table's name, from some place on. It replaces the record before it. */
-export interface TableRecord extends TableName {
-  /** Null where no captured table is known by this name. */
-  readonly shape: Pick<TableSchema, "key" | "columns"> | null;
-  /** Columns that a table of this name has had. Those that its shape lacks are lost. */
-  readonly former: readonly string[];
-  /** The index that is the key, and the AUTO_INCREMENT column, where known. They decide what an ALTER does to rows. */
-  readonly keyIndex?: string;
-  readonly autoIncrement?: string;
-  /** Set from DDL that may have changed the shape, until the catalogue or a row shows the new one. */
-  readonly isStale?: true;
-}
+export type TableRecord = z.infer<typeof tableRecordSchema>;

@@ -14,7 +14,7 @@ async function readStream({ api }, stream: string) {
   let [pieces, checkpoint]: [Uint8Array[], string | undefined] = [[], undefined];
   for await (const { headers, data, info } of await (await api.jetstream().consumers.get(stream)).consume()) {
     if (headers?.has("Tailrace-Format")) {
-      expect([headers.get("Tailrace-Format"), headers.get("Tailrace-Crc")]).toEqual(["1", String(crc32(data))]);
+      expect([headers.get("Tailrace-Format"), headers.get("Tailrace-Crc")]).toEqual(["2", String(crc32(data))]);
       if (checkpoint) expect(headers.get("Tailrace-From")).toBe(checkpoint);
       checkpoint = headers.get("Tailrace-To");
       const [piece, count] = (headers.get("Tailrace-Piece") || "1/1").split("/").map(Number);

@@ -1,0 +1,21 @@
+import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
+import { z } from "zod";
+import { tableSchema } from "../src/model/table-schema.ts";
+import type { Core } from "../src/server/core.ts";
+import { REFUSALS } from "./refusals.ts";
+
+export const tablesRoute: FastifyPluginAsyncZod<{ core: Core }> = async (app, { core }) => {
+  app.get(
+    "/v1/tables",
+    {
+      config: { clearance: "feed" },
+      schema: {
+        tags: ["Feed"],
+        summary: "The captured tables, with their keys and columns",
+        description: "As they are at the end of the log, and within the token's scope.",
+        response: { 200: z.object({ tables: z.array(tableSchema) }), ...REFUSALS },
+      },
+    },
+    async ({ grant }) => ({ tables: await core.feed.tables(grant) }),
+  );
+};
