@@ -1,5 +1,3 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect } from "vitest";
 import { EventType, HEADER } from "../../src/capture/events/event.ts";
 import type { BinlogEvent } from "../../src/capture/events/event.ts";
@@ -24,7 +22,7 @@ export async function logged(mysql: Mysql, work: string | (() => unknown)): Prom
   await mysql.source.sql("FLUSH LOCAL BINARY LOGS");
   await (typeof work === "string" ? mysql.sql(work) : work());
   const file = (await mysql.source.sql("SHOW BINARY LOGS")).at(-1).Log_name;
-  const bytes = readFileSync(join(mysql.source.dataDirectory, file));
+  const bytes = await mysql.source.readLog(file);
   const mapEvents = new Map<number, BinlogEvent>();
   const found: LoggedRows[] = [];
   for (let start = MAGIC_SIZE; start < bytes.length;) {

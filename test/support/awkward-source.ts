@@ -6,6 +6,7 @@ const FOLDED = "--lower-case-table-names=1";
 const AWKWARD = [
   "--server-id=2",
   "--relay-log=relay",
+  "--performance-schema=ON",
   "--replica-parallel-workers=4",
   "--replica-preserve-commit-order=OFF",
   "--autocommit=OFF",
@@ -28,23 +29,26 @@ export async function startAwkwardSource(flags: string[]) {
     START REPLICA`);
   // The test's own session may be within a transaction, or about to ask for its warnings.
   const observer = await primary.connect();
-  const applied = (gtids: string) => `WAIT_FOR_EXECUTED_GTID_SET('${gtids}', 30)`;
   const catchUp = async () => {
     const [[{ gtids }]]: any = await observer.query("SELECT @@global.gtid_executed AS gtids");
-    if (Number(await replica.value(applied(gtids))) === 0) return;
-    throw new Error(`The replica is stuck: ${(await replica.sql("SHOW REPLICA STATUS"))[0].Last_Error}`);
+    while (Number(await replica.value(`WAIT_FOR_EXECUTED_GTID_SET('${gtids}', 0.5)`)) === 1) {
+      const [failed] = await replica.sql(
+        "SELECT LAST_ERROR_MESSAGE AS error FROM performance_schema.replication_applier_status_by_worker WHERE LAST_ERROR_NUMBER",
+      );
+      if (failed) throw new Error(`The replica is stuck: ${failed.error}`);
+    }
   };
 
   return {
     ...primary,
     port: replica.port,
     url: replica.url.replace("root", "awkward"),
-    source: replica.source,
+    source: { sql: replica.sql, readLog: (name: string) => catchUp().then(() => replica.source.readLog(name)) },
     sql: (text: string, values?) => primary.sql(text, values).finally(catchUp),
     script(input: string | Uint8Array, database: string) {
       const output = primary.script(input, database);
       const gtids = String(primary.script("SELECT REPLACE(@@global.gtid_executed, '\\n', '')", "mysql")).split("\n")[1];
-      replica.script(`DO ${applied(gtids)}`, "mysql");
+      replica.script(`DO WAIT_FOR_EXECUTED_GTID_SET('${gtids}', 30)`, "mysql");
       return output;
     },
     newDatabase: (name?: string) => primary.newDatabase(name).finally(catchUp),

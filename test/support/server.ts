@@ -1,4 +1,5 @@
 import { execFileSync } from "node:child_process";
+import { readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { createConnection } from "mysql2/promise";
 import { findMysqld } from "../../src/cli/demo/find-mysqld.ts";
@@ -32,7 +33,7 @@ export async function startServer(flags: string[]) {
     /** 8.0, 8.4 or 9.6. */
     version: Number.parseFloat(await value("@@version")),
     /** The server whose binary log is read, which may not be the one that is written to. */
-    source: { sql, dataDirectory: join(server.directory, "data") },
+    source: { sql, readLog: (name: string) => readFile(join(server.directory, "data", name)) },
     connect,
     sql,
     value,
