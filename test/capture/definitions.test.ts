@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Capture } from "../../src/model/capture.ts";
-import { startMysql } from "../support/mysql.ts";
+import { IS_AWKWARD, startMysql } from "../support/mysql.ts";
 import type { Mysql } from "../support/mysql.ts";
 import { assemble, outline } from "./recording.ts";
 
@@ -105,7 +105,8 @@ test("a temporary table that hides a real one is not taken for it", async () => 
   expect(await noticesOf(statements)).toEqual(["truncate b"]);
 });
 
-describe("names are read in the client's character set", () => {
+// MySQL's own replicas misread the statements that the server writes for such a client, and stop.
+describe.skipIf(IS_AWKWARD)("names are read in the client's character set", () => {
   test.each([
     ["latin1", "caféñ"],
     ["cp1251", "заказы"],
