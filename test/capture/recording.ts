@@ -1,6 +1,6 @@
 // Real events, read from the server's own file and fed straight to an assembler. For tests that need many halts, or
 // crashes at exact points.
-import { mkdtempSync, readFileSync } from "node:fs";
+import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { EventType, HEADER } from "../../src/capture/events/event.ts";
 import type { BinlogEvent } from "../../src/capture/events/event.ts";
@@ -19,7 +19,7 @@ export async function record(mysql: Mysql, write: string | (() => Promise<unknow
   const count = new Fingerprint(GtidSet.parse(await mysql.executed())).count;
   const { Log_name: name, File_size: size } = (await mysql.source.sql("SHOW BINARY LOGS")).at(-1);
   await (typeof write === "string" ? mysql.sql(write) : write());
-  const file = readFileSync(join(mysql.source.dataDirectory, name));
+  const file = await mysql.source.readLog(name);
   const transactions: BinlogEvent[][] = [];
   for (let start = Number(size); start < file.length; start += file.readUInt32LE(start + HEADER.SIZE)) {
     const type = file[start + HEADER.TYPE];
