@@ -24,7 +24,7 @@ function putScaled(at: number, negative: boolean, digits: number, decimals: numb
   at = putUnsigned(memory.view, negative ? putByte(at, MINUS) : at, whole);
   if (fraction === 0) return at;
   at = putManyDigits(memory.view, putByte(at, POINT), fraction, decimals);
-  while (memory.bytes[at - 1]! === ZERO) at--;
+  while (memory.bytes[at - 1] === ZERO) at--;
   return at;
 }
 

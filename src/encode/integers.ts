@@ -46,7 +46,7 @@ export const putStoredUnsignedInt: ValueWriter = (at, start, end) =>
 
 /** One byte: 0 for the year 0000, else the years since 1900. */
 export const putYear: ValueWriter = (at, start) =>
-  putSmall(memory.view, at, memory.bytes[start]! === 0 ? 0 : 1900 + memory.bytes[start]!);
+  putSmall(memory.view, at, memory.bytes[start] === 0 ? 0 : 1900 + memory.bytes[start]!);
 
 /** Big-endian, in as few bytes as hold the column's bits. A number up to 32 bits, else a string. */
 export const putBits: ValueWriter = (at, start, end) => {

@@ -23,7 +23,7 @@ const putPlain: ValueWriter = (at, start, end) => at + copyPlain(at, start, end)
 
 /** Without the zeros of ZEROFILL. */
 export const putPrintedNumber: ValueWriter = (at, start, end) => {
-  while (start + 1 < end && memory.bytes[start]! === ZERO && memory.bytes[start + 1]! !== POINT) start++;
+  while (start + 1 < end && memory.bytes[start] === ZERO && memory.bytes[start + 1]! !== POINT) start++;
   return putPlain(at, start, end);
 };
 
