@@ -1,4 +1,5 @@
 import { ByteReader, Undecodable } from "../model/bytes/byte-reader.ts";
+import type { ExcludedColumns } from "../model/excluded-columns.ts";
 import type { TableSchema } from "../model/table-schema.ts";
 import { columnFormat } from "./column-format.ts";
 import { readStorage } from "./column-storage.ts";
@@ -7,7 +8,7 @@ import { describeColumns } from "./describe-columns.ts";
 import { Plan } from "./plan.ts";
 import { MOST_COLUMNS, rowLayout } from "./row-image.ts";
 import type { RowLayout } from "./row-image.ts";
-import { readColumnNames, readFields, readPrimaryKey, readTraits } from "./table-metadata.ts";
+import { readColumnNames, readErasedColumns, readFields, readPrimaryKey, readTraits } from "./table-metadata.ts";
 import type { MetadataFields } from "./table-metadata.ts";
 
 /**
@@ -20,6 +21,8 @@ export class TableDefinition {
   readonly columnCount: number;
   /** Absent unless `binlog_row_metadata` was FULL. */
   readonly columnNames: readonly string[] | undefined;
+  /** The positions of the columns that no change holds. */
+  readonly leftOut: readonly number[];
   readonly #types: Buffer;
   readonly #typeMetadata: Buffer;
   readonly #nulls: Buffer;
@@ -29,7 +32,7 @@ export class TableDefinition {
   #plan: Plan | undefined;
 
   /** Schema and table, each sized and ended by a zero; types, sized; their metadata, sized; a NULL bitmap; fields. */
-  constructor(bytes: Buffer) {
+  constructor(bytes: Buffer, excluded: ExcludedColumns) {
     const reader = new ByteReader(bytes);
     this.schema = readName(reader);
     this.table = readName(reader);
@@ -41,6 +44,13 @@ export class TableDefinition {
     this.#fields = readFields(bytes.subarray(reader.at));
     const names = readColumnNames(this.#fields);
     this.columnNames = names.length === 0 ? undefined : names;
+    const isExcluded = excluded.testFor(this, excluded.isEmpty ? null : this.keyNames);
+    const erased = readErasedColumns(this.#fields);
+    this.leftOut = names.flatMap((name, position) => (isExcluded(name) || erased.includes(position) ? position : []));
+  }
+
+  get keyNames(): string[] {
+    return readPrimaryKey(this.#fields).flatMap((position) => this.columnNames?.[position] ?? []);
   }
 
   get storage(): readonly ColumnStorage[] {
@@ -60,8 +70,8 @@ export class TableDefinition {
     try {
       if (this.columnNames?.length !== this.storage.length) return undefined;
       const columns = describeColumns(this.#types, this.#typeMetadata, this.#nulls, this.#fields);
-      const key = readPrimaryKey(this.#fields).flatMap((column) => columns[column]?.name ?? []);
-      return { key: key.length > 0 ? key : null, columns };
+      const key = this.keyNames;
+      return { key: key.length > 0 ? key : null, columns: this.#kept(columns) };
     } catch (error) {
       if (error instanceof Undecodable) return undefined;
       throw error;
@@ -81,7 +91,11 @@ export class TableDefinition {
     if (!key.every((column) => column !== undefined) || new Set(key).size < key.length) {
       throw new Undecodable("its primary key names no column, or one twice");
     }
-    return new Plan(this, columns, key);
+    return new Plan(this, this.#kept(columns), key);
+  }
+
+  #kept<Column>(columns: readonly Column[]): Column[] {
+    return columns.filter((_, position) => !this.leftOut.includes(position));
   }
 }
 

@@ -13,6 +13,8 @@ const Field = {
   PRIMARY_KEY_WITH_PREFIX: 9,
   LABEL_DEFAULT_CHARSET: 10,
   LABEL_COLUMN_CHARSET: 11,
+  /** Our own, in the map of an event that we hold: the columns whose values have been erased from its rows. */
+  ERASED_COLUMNS: 240,
 } as const;
 
 /** Each field is a type u8, then its bytes, sized. */
@@ -40,6 +42,16 @@ export function readGeometryTypes(fields: MetadataFields): number[] {
 export function readPrimaryKey(fields: MetadataFields): number[] {
   const withPrefixes = readAll(fields.get(Field.PRIMARY_KEY_WITH_PREFIX), readPair).map(([column]) => column);
   return [...withPrefixes, ...readAll(fields.get(Field.SIMPLE_PRIMARY_KEY), (reader) => reader.packed())];
+}
+
+export const readErasedColumns = (fields: MetadataFields): number[] =>
+  readAll(fields.get(Field.ERASED_COLUMNS), (reader) => reader.uint(2));
+
+/** The field to append to a table map. Its size is packed in the form of two bytes. */
+export function erasedColumnsField(positions: readonly number[]): Buffer {
+  const field = Buffer.of(Field.ERASED_COLUMNS, 0xfc, ...Buffer.alloc(2 + 2 * positions.length));
+  [2 * positions.length, ...positions].forEach((value, i) => field.writeUInt16LE(value, 2 + 2 * i));
+  return field;
 }
 
 const readPair = (reader: ByteReader): [number, number] => [reader.packed(), reader.packed()];

@@ -1,4 +1,5 @@
 import { crc32 } from "node:zlib";
+import { ExcludedColumns } from "./excluded-columns.ts";
 import { foldName } from "./name-case.ts";
 import { covers, formatTablePattern, overlaps, parseTablePatterns, tableNamed } from "./table-patterns.ts";
 import type { TablePattern } from "./table-patterns.ts";
@@ -7,6 +8,8 @@ import type { TablePattern } from "./table-patterns.ts";
 export interface CaptureSpec {
   readonly include: readonly string[];
   readonly exclude: readonly string[];
+  /** Patterns for columns whose values are left out. Absent if there are none. */
+  readonly excludeColumns?: readonly string[];
   /** Whether the source takes names in any case, and logs them in lower case. Absent if it does not. */
   readonly foldsNames?: boolean;
 }
@@ -29,15 +32,22 @@ export class Capture {
   /** Stands for the captured tables in checkpoints. */
   readonly digest: number;
   readonly foldsNames: boolean;
+  /** As configured. The log's state adds the names that renames have led to. */
+  readonly excludedColumns: ExcludedColumns;
   readonly #include: readonly TablePattern[];
   readonly #exclude: readonly TablePattern[];
 
-  constructor({ include = [], exclude = [], foldsNames = false }: Partial<CaptureSpec> = {}) {
+  constructor({ include = [], exclude = [], excludeColumns = [], foldsNames = false }: Partial<CaptureSpec> = {}) {
     this.foldsNames = foldsNames;
     this.#include = parseTablePatterns(include.length > 0 ? include : ["*"], foldsNames);
     const unnamed = SYSTEM_SCHEMAS.filter((system) => !this.#include.some((pattern) => covers(system, pattern)));
     this.#exclude = [...parseTablePatterns(exclude, foldsNames), ...unnamed];
-    const patterns = { include: canonical(this.#include), exclude: canonical(this.#exclude) };
+    this.excludedColumns = new ExcludedColumns(excludeColumns.map((pattern) => this.spell(pattern)));
+    const patterns = {
+      include: canonical(this.#include),
+      exclude: canonical(this.#exclude),
+      ...(excludeColumns.length > 0 && { excludeColumns: this.excludedColumns.patterns }),
+    };
     this.spec = foldsNames ? { ...patterns, foldsNames } : patterns;
     this.digest = crc32(JSON.stringify(patterns));
   }

@@ -6,7 +6,7 @@ export interface TablePattern {
   readonly table: Glob;
 }
 
-type Glob = readonly string[];
+export type Glob = readonly string[];
 
 const ANY: Glob = ["", ""];
 /**
@@ -14,7 +14,15 @@ const ANY: Glob = ["", ""];
  * match nothing in silence. No backtick follows a closing one, or a mismatch would try two readings of each doubled one.
  */
 const NAME = String.raw`(?:\x60(?:[^\x60]|\x60\x60)+\x60(?!\x60)|[^\x60.,\s"'[\]%])+`;
-const PATTERN = new RegExp(String.raw`^(${NAME})\s*\.\s*(${NAME})$`, "u");
+const PATHS = [2, 3].map(
+  (parts) =>
+    new RegExp(
+      `^${Array(parts)
+        .fill(`(${NAME})`)
+        .join(String.raw`\s*\.\s*`)}$`,
+      "u",
+    ),
+);
 const QUOTED_OR_BARE = /`((?:[^`]|``)+)`|([^`]+)/gu;
 
 export const ALL_TABLES: TablePattern = { schema: ANY, table: ANY };
@@ -27,14 +35,18 @@ export function splitList(text: string): string[] {
 /** @throws SyntaxError, with a message for the person who typed it. */
 export function parseTablePattern(text: string): TablePattern {
   if (text.trim() === "*") return ALL_TABLES;
-  const [, schema, table] = PATTERN.exec(text.trim()) ?? [];
+  const [schema, table] = parseGlobs(text, 2) ?? [];
   if (schema === undefined || table === undefined) {
     throw new SyntaxError(
       `${JSON.stringify(text)} is not a table pattern. Write schema.table, with no quotes or brackets, * as a wildcard, and backticks around an odd name.`,
     );
   }
-  return { schema: parseGlob(schema), table: parseGlob(table) };
+  return { schema, table };
 }
+
+/** The parts of a dotted name, if it has so many. */
+export const parseGlobs = (text: string, parts: 2 | 3): Glob[] | undefined =>
+  PATHS[parts - 2]!.exec(text.trim())?.slice(1).map(parseGlob);
 
 /** Like `parseTablePattern`, but matches names in any case if the source does. */
 export const parseTablePatterns = (texts: readonly string[], foldsNames: boolean): TablePattern[] =>
@@ -49,13 +61,13 @@ function parseGlob(text: string): Glob {
   return pieces;
 }
 
-export function formatTablePattern({ schema, table }: TablePattern): string {
-  const quote = (piece: string): string =>
-    /[`.,*\s"'[\]%]/u.test(piece) ? `\`${piece.replaceAll("`", "``")}\`` : piece;
-  return `${schema.map(quote).join("*")}.${table.map(quote).join("*")}`;
-}
+export const formatGlob = (glob: Glob): string =>
+  glob.map((piece) => (/[`.,*\s"'[\]%]/u.test(piece) ? `\`${piece.replaceAll("`", "``")}\`` : piece)).join("*");
 
-function globMatches(glob: Glob, name: string): boolean {
+export const formatTablePattern = ({ schema, table }: TablePattern): string =>
+  `${formatGlob(schema)}.${formatGlob(table)}`;
+
+export function globMatches(glob: Glob, name: string): boolean {
   const [first = "", last = ""] = [glob[0], glob.at(-1)];
   if (glob.length === 1) return name === first;
   if (!name.startsWith(first)) return false;

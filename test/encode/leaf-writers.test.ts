@@ -90,7 +90,7 @@ test("base64 is right at every length", () => {
   const inputs = sizes.map((size) => bytes.subarray(0, size));
   expectText(
     inputs,
-    (bytes) => written(putBase64, bytes),
+    (input) => written(putBase64, input),
     (input) => `"${input.toString("base64")}"`,
   );
 });

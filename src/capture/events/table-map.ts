@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import { TableDefinition } from "../../encode/table-definition.ts";
 import { ByteReader, Undecodable } from "../../model/bytes/byte-reader.ts";
 import { sameBytes, viewOf } from "../../model/bytes/byte-view.ts";
+import { ExcludedColumns } from "../../model/excluded-columns.ts";
 import { Halt } from "../../model/halts.ts";
 import { HEADER } from "./event.ts";
 import type { BinlogEvent } from "./event.ts";
@@ -41,6 +42,12 @@ export class TableMaps {
     maxSize: CACHE_BYTES,
     sizeCalculation: (_, text) => text.length,
   });
+  readonly #excluded: ExcludedColumns;
+
+  /** @param excluded No change, and no description of a table, that comes from these maps has those columns. */
+  constructor(excluded = ExcludedColumns.NONE) {
+    this.#excluded = excluded;
+  }
 
   read({ bytes, start, end }: BinlogEvent): TableMap {
     const bodyStart = start + HEADER.LENGTH;
@@ -62,7 +69,7 @@ export class TableMaps {
     const id = reader.uint(TABLE_ID_SIZE);
     const isForeignKeyParent = (reader.uint(FLAGS_SIZE) & REFERRED_BY_FOREIGN_KEY) !== 0;
     const text = body.toString("latin1", reader.at);
-    const definition = this.#definitions.get(text) ?? new TableDefinition(body.subarray(reader.at));
+    const definition = this.#definitions.get(text) ?? new TableDefinition(body.subarray(reader.at), this.#excluded);
     this.#definitions.set(text, definition);
 
     const { schema, table, columnNames } = definition;

@@ -20,6 +20,8 @@ export class Alteration {
   dropsForeignKey = false;
   /** Columns that the table has had, by the statement's own word: those that it creates, drops or renames. */
   readonly namedColumns: string[] = [];
+  /** The columns that it drops, and those that it renames `to` another name. */
+  readonly removedColumns: { readonly name: string; readonly to?: string }[] = [];
   readonly restatedColumns: RestatedColumn[] = [];
   readonly droppedIndexes: string[] = [];
   /** The columns of each new unique index that could serve as the key: one with no prefix or expression. */
@@ -42,7 +44,7 @@ const TYPE_SYNONYMS = new Map(
 /** Reads one clause of ALTER TABLE, up to the next comma. A RENAME has been taken already if `isRename`. */
 export function readClause(sql: SqlNames, into: Alteration, isRename: boolean): void {
   if (isRename) {
-    if (sql.accept("COLUMN")) removeColumn(sql.take().text, into);
+    if (sql.accept("COLUMN")) removeColumn(sql.take().text, into, sql.accept("TO") ? sql.take().text : undefined);
     else into.renamesIndex = true;
   } else if (sql.accept("ADD")) {
     if (!readIndexDefinition(sql, into)) into.changesRows = true;
@@ -111,8 +113,9 @@ function readDropClause(sql: SqlNames, into: Alteration): void {
   else if (sql.accept("COLUMN") || !sql.sees("FOREIGN", "CHECK", "PARTITION")) removeColumn(sql.take().text, into);
 }
 
-function removeColumn(name: string, into: Alteration): void {
+function removeColumn(name: string, into: Alteration, to?: string): void {
   into.namedColumns.push(name);
+  into.removedColumns.push({ name, to });
   into.changesRows = true;
 }
 
@@ -120,7 +123,8 @@ function readColumnClause(sql: SqlNames, into: Alteration): void {
   const isChange = sql.take().key === "CHANGE";
   sql.accept("COLUMN");
   const name = sql.take().text;
-  if (isChange && sql.take().text !== name) return removeColumn(name, into);
+  const to = isChange ? sql.take().text : name;
+  if (to !== name) return removeColumn(name, into, to);
   let type = readType(sql);
   let nullable: boolean | undefined;
   let isAutoIncrement = false;

@@ -1,0 +1,66 @@
+import { z } from "zod";
+import { formatColumnPattern, matchesColumn, parseColumnPattern, reachesTable } from "./column-patterns.ts";
+import type { ColumnPattern } from "./column-patterns.ts";
+import type { TableName } from "./table-name.ts";
+
+/** A pattern that a rename has led to, and the configured pattern that it came from. It lasts as long as that one does. */
+export const followedPatternSchema = z.object({ pattern: z.string(), origin: z.string() });
+export type FollowedPattern = z.infer<typeof followedPatternSchema>;
+
+export interface Exclusion extends ColumnPattern {
+  /** The configured pattern that it is, or that it came from. */
+  readonly origin: string;
+}
+
+/** The columns whose values the gateway keeps out of everything. A column of a table's key is never one of them. */
+export class ExcludedColumns {
+  static readonly NONE = new ExcludedColumns([]);
+
+  /** As configured, in one spelling and in order. */
+  readonly patterns: readonly string[];
+  readonly followed: readonly FollowedPattern[];
+  readonly all: readonly Exclusion[];
+
+  /** @param patterns With the names of schemas and tables spelled as in the binary log. */
+  constructor(patterns: readonly string[], followed: readonly FollowedPattern[] = []) {
+    this.patterns = [...new Set(patterns.map((text) => formatColumnPattern(parseColumnPattern(text))))].toSorted();
+    this.followed = followed.filter(({ origin }) => this.patterns.includes(origin));
+    this.all = [...this.patterns.map((pattern) => ({ pattern, origin: pattern })), ...this.followed].map(
+      ({ pattern, origin }) => ({ ...parseColumnPattern(pattern), origin }),
+    );
+  }
+
+  get isEmpty(): boolean {
+    return this.all.length === 0;
+  }
+
+  following(more: readonly FollowedPattern[] = []): ExcludedColumns {
+    return more.length === 0 ? this : new ExcludedColumns(this.patterns, [...this.followed, ...more]);
+  }
+
+  /** Those that were not among these patterns. */
+  newSince(patterns: readonly string[] = []): ExcludedColumns {
+    const added = this.patterns.filter((pattern) => !patterns.includes(pattern));
+    return new ExcludedColumns(added, this.followed);
+  }
+
+  of(table: TableName): Exclusion[] {
+    return this.all.filter((exclusion) => reachesTable(exclusion, table));
+  }
+
+  /** Tells, for one table with this key, whether a column is left out. */
+  testFor(table: TableName, key: readonly string[] | null): (column: string) => boolean {
+    const exclusions = this.of(table);
+    return (column) => exclusions.some((exclusion) => matchesColumn(exclusion, column)) && !key?.includes(column);
+  }
+
+  /** A table's key and columns, without those that are left out. It is the same object if there are none. */
+  narrow<Shape extends { key: readonly string[] | null; columns: readonly { name: string }[] }>(
+    table: TableName,
+    shape: Shape,
+  ): Shape {
+    const isExcluded = this.testFor(table, shape.key);
+    const columns = shape.columns.filter(({ name }) => !isExcluded(name));
+    return columns.length === shape.columns.length ? shape : { ...shape, columns };
+  }
+}
