@@ -8,6 +8,20 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has halted with {{ $labels.reason }}. Run `tailrace status` for the remedy."
 
+      - alert: TailraceStalled
+        expr: tailrace_state{state="stalled"} == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot write its log, or its thread is stuck. It will halt if that goes on."
+
+      - alert: TailraceNotConnected
+        expr: sum without (state) (tailrace_state{state=~"starting|reconnecting"}) == 1
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach its source. Run `tailrace status` for the problem."
+
       - alert: TailraceDown
         expr: up{job="tailrace"} == 0
         for: 2m

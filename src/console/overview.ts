@@ -10,16 +10,17 @@ const throughputChart = new Chart(part("throughput-chart", SVGSVGElement), 5);
 const lagChart = new Chart(part("lag-chart", SVGSVGElement), 1000);
 let previous: { at: number; changes: number } | undefined;
 
-export function showState(state: string, label: string): void {
+export function showState(state: string, label: string, problem = ""): void {
   document.body.dataset.state = state;
   document.title = `${label} · Tailrace`;
   fill("state", label);
+  fill("state-problem", problem);
 }
 
 export function showStatus(status: Status): void {
-  const { state, upToDate, lagMs, log, budgets } = status;
+  const { state, problem, upToDate, lagMs, log, budgets } = status;
   if (state === "streaming" && !upToDate) showState("behind", "Catching up");
-  else showState(state, state.charAt(0).toUpperCase() + state.slice(1));
+  else showState(state, state.charAt(0).toUpperCase() + state.slice(1), state === "halted" ? "" : problem);
 
   showThroughput(status.totals);
   if (lagMs !== null) lagChart.add(lagMs);

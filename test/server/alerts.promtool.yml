@@ -8,6 +8,11 @@ tests:
       - { series: 'tailrace_halted{instance="stuck", reason="data_gap"}', values: 1x10 }
       - { series: 'tailrace_state{instance="stuck", state="halted"}', values: 1x10 }
       - { series: 'tailrace_state{instance="slow", state="halted"}', values: 0x10 }
+      - { series: 'tailrace_state{instance="well", state="stalled"}', values: 0x10 }
+      - { series: 'tailrace_state{instance="well", state="reconnecting"}', values: 0 1 1 0x7 }
+      - { series: 'tailrace_state{instance="blocked", state="stalled"}', values: 1x10 }
+      - { series: 'tailrace_state{instance="cut-off", state="starting"}', values: 0x10 }
+      - { series: 'tailrace_state{instance="cut-off", state="reconnecting"}', values: 1x10 }
       - { series: 'tailrace_lag_seconds{instance="well"}', values: 1x10 }
       - { series: 'tailrace_lag_seconds{instance="slow"}', values: 90x10 }
       - { series: 'tailrace_lag_seconds{instance="stuck"}', values: 90x10 }
@@ -26,6 +31,8 @@ tests:
         eval_time: 8m
         exp_samples:
           - { labels: '{alertname="TailraceHalted", instance="stuck"}', value: 1 }
+          - { labels: '{alertname="TailraceStalled", instance="blocked"}', value: 1 }
+          - { labels: '{alertname="TailraceNotConnected", instance="cut-off"}', value: 1 }
           - { labels: '{alertname="TailraceDown", instance="gone"}', value: 1 }
           - { labels: '{alertname="TailraceLagging", instance="slow"}', value: 1 }
           - { labels: '{alertname="TailraceReconnectsRunningOut", instance="slow"}', value: 1 }

@@ -1,5 +1,4 @@
 import { once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import { startGateway } from "tailrace";
 
 const [mysqlUrl, dataDir] = process.argv.slice(2);
@@ -9,9 +8,12 @@ const gateway = await startGateway(options, { onHalt: ({ reason }) => console.lo
 // The test mends the server, and then closes this input.
 await once(process.stdin.resume(), "end");
 await startGateway(options).catch(({ code }) => console.log(code));
-console.log("resumed:", await gateway.resume());
-while (gateway.status().state !== "streaming") await sleep(20);
+const { id } = await gateway.ready().catch(({ halt }) => halt);
+await gateway.resume({ haltId: "stale" }).catch(({ code }) => console.log(code));
+console.log("resumed:", await gateway.resume({ haltId: id }));
+await gateway.ready();
 console.log("health:", (await fetch(`${gateway.url}/health`)).status);
 
 await Promise.all([gateway.close(), gateway.close()]);
+await gateway.ready().catch(({ message }) => console.log(message));
 await (await startGateway(options)).close();

@@ -20,7 +20,8 @@ test("a host application hears of a halt, resumes, closes, and then exits by its
   host.child.stdin.end();
   expect(await host.ended).toEqual({
     code: 0,
-    stdout: "binlog_row_metadata_not_full\ndata_dir_locked\nresumed: true\nhealth: 200\n",
+    stdout:
+      "binlog_row_metadata_not_full\ndata_dir_locked\nhalt_changed\nresumed: true\nhealth: 200\nThe gateway has been closed.\n",
     stderr: "",
   });
 });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { Halt } from "../../src/model/halts.ts";
-import { Interruption } from "../../src/model/interruption.ts";
+import { Interruption, PostponedHalt } from "../../src/model/interruption.ts";
 import { resolveLiveness } from "../../src/supervisor/liveness.ts";
 import { INITIAL, cyclesInWindow, stateOf, step } from "../../src/supervisor/machine.ts";
 import { Random } from "../support/random.ts";
@@ -113,6 +113,34 @@ test("the machine agrees with a model of the rules, whatever comes in whatever o
   expect([...reasons]).toEqual(
     expect.arrayContaining(["command_retries_exhausted", "server_id_conflict", "stream_stalled"]),
   );
+});
+
+describe("a reconnect of our own choosing", () => {
+  const liveness = resolveLiveness({});
+  const reconnect = (machine, cause, events = []) =>
+    ["established", ...events, "interrupted", "retryDue"].reduce(
+      (before, type) => step(before, { type, epoch: machine.epoch, cause, at: 0, jitter: 0 } as any, liveness),
+      machine,
+    );
+  const repeat = (times, cause, events = []) =>
+    Array.from({ length: times }).reduce<any>((machine) => reconnect(machine, cause, events), INITIAL);
+  const deliberate = new Interruption("", { deliberate: true });
+
+  test("spends no budget while the feed gets on", () => {
+    const machine = repeat(200, deliberate, ["progressed"]);
+    expect([stateOf(machine), machine.failures, machine.cycles]).toEqual(["reconnecting", 0, []]);
+  });
+
+  test("cannot go on for ever if it leads nowhere", () => {
+    expect(repeat(20, deliberate).cycles).toEqual([]);
+    expect(stateOf(repeat(51, deliberate))).toBe("halted");
+  });
+
+  test("puts a halt off for just so many tries", () => {
+    const postponed = new PostponedHalt(new Halt("auth_failed", ""), 3, "");
+    expect(stateOf(repeat(3, postponed))).toBe("reconnecting");
+    expect(repeat(4, postponed).phase.halt).toBe(postponed.halt);
+  });
 });
 
 describe("liveness settings are compared after the defaults are applied", () => {

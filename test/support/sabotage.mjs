@@ -48,6 +48,7 @@ if (isMainThread) {
   const { TransactionWriter } = await import("../../dist/src/capture/transactions/transaction-writer.js");
   wrap(TransactionWriter.prototype, "beginChange", (begin) => {
     if (isOn("assembly-throws")) throw bug();
+    while (isOn("thread-hangs")) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
     if (isOn("thread-exits")) process.exit(1);
     return begin();
   });

@@ -22,6 +22,8 @@ import type { Assignment, Report } from "./protocol.ts";
 import { resumeOptions } from "./resume-options.ts";
 import type { ResumeOptions } from "./resume-options.ts";
 import { readSettledHistory } from "./settled-history.ts";
+import { readSkippedTables } from "./skipped-tables.ts";
+import type { SourceTraits } from "./skipped-tables.ts";
 import { startingPoint } from "./starting-point.ts";
 
 /** However short the stream timeout, a login or a query gets this long. */
@@ -36,7 +38,7 @@ export class Connection {
   readonly #side: SideSession;
   readonly #send: (report: Report) => void;
   readonly #report: (report: Report) => void;
-  #reading: { history: History; gtidSet: GtidSet; follower?: BinlogFollower } | undefined;
+  #reading: { history: History; gtidSet: GtidSet; traits: SourceTraits; follower?: BinlogFollower } | undefined;
   #ended = false;
 
   constructor(assignment: Assignment, report: (report: Report) => void) {
@@ -66,23 +68,22 @@ export class Connection {
 
     const history = await readHistory(session);
     const start = startingPoint(position, history);
-    this.#reading = { history, gtidSet: start.gtidSet };
+    const traits = { capture, serverVersion: facts.version, lowerCaseTableNames: foldsNames };
+    this.#reading = { history, traits, gtidSet: start.gtidSet };
     await assertSameHistory(session, history, start.gtidSet);
     assertNothingPurged(history, start.gtidSet);
 
     const follower = new BinlogFollower({
       start,
       history,
-      capture,
+      ...traits,
       tables,
       xaDirectory,
-      serverVersion: facts.version,
-      lowerCaseTableNames: foldsNames,
       side: this.#side,
       window: new WriteWindow(window),
       report: (report) => this.#report(report.type === "verified" ? { ...report, foldsNames } : report),
     });
-    this.#reading = { history, gtidSet: follower.writer.gtidSet, follower };
+    this.#reading = { history, traits, gtidSet: follower.writer.gtidSet, follower };
     // No rotation can be passed without the second connection, so its lack should show now and not at the first one.
     if (!(await follower.sampler.sample())) throw historyChanged();
     const catalogued = follower.catalogue.readAll();
@@ -160,12 +161,17 @@ export class Connection {
 
   async #resumeOptions(halt: Halt, open: Commit | undefined): Promise<ResumeOptions | undefined> {
     if (this.#reading === undefined) return undefined;
-    const { history } = this.#reading;
+    const { history, traits } = this.#reading;
     const gtidSet = this.#reading.gtidSet.clone();
     const options = resumeOptions(halt, history, gtidSet, open);
-    if (options === undefined || options.nearest !== undefined) return options;
-    const settled = await readSettledHistory(this.#side).catch(() => history);
-    return resumeOptions(halt, settled, gtidSet, open);
+    if (options === undefined) return undefined;
+    const { nearest, present } = options;
+    if (nearest === undefined) {
+      return resumeOptions(halt, await readSettledHistory(this.#side).catch(() => history), gtidSet, open);
+    }
+    if (open === undefined || nearest.loss.gtids !== formatGtid(open.gtid)) return options;
+    const tables = await readSkippedTables(this.#assignment, this.#side, traits, gtidSet, open.gtid);
+    return { present, nearest: { ...nearest, loss: { ...nearest.loss, ...tables } } };
   }
 }
 

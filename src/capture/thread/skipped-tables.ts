@@ -6,6 +6,7 @@ import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import { Catalogue } from "../../mysql/catalogue/catalogue.ts";
 import { Session } from "../../mysql/session.ts";
+import type { SideSession } from "../../mysql/side-session.ts";
 import { parseStatement } from "../../mysql/sql/statement.ts";
 import { startDump } from "../dump/dump.ts";
 import { EventReader } from "../dump/event-reader.ts";
@@ -24,7 +25,7 @@ const PATIENCE_MS = 5000;
 /** A dump under this server id evicts nobody, and ends where the binary log does. */
 const NO_SERVER_ID = 0;
 
-export type SourceTraits = Pick<AssemblerOptions, "capture" | "query" | "serverVersion" | "lowerCaseTableNames">;
+export type SourceTraits = Pick<AssemblerOptions, "capture" | "serverVersion" | "lowerCaseTableNames">;
 
 /**
  * Names the captured tables that the first transaction after `ours` wrote. The stream stopped somewhere within it, and
@@ -32,6 +33,7 @@ export type SourceTraits = Pick<AssemblerOptions, "capture" | "query" | "serverV
  */
 export async function readSkippedTables(
   { source, spillPath, liveness }: Assignment,
+  side: SideSession,
   traits: SourceTraits,
   ours: GtidSet,
   gtid: Gtid,
@@ -43,7 +45,7 @@ export async function readSkippedTables(
     const socket = await startDump(session, NO_SERVER_ID, liveness.heartbeatPeriodMs, ours);
     setTimeout(() => socket.destroy(), PATIENCE_MS);
     await census.take(socket, new EventReader(spillPath));
-    return { tables: census.captured(traits.capture), tablesComplete: await census.isComplete() };
+    return { tables: census.captured(traits.capture), tablesComplete: await census.isComplete(side) };
   } catch {
     return { tables: census.captured(traits.capture), tablesComplete: false };
   } finally {
@@ -85,11 +87,11 @@ class Census {
   }
 
   /** A foreign key's rule changes rows that no event shows. */
-  async isComplete(): Promise<boolean> {
-    const { query, capture } = this.#traits;
+  async isComplete(side: SideSession): Promise<boolean> {
+    const { capture } = this.#traits;
     if (this.#isInDoubt || this.captured(capture) === null) return false;
     if (!this.#changesOldRows) return true;
-    const catalogue = new Catalogue(query, capture);
+    const catalogue = new Catalogue((sql) => side.query(sql), capture);
     await catalogue.refresh(undefined);
     return (
       !catalogue.hidesKeys && [...this.#tables.values()].every((table) => catalogue.referringTo(table).length === 0)

@@ -64,6 +64,7 @@ export const METRICS: Record<string, Metric> = {
   tailrace_log_bytes: { help: "The size of the log.", read: ({ log }) => log.bytes },
   tailrace_log_max_bytes: { help: "The size that retention allows.", read: ({ log }) => log.maxBytes },
   tailrace_log_age_seconds: { help: "The age of the oldest segment.", read: ({ log }) => log.ageMs / 1000 },
+  tailrace_log_gaps: { help: "Accepted gaps that the log still holds.", read: ({ gaps }) => gaps.length },
   tailrace_subscribers: {
     help: "Open streams and waiting pages.",
     label: "transport",
