@@ -23,7 +23,7 @@ async function openLog() {
   return {
     log,
     /** Commits a transaction of each size, all in one write. Gives the checkpoint before them. */
-    async commit(...sizes) {
+    commit: async (...sizes) => {
       const before = log.tip!.checkpoint;
       for (const size of sizes) {
         const gtid = { origin: ORIGIN, number: transactions.count + 1n };
@@ -36,7 +36,7 @@ async function openLog() {
       await writer.drain();
       return before;
     },
-    async trim(later = 0, slowest = Infinity) {
+    trim: async (later = 0, slowest = Infinity) => {
       const now = Date.now() + 1 + later;
       await enforceRetention(writer, LIMIT, Infinity, now, () => large.spared(now, () => slowest));
       return log.bytes;

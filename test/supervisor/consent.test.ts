@@ -58,7 +58,7 @@ describe("an accepted gap covers the halt that stood, and nothing else", () => {
     await writeAsStatement(mysql);
     const confirm = () => gateway.resume({ acceptGap: true, haltId: halt.id });
     const answers = await Promise.all([confirm(), confirm()]);
-    expect(answers.map(({ status }) => status).toSorted()).toEqual([200, 409]);
+    expect(answers.map(({ status }) => status).toSorted((a, b) => a - b)).toEqual([200, 409]);
     const next = await expectHalt(gateway, "statement_logged");
     expect(await confirm()).toMatchObject({ status: 409, body: { code: "halt_changed" } });
     expect(await gateway.get("/halt")).toEqual(next);

@@ -78,14 +78,15 @@ export class MysqlPipeline {
     if (options === undefined) throw this.#patiently(new Halt(reason, message, details));
     const permit = attempt.gapPermit();
     const detour = permit && permittedDetour(permit, ending, options);
-    if (detour === undefined) throw new PassableHalt(reason, message, details, options.nearest ?? options.present);
+    if (!permit || !detour) throw new PassableHalt(reason, message, details, options.nearest ?? options.present);
     attempt.spendGapPermit();
     await writer.rollBack();
     // Any prepared XA transaction may have been settled, and its name used again, within the gap.
     await rm(directory.xa, { recursive: true, force: true });
     // The way from the old anchor is known to be readable as far as the nearest point, and no further.
     const { anchor } = detour.to.historyChanged ? detour.to : (writer.log.tip ?? {});
-    await attempt.stalls.onDisk(this.#begin({ ...detour.to, anchor }, gapOf(reason, detour.loss)));
+    const gap = gapOf(permit.toNow ? reason : permit.halt.reason, detour.loss);
+    await attempt.stalls.onDisk(this.#begin({ ...detour.to, anchor }, gap));
     if (!detour.loss.tablesComplete) await this.#forgetSource();
     return this.run(attempt);
   }

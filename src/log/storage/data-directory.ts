@@ -1,7 +1,8 @@
-import { randomInt } from "node:crypto";
+import { createHash, randomInt } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, open, readFile } from "node:fs/promises";
+import { mkdir, open, readFile, realpath, stat } from "node:fs/promises";
 import type { FileHandle } from "node:fs/promises";
+import { hostname } from "node:os";
 import { join, resolve } from "node:path";
 import { tryLock } from "fs-native-extensions";
 import { z } from "zod";
@@ -11,11 +12,11 @@ import { writeDurably } from "./durable-file.ts";
 /** The version of everything in the directory. docs/log-format.md describes it. */
 const FORMAT = 2;
 
-const identitySchema = z.object({ format: z.number(), serverId: z.number() });
+const identitySchema = z.object({ format: z.number(), serverId: z.number(), place: z.string().optional() });
 
 /** The gateway's directory, held by one process at a time. */
 export interface DataDirectory {
-  /** Chosen once, far above the ids that people give to servers. */
+  /** Far above the ids that people give to servers. A copy of the directory gets another, or MySQL would evict one of the two. */
   readonly serverId: number;
   readonly log: string;
   readonly xa: string;
@@ -41,7 +42,7 @@ export async function openDataDirectory(path: string): Promise<DataDirectory> {
       throw new ConfigError("data_dir_locked", `Another gateway is using ${root}. Give each its own --data-dir.`);
     }
     return {
-      serverId: await readIdentity(join(root, "tailrace.json")),
+      serverId: await readIdentity(join(root, "tailrace.json"), await placeOf(root)),
       log: join(root, "log"),
       xa: join(root, "xa"),
       source: join(root, "source"),
@@ -57,17 +58,32 @@ export async function openDataDirectory(path: string): Promise<DataDirectory> {
   }
 }
 
-async function readIdentity(path: string): Promise<number> {
-  if (!existsSync(path)) {
-    await writeDurably(path, JSON.stringify({ format: FORMAT, serverId: randomInt(2 ** 24, 2 ** 31) }));
-  }
-  const stored: unknown = JSON.parse(await readFile(path, "utf8"));
+/** Differs for a copy, be it of the files or of the whole volume. That it differs after a move too does no harm. */
+async function placeOf(root: string): Promise<string> {
+  const { dev, ino } = await stat(root, { bigint: true });
+  return createHash("sha256")
+    .update([hostname(), await realpath(root), dev, ino].join("\0"))
+    .digest("hex")
+    .slice(0, 16);
+}
+
+async function readIdentity(path: string, place: string): Promise<number> {
+  const stored = existsSync(path) ? parseIdentity(path, await readFile(path, "utf8")) : undefined;
+  if (stored?.format === FORMAT && stored.place === place) return stored.serverId;
+  const serverId = randomInt(2 ** 24, 2 ** 31);
+  await writeDurably(path, JSON.stringify({ format: FORMAT, serverId, place })).catch((error: unknown) => {
+    // Older files are read as they are, but the mark must come first, so that an older release never meets newer ones.
+    // An id alone need not be stored, and a full disk must not keep the gateway from starting and trimming its log.
+    if (stored?.format !== FORMAT) throw error;
+  });
+  return serverId;
+}
+
+function parseIdentity(path: string, text: string): z.infer<typeof identitySchema> {
+  const stored: unknown = JSON.parse(text);
   const { format } = identitySchema.pick({ format: true }).parse(stored);
   if (format < 1 || format > FORMAT) {
     throw new ConfigError("data_dir_format", `${path} has format ${format}; this release reads up to ${FORMAT}.`);
   }
-  const { serverId } = identitySchema.parse(stored);
-  // Older files are read as they are. The mark comes first, so that an older release never meets newer ones.
-  if (format < FORMAT) await writeDurably(path, JSON.stringify({ format: FORMAT, serverId }));
-  return serverId;
+  return identitySchema.parse(stored);
 }
