@@ -127,3 +127,25 @@ test.each([
   await session.end();
   expect(outline(changes, database)).toEqual(["create 学"]);
 });
+
+test("a no-break space ends a name in latin1, and is part of it in UTF-8", async () => {
+  for (const [charset, name] of [
+    ["latin1", "é"],
+    ["utf8mb4", "é\u00a0"],
+  ]) {
+    const database = await mysql.newDatabase();
+    const session = await mysql.connect({ database, charset });
+    const changes = await assemble(mysql, () =>
+      session.query("CREATE TABLE é\u00a0(id INT); INSERT é\u00a0 VALUES (1)"),
+    );
+    await session.end();
+    expect(outline(changes, database)).toEqual([`create ${name}`, `insert ${name}`]);
+  }
+});
+
+test("a MEMORY table that a restart emptied keeps its name on a latin1 server", async () => {
+  const database = await mysql.newDatabase();
+  await mysql.sql("CREATE TABLE café (id INT) ENGINE = MEMORY");
+  await mysql.restart("SIGKILL", ["--character-set-server=latin1", "--collation-server=latin1_bin"]);
+  expect(outline(await assemble(mysql, `SELECT * FROM ${database}.café`), database)).toEqual(["truncate café"]);
+});

@@ -29,7 +29,7 @@ export function zonedBounds(
   return {
     at: `${inUtc(column)} = ${utc} AND ${column} BETWEEN ${earliest} AND ${latest}`,
     past: descending
-      ? `${inUtc(column)} < ${utc} AND ${column} <= ${latest}`
-      : `${inUtc(column)} > ${utc} AND ${column} >= ${earliest}`,
+      ? `${inUtc(column)} < ${utc} AND ${column} < ${latest}`
+      : `${inUtc(column)} > ${utc} AND ${column} > ${earliest}`,
   };
 }

@@ -6,6 +6,8 @@ import type { Dialect } from "./tokens.ts";
 
 /** All that a statement's meaning depends on, besides its text. */
 export interface SqlContext extends Dialect {
+  /** The statement as it was logged, before it was decoded. */
+  readonly sql?: Uint8Array;
   readonly schema: string;
   readonly lowerCaseTableNames: boolean;
   readonly isAtomicDdl: boolean;
@@ -19,7 +21,7 @@ export class SqlNames extends SqlTokens {
   readonly #context: SqlContext;
 
   constructor(sql: string, context: SqlContext) {
-    super(sql, context);
+    super(sql, { ...context, isSingleByte: context.sql?.length === sql.length });
     this.#context = context;
   }
 

@@ -12,11 +12,13 @@ export interface Dialect {
   readonly ansiQuotes: boolean;
   readonly backslashEscapes: boolean;
   readonly serverVersion: number;
+  /** In a character set of one byte, such as latin1, a no-break space is a space. In the others it is a letter. */
+  readonly isSingleByte?: boolean;
 }
 
 const END: Token = { kind: "end", text: "", key: "" };
-const WORD = /[\w$\u0080-\uffff]+/y;
-const SPACE = /[ \t-\r]+/y;
+const MULTIBYTE = { word: /[\w$\u0080-\uffff]+/y, space: /[ \t-\r]+/y };
+const SINGLE_BYTE = { word: /[\w$\u0080-\u009f\u00a1-\uffff]+/y, space: /[ \t-\r\u00a0]+/y };
 // oxlint-disable-next-line no-control-regex -- MySQL takes any control character after the dashes for a space.
 const LINE_COMMENT = /(?:#|--(?=[\0- \x7f]|$))[^\n]*/y;
 const VERSIONED_COMMENT = /\/\*!(?:\d{6}(?=\s)|\d{5})?/y;
@@ -26,6 +28,7 @@ const ASCII_LOWER_CASE = /[a-z]+/g;
 export class SqlTokens {
   readonly #sql: string;
   readonly #dialect: Dialect;
+  readonly #patterns: typeof MULTIBYTE;
   #at = 0;
   #inVersionedComment = false;
   #next: Token;
@@ -33,6 +36,7 @@ export class SqlTokens {
   constructor(sql: string, dialect: Dialect) {
     this.#sql = sql;
     this.#dialect = dialect;
+    this.#patterns = dialect.isSingleByte ? SINGLE_BYTE : MULTIBYTE;
     this.#next = this.#scan();
   }
 
@@ -94,7 +98,7 @@ export class SqlTokens {
       this.#skipQuoted(first, this.#dialect.backslashEscapes);
       return { kind: "string", text: this.#sql.slice(start + 1, this.#at - 1), key: "" };
     }
-    if (!this.#match(WORD)) {
+    if (!this.#match(this.#patterns.word)) {
       this.#at++;
       return { kind: "symbol", text: first, key: first };
     }
@@ -107,7 +111,7 @@ export class SqlTokens {
   #skipBlanks(): void {
     for (;;) {
       const start = this.#at;
-      if (this.#match(SPACE) || this.#match(LINE_COMMENT)) continue;
+      if (this.#match(this.#patterns.space) || this.#match(LINE_COMMENT)) continue;
       if (this.#inVersionedComment && this.#sql.startsWith("*/", start)) {
         this.#inVersionedComment = false;
         this.#at += "*/".length;

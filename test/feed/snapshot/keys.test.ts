@@ -96,9 +96,9 @@ async function fill(name: string, types: string[], key: string, values: string[]
 }
 
 /** Walks a table so many rows at a time, so that with 1 every row is a place to resume from. Gives the column `n`. */
-async function walk(schema: string, table: string, limit: number, most: number) {
+async function walk(schema: string, table: string, limit: number, most: number, timeZone?: string) {
   const shape = await describeTable(session, { schema, table });
-  const keyset = new Keyset(shape);
+  const keyset = new Keyset(shape, timeZone);
   const seen: number[] = [];
   for (let after, before = -1; before < seen.length && seen.length <= most;) {
     before = seen.length;
@@ -198,8 +198,10 @@ test.each([
   ["BIT(1)", "i % 2", "c0, c1"],
   ["BIT(9)", "i % 3", "c0, c1"],
   ["TIMESTAMP(3)", "FROM_UNIXTIME(1 + i % 3)", "c0, c1"],
+  ["TIMESTAMP(3)", "FROM_UNIXTIME(1e9 + i % 3)", "c0, c1", "+08:00"],
+  ["TIMESTAMP(3)", "FROM_UNIXTIME(1e9 + i DIV 2)", "c0 DESC, c1", "SYSTEM"],
   ["DECIMAL(9, 2)", "i % 3", "c0, c1"],
-])("a chunk reads no more than its rows: %s, %s, key %s", async (type, value, key) => {
+])("a chunk reads no more than its rows: %s, %s, key %s", async (type, value, key, timeZone) => {
   const database = await mysql.newDatabase();
   await mysql.sql(`CREATE TABLE t (c0 ${type}, c1 INT, n INT, PRIMARY KEY (${key}), KEY (n));
     INSERT INTO t SELECT ${value}, i, i FROM ${numbers(3000)}`);
@@ -209,7 +211,7 @@ test.each([
       0,
     );
   const before = await reads();
-  expect(new Set(await walk(database, "t", 50, 3000)).size).toBe(3000);
+  expect(new Set(await walk(database, "t", 50, 3000, timeZone)).size).toBe(3000);
   expect((await reads()) - before).toBeLessThan(4500);
 });
 
