@@ -33,6 +33,8 @@ export class Transcriber {
   readonly #builder = new BlockBuilder();
   readonly #tables: TableCopy;
   #checkpoint: string | undefined;
+  /** A publisher that began with a log of format 1 learns this later, with no change to its checkpoint. */
+  #foldsNames: boolean | undefined;
   /** Set until a position has been found to start from. */
   #landing: Landing | undefined;
   #pieces: Buffer[] = [];
@@ -40,6 +42,7 @@ export class Transcriber {
   constructor({ tip, tables, end }: Log, landing?: Landing) {
     this.#tables = new TableCopy(tables.recordsAt(end));
     this.#checkpoint = tip?.checkpoint;
+    this.#foldsNames = tip?.segment.opening.capture.foldsNames;
     this.#landing = landing;
   }
 
@@ -114,8 +117,9 @@ export class Transcriber {
     if (this.#checkpoint === undefined && tables === "omitted") return;
     const across = this.#landing?.across;
     this.#landing = undefined;
-    if (checkpoint !== this.#checkpoint) {
-      decodeCheckpoint(checkpoint);
+    const { foldsNames } = position.capture;
+    const isBetweenTransactions = decodeCheckpoint(checkpoint).change === 0;
+    if (checkpoint !== this.#checkpoint || (foldsNames !== this.#foldsNames && isBetweenTransactions)) {
       this.#flush(transcript);
       transcript.steps.push({
         ...startSchema.parse(position),
@@ -123,6 +127,7 @@ export class Transcriber {
         historyChanged: across?.reason === "source_identity_mismatch" || position.historyChanged,
       });
       this.#checkpoint = checkpoint;
+      this.#foldsNames = foldsNames;
     }
     if (Array.isArray(tables)) this.#record(this.#tables.replace(tables), transcript);
   }

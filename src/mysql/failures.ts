@@ -8,7 +8,7 @@ const ER_SECURE_TRANSPORT_REQUIRED = 3159;
 /** A wrong, expired or locked account, a host that may not connect, or a missing privilege or login plugin. */
 const ACCESS_ERRORS = new Set([1044, 1045, 1129, 1130, 1227, 1251, 1524, 1698, 1820, 1862, 3118, 3955]);
 /** The server is busy, going down or offline, or cut the session. */
-const PASSING_ERRORS = new Set([1040, 1053, 1152, 1158, 1159, 1160, 1161, 1203, 1226, 1317, 3032, 3169, 4031]);
+export const PASSING_ERRORS = new Set([1040, 1053, 1152, 1158, 1159, 1160, 1161, 1203, 1226, 1317, 3032, 3169, 4031]);
 
 const [UNRESOLVED, UNREACHABLE] = ["MySQL's host name cannot be resolved.", "MySQL cannot be reached."];
 const PROBLEMS = new Map([

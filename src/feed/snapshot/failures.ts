@@ -3,6 +3,7 @@ import { Undecodable } from "../../model/bytes/byte-reader.ts";
 import { Refusal } from "../../model/errors.ts";
 import { Halt } from "../../model/halts.ts";
 import { Interruption } from "../../model/interruption.ts";
+import { PASSING_ERRORS } from "../../mysql/failures.ts";
 import { QueryError } from "../../mysql/rows/result-reader.ts";
 
 /** No such schema, column, table or index. */
@@ -11,13 +12,29 @@ const GONE_ERRORS = new Set([1049, 1054, 1146, 1176]);
 const DENIED_ERRORS = new Set([1044, 1142, 1143]);
 
 /** What a retry may cure. Any other error would come again. */
-const PASSING_ERRORS = new Set([
+const CURABLE_ERRORS = new Set([
+  ...PASSING_ERRORS,
   // The server is short of disk, memory, files or threads.
-  3, 5, 23, 1016, 1021, 1030, 1037, 1041, 1114, 1135, 4082,
+  3,
+  5,
+  23,
+  1016,
+  1021,
+  1030,
+  1037,
+  1041,
+  1114,
+  1135,
+  4082,
   // A lock was not had, or the table was being rebuilt.
-  1205, 1213, 1412, 1684, 3572,
-  // The query was killed or ran out of time, or the server is busy or going down.
-  1028, 1053, 1152, 1160, 1161, 1226, 1317, 3024, 3032, 3169, 4031,
+  1205,
+  1213,
+  1412,
+  1684,
+  3572,
+  // The query ran out of time, or was killed while it sorted.
+  3024,
+  1028,
 ]);
 
 export const invalidated = (name: string): Refusal =>
@@ -36,7 +53,7 @@ export function explainFailure(error: unknown, name = "the subscribed tables"): 
   if (error instanceof ChangeTooLarge)
     return new Refusal("request_too_large", `A row of ${name} is too large to send.`);
   if (error instanceof Undecodable) return new Refusal("invalid_request", `${name} cannot be read: ${error.message}.`);
-  if (error instanceof QueryError && !PASSING_ERRORS.has(error.errno)) {
+  if (error instanceof QueryError && !CURABLE_ERRORS.has(error.errno)) {
     return new Refusal("invalid_request", `The snapshot cannot read ${name}. ${error.message}`);
   }
   if (error instanceof QueryError || error instanceof Interruption || error instanceof Halt) {
