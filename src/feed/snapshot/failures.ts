@@ -11,31 +11,12 @@ const GONE_ERRORS = new Set([1049, 1054, 1146, 1176]);
 /** On a schema, a table or a column. */
 const DENIED_ERRORS = new Set([1044, 1142, 1143]);
 
+/** The server is short of disk, memory, files or threads. */
+const SHORTAGE_ERRORS = [3, 5, 23, 1016, 1021, 1030, 1037, 1041, 1114, 1135, 4082];
+/** A lock was not had, the table was being rebuilt, or the query was stopped. */
+const CONTENTION_ERRORS = [1028, 1205, 1213, 1412, 1684, 3024, 3572];
 /** What a retry may cure. Any other error would come again. */
-const CURABLE_ERRORS = new Set([
-  ...PASSING_ERRORS,
-  // The server is short of disk, memory, files or threads.
-  3,
-  5,
-  23,
-  1016,
-  1021,
-  1030,
-  1037,
-  1041,
-  1114,
-  1135,
-  4082,
-  // A lock was not had, or the table was being rebuilt.
-  1205,
-  1213,
-  1412,
-  1684,
-  3572,
-  // The query ran out of time, or was killed while it sorted.
-  3024,
-  1028,
-]);
+const CURABLE_ERRORS = new Set([...PASSING_ERRORS, ...SHORTAGE_ERRORS, ...CONTENTION_ERRORS]);
 
 export const invalidated = (name: string): Refusal =>
   new Refusal(
