@@ -126,6 +126,10 @@ components:
                   type:
                     - string
                     - "null"
+                rowsChanged:
+                  description: "On `alter`: false if no row can read differently. One that an
+                    earlier release stored lacks it."
+                  type: boolean
               required:
                 - op
                 - schema
@@ -319,6 +323,7 @@ components:
               enum:
                 - starting
                 - streaming
+                - stalled
                 - reconnecting
                 - halted
             warnings:
@@ -462,7 +467,8 @@ paths:
           in: query
           name: from
           required: false
-          description: "`now` (the default), `earliest`, `snapshot`, or a checkpoint."
+          description: "`now` (the default), `earliest`, `snapshot`, a time, or a
+            checkpoint."
         - schema:
             type: array
             maxItems: 256
@@ -471,8 +477,8 @@ paths:
           in: query
           name: tables
           required: false
-          description: "Table patterns: `shop.orders,shop.item_*`. Backticks quote odd
-            names."
+          description: "Table patterns: `shop.orders,shop.item_*`. `!shop.audit` leaves
+            tables out. Backticks quote odd names."
         - schema:
             type: array
             maxItems: 100
@@ -494,34 +500,33 @@ paths:
           in: query
           name: columns
           required: false
-          description: Columns to keep. Key columns always stay.
+          description: "Columns to keep: `status,shop.orders.total`. Key columns always
+            stay."
+        - schema:
+            type: array
+            maxItems: 4096
+            items:
+              type: string
+          in: query
+          name: changed
+          required: false
+          description: Of updates, keeps only those that changed one of these columns.
         - in: query
           name: where
           required: false
           content:
             application/json:
               schema:
-                description: 'JSON: `{"tenant":7,"status":["paid","shipped"]}`. Equality or
-                  membership, and all must hold.'
+                description: 'JSON: `{"tenant":7,"due":{"$gte":"2027-01-01"}}`. A column takes a
+                  value, a list, or `$ne`, `$in`, `$nin`, `$gt`, `$gte`, `$lt`
+                  and `$lte`. All must hold, unless they stand in `$or`.'
                 type: object
                 propertyNames:
                   type: string
-                additionalProperties:
-                  anyOf:
-                    - type:
-                        - string
-                        - number
-                        - boolean
-                        - "null"
-                    - type: array
-                      items:
-                        type:
-                          - string
-                          - number
-                          - boolean
-                          - "null"
-          description: 'JSON: `{"tenant":7,"status":["paid","shipped"]}`. Equality or
-            membership, and all must hold.'
+                additionalProperties: {}
+          description: 'JSON: `{"tenant":7,"due":{"$gte":"2027-01-01"}}`. A column takes a
+            value, a list, or `$ne`, `$in`, `$nin`, `$gt`, `$gte`, `$lt` and
+            `$lte`. All must hold, unless they stand in `$or`.'
         - schema:
             type: string
             pattern: ^[a-z\d][\w.-]{0,99}$
@@ -568,7 +573,8 @@ paths:
           in: query
           name: from
           required: false
-          description: "`now` (the default), `earliest`, `snapshot`, or a checkpoint."
+          description: "`now` (the default), `earliest`, `snapshot`, a time, or a
+            checkpoint."
         - schema:
             type: array
             maxItems: 256
@@ -577,8 +583,8 @@ paths:
           in: query
           name: tables
           required: false
-          description: "Table patterns: `shop.orders,shop.item_*`. Backticks quote odd
-            names."
+          description: "Table patterns: `shop.orders,shop.item_*`. `!shop.audit` leaves
+            tables out. Backticks quote odd names."
         - schema:
             type: array
             maxItems: 100
@@ -600,34 +606,33 @@ paths:
           in: query
           name: columns
           required: false
-          description: Columns to keep. Key columns always stay.
+          description: "Columns to keep: `status,shop.orders.total`. Key columns always
+            stay."
+        - schema:
+            type: array
+            maxItems: 4096
+            items:
+              type: string
+          in: query
+          name: changed
+          required: false
+          description: Of updates, keeps only those that changed one of these columns.
         - in: query
           name: where
           required: false
           content:
             application/json:
               schema:
-                description: 'JSON: `{"tenant":7,"status":["paid","shipped"]}`. Equality or
-                  membership, and all must hold.'
+                description: 'JSON: `{"tenant":7,"due":{"$gte":"2027-01-01"}}`. A column takes a
+                  value, a list, or `$ne`, `$in`, `$nin`, `$gt`, `$gte`, `$lt`
+                  and `$lte`. All must hold, unless they stand in `$or`.'
                 type: object
                 propertyNames:
                   type: string
-                additionalProperties:
-                  anyOf:
-                    - type:
-                        - string
-                        - number
-                        - boolean
-                        - "null"
-                    - type: array
-                      items:
-                        type:
-                          - string
-                          - number
-                          - boolean
-                          - "null"
-          description: 'JSON: `{"tenant":7,"status":["paid","shipped"]}`. Equality or
-            membership, and all must hold.'
+                additionalProperties: {}
+          description: 'JSON: `{"tenant":7,"due":{"$gte":"2027-01-01"}}`. A column takes a
+            value, a list, or `$ne`, `$in`, `$nin`, `$gt`, `$gte`, `$lt` and
+            `$lte`. All must hold, unless they stand in `$or`.'
         - schema:
             type: string
             pattern: ^[a-z\d][\w.-]{0,99}$
@@ -681,7 +686,8 @@ paths:
           in: query
           name: from
           required: false
-          description: "`now` (the default), `earliest`, `snapshot`, or a checkpoint."
+          description: "`now` (the default), `earliest`, `snapshot`, a time, or a
+            checkpoint."
         - schema:
             type: array
             maxItems: 256
@@ -690,8 +696,8 @@ paths:
           in: query
           name: tables
           required: false
-          description: "Table patterns: `shop.orders,shop.item_*`. Backticks quote odd
-            names."
+          description: "Table patterns: `shop.orders,shop.item_*`. `!shop.audit` leaves
+            tables out. Backticks quote odd names."
         - schema:
             type: array
             maxItems: 100
@@ -713,34 +719,33 @@ paths:
           in: query
           name: columns
           required: false
-          description: Columns to keep. Key columns always stay.
+          description: "Columns to keep: `status,shop.orders.total`. Key columns always
+            stay."
+        - schema:
+            type: array
+            maxItems: 4096
+            items:
+              type: string
+          in: query
+          name: changed
+          required: false
+          description: Of updates, keeps only those that changed one of these columns.
         - in: query
           name: where
           required: false
           content:
             application/json:
               schema:
-                description: 'JSON: `{"tenant":7,"status":["paid","shipped"]}`. Equality or
-                  membership, and all must hold.'
+                description: 'JSON: `{"tenant":7,"due":{"$gte":"2027-01-01"}}`. A column takes a
+                  value, a list, or `$ne`, `$in`, `$nin`, `$gt`, `$gte`, `$lt`
+                  and `$lte`. All must hold, unless they stand in `$or`.'
                 type: object
                 propertyNames:
                   type: string
-                additionalProperties:
-                  anyOf:
-                    - type:
-                        - string
-                        - number
-                        - boolean
-                        - "null"
-                    - type: array
-                      items:
-                        type:
-                          - string
-                          - number
-                          - boolean
-                          - "null"
-          description: 'JSON: `{"tenant":7,"status":["paid","shipped"]}`. Equality or
-            membership, and all must hold.'
+                additionalProperties: {}
+          description: 'JSON: `{"tenant":7,"due":{"$gte":"2027-01-01"}}`. A column takes a
+            value, a list, or `$ne`, `$in`, `$nin`, `$gt`, `$gte`, `$lt` and
+            `$lte`. All must hold, unless they stand in `$or`.'
         - schema:
             type: string
             pattern: ^[a-z\d][\w.-]{0,99}$
@@ -788,6 +793,80 @@ paths:
             application/json:
               schema:
                 $ref: "#/components/schemas/Page"
+        4XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+        5XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+  /v1/tables:
+    get:
+      summary: The captured tables, with their keys and columns
+      tags:
+        - Feed
+      description: As they are at the end of the log, and within the token's scope.
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  tables:
+                    type: array
+                    items:
+                      readOnly: true
+                      type: object
+                      properties:
+                        schema:
+                          type: string
+                        table:
+                          type: string
+                        key:
+                          anyOf:
+                            - readOnly: true
+                              type: array
+                              items:
+                                type: string
+                            - type: "null"
+                          description: The primary key's columns, or null for a table without one.
+                        columns:
+                          readOnly: true
+                          type: array
+                          items:
+                            readOnly: true
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              type:
+                                type: string
+                                description: "As MySQL spells it: `bigint unsigned`, `decimal(12,2)`,
+                                  `enum('new','paid')`."
+                              nullable:
+                                type: boolean
+                            required:
+                              - name
+                              - type
+                              - nullable
+                            additionalProperties: false
+                      required:
+                        - schema
+                        - table
+                        - key
+                        - columns
+                      additionalProperties: false
+                required:
+                  - tables
+                additionalProperties: false
+                description: OK
         4XX:
           description: Refused. The `code` says why.
           content:
@@ -923,8 +1002,8 @@ paths:
               type: object
               properties:
                 tables:
-                  description: "Table patterns: `shop.orders,shop.item_*`. Backticks quote odd
-                    names."
+                  description: "Table patterns: `shop.orders,shop.item_*`. `!shop.audit` leaves
+                    tables out. Backticks quote odd names."
                   type: array
                   maxItems: 256
                   items:
@@ -940,31 +1019,26 @@ paths:
                       - update
                       - delete
                 columns:
-                  description: Columns to keep. Key columns always stay.
+                  description: "Columns to keep: `status,shop.orders.total`. Key columns always
+                    stay."
+                  type: array
+                  maxItems: 4096
+                  items:
+                    type: string
+                changed:
+                  description: Of updates, keeps only those that changed one of these columns.
                   type: array
                   maxItems: 4096
                   items:
                     type: string
                 where:
-                  description: 'JSON: `{"tenant":7,"status":["paid","shipped"]}`. Equality or
-                    membership, and all must hold.'
+                  description: 'JSON: `{"tenant":7,"due":{"$gte":"2027-01-01"}}`. A column takes a
+                    value, a list, or `$ne`, `$in`, `$nin`, `$gt`, `$gte`, `$lt`
+                    and `$lte`. All must hold, unless they stand in `$or`.'
                   type: object
                   propertyNames:
                     type: string
-                  additionalProperties:
-                    anyOf:
-                      - type:
-                          - string
-                          - number
-                          - boolean
-                          - "null"
-                      - type: array
-                        items:
-                          type:
-                            - string
-                            - number
-                            - boolean
-                            - "null"
+                  additionalProperties: {}
                 leaseMs:
                   description: How long a pull has to acknowledge its page.
                   default: 30000
@@ -1000,7 +1074,8 @@ paths:
                       additionalProperties: false
                     - type: "null"
                 from:
-                  description: "`now`, `earliest`, `snapshot`, or a checkpoint: everything after
+                  description: "`now`, `earliest`, `snapshot`, a time such as
+                    `2027-01-04T12:00:00Z`, or a checkpoint: everything after
                     it."
                   type: string
               additionalProperties: false
@@ -1170,11 +1245,15 @@ paths:
                     enum:
                       - starting
                       - streaming
+                      - stalled
                       - reconnecting
                       - halted
                   terminal:
                     type: boolean
                   reason:
+                    type: string
+                  problem:
+                    description: Why it is not streaming, in one sentence.
                     type: string
                 required:
                   - state
@@ -1193,11 +1272,15 @@ paths:
                     enum:
                       - starting
                       - streaming
+                      - stalled
                       - reconnecting
                       - halted
                   terminal:
                     type: boolean
                   reason:
+                    type: string
+                  problem:
+                    description: Why it is not streaming, in one sentence.
                     type: string
                 required:
                   - state
@@ -1220,8 +1303,6 @@ paths:
                 properties:
                   ok:
                     type: boolean
-                    enum:
-                      - true
                 required:
                   - ok
                 additionalProperties: false
@@ -1231,6 +1312,8 @@ paths:
       summary: 200 while the log can be read, halted or not
       tags:
         - State
+      description: 503 before the log has begun, while it is damaged, and while its
+        disk does not answer.
       security: []
       responses:
         "200":
@@ -1242,12 +1325,23 @@ paths:
                 properties:
                   ok:
                     type: boolean
-                    enum:
-                      - true
                 required:
                   - ok
                 additionalProperties: false
                 description: OK
+        "503":
+          description: Service Unavailable
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  ok:
+                    type: boolean
+                required:
+                  - ok
+                additionalProperties: false
+                description: Service Unavailable
   /halt:
     get:
       summary: Why the feed halted, and what to do
@@ -1262,12 +1356,18 @@ paths:
                 anyOf:
                   - type: object
                     properties:
+                      id:
+                        type: string
+                        description: Which halt this is. Send it as `haltId` when you resume.
                       reason:
                         type: string
                       message:
                         type: string
                       at:
                         type: string
+                      loss:
+                        type: string
+                        description: Whether data is lost.
                       remedy:
                         type: string
                       checkpoint:
@@ -1295,9 +1395,11 @@ paths:
                         enum:
                           - true
                     required:
+                      - id
                       - reason
                       - message
                       - at
+                      - loss
                       - remedy
                       - checkpoint
                       - gtidSet
@@ -1342,13 +1444,18 @@ paths:
               properties:
                 acceptGap:
                   default: false
-                  description: Step over what cannot be had, and write the gap into the log.
+                  description: Step over what this halt stands for, and write the gap into the
+                    log.
                   type: boolean
                 toNow:
                   default: false
                   description: "With `acceptGap`: step over everything up to the source's present
                     position."
                   type: boolean
+                haltId:
+                  description: "The `id` of the halt that you read. If that no longer stands: 409
+                    `halt_changed`."
+                  type: string
               additionalProperties: false
       responses:
         "200":
@@ -1365,6 +1472,7 @@ paths:
                     enum:
                       - starting
                       - streaming
+                      - stalled
                       - reconnecting
                       - halted
                 required:
@@ -1402,10 +1510,14 @@ paths:
                     enum:
                       - starting
                       - streaming
+                      - stalled
                       - reconnecting
                       - halted
                   reason:
                     description: Why it is halted.
+                    type: string
+                  problem:
+                    description: Why it is not streaming, in one sentence.
                     type: string
                   checkpoint:
                     type:
@@ -1470,6 +1582,52 @@ paths:
                       - segments
                       - ageMs
                     additionalProperties: false
+                  gaps:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        at:
+                          type: string
+                          description: When it was accepted.
+                        reason:
+                          type: string
+                          description: The reason of the halt that was stepped over.
+                        gtids:
+                          description: "The GTIDs that were skipped: empty if none, null if that is not
+                            known."
+                          type:
+                            - string
+                            - "null"
+                        tables:
+                          anyOf:
+                            - readOnly: true
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  schema:
+                                    type: string
+                                  table:
+                                    type: string
+                                required:
+                                  - schema
+                                  - table
+                                additionalProperties: false
+                            - type: "null"
+                          description: The captured tables that are known to have lost changes, or null if
+                            that is not known.
+                        tablesComplete:
+                          type: boolean
+                          description: Whether it is certain that no other table has lost any.
+                      required:
+                        - at
+                        - reason
+                        - gtids
+                        - tables
+                        - tablesComplete
+                      additionalProperties: false
+                    description: Each accepted gap that the log still holds, the oldest first.
                   totals:
                     type: object
                     properties:
@@ -1615,6 +1773,7 @@ paths:
                   - lagMs
                   - budgets
                   - log
+                  - gaps
                   - totals
                   - subscribers
                   - consumers

@@ -7,7 +7,7 @@ import { Refusal } from "../src/model/errors.ts";
 import type { Core } from "../src/server/core.ts";
 
 /** What a consumer has of its own. */
-const OWN_PARAMETERS = ["from", "tables", "ops", "columns", "where"] as const;
+const OWN_PARAMETERS = ["from", ...filterSpecSchema.keyof().options] as const;
 
 /** A parameter that is not a list may be repeated only with the same value. */
 const single = z
@@ -18,11 +18,13 @@ const single = z
 
 export const fromSchema = single
   .transform((from) => (/^(?:now|earliest|snapshot)$/i.test(from ?? "") ? from?.toLowerCase() : from))
-  .describe("`now`, `earliest`, `snapshot`, or a checkpoint: everything after it.");
+  .describe(
+    "`now`, `earliest`, `snapshot`, a time such as `2027-01-04T12:00:00Z`, or a checkpoint: everything after it.",
+  );
 
 /** What all three transports take. */
 export const feedQuerySchema = z.strictObject({
-  from: fromSchema.optional().describe("`now` (the default), `earliest`, `snapshot`, or a checkpoint."),
+  from: fromSchema.optional().describe("`now` (the default), `earliest`, `snapshot`, a time, or a checkpoint."),
   ...filterSpecSchema.shape,
   consumer: z
     .string({ error: "is given more than once" })

@@ -39,15 +39,16 @@ export const resumeOptions = remoteSchema.extend({
 });
 
 export const tailOptions = remoteSchema.extend({
-  from: z.string().optional().describe("now (the default), earliest, snapshot, or a checkpoint."),
-  tables: texts.describe("Table patterns, such as shop.orders,shop.item_*"),
+  from: z.string().optional().describe("now (the default), earliest, snapshot, a time, or a checkpoint."),
+  tables: texts.describe("Table patterns, such as shop.orders,shop.item_*. With ! in front, one leaves tables out."),
   ops: texts.describe("Row operations to keep: insert,update,delete"),
   columns: texts.describe("Columns to keep. Key columns always stay."),
-  where: texts.describe('Rows to keep, as JSON: {"tenant":7,"status":["paid","shipped"]}'),
+  changed: texts.describe("Of updates, only those that changed one of these columns."),
+  where: texts.describe('Rows to keep, as JSON: {"tenant":7,"total":{"$gte":100}}'),
   consumer: z
     .string()
     .optional()
-    .describe("In place of the five above: what a named consumer has yet to take. It is not moved."),
+    .describe("In place of the six above: what a named consumer has yet to take. It is not moved."),
   checkpointFile: z.string().optional().describe("Keeps the position of the output. Once it exists, it beats --from."),
   format: z
     .enum(["text", "json"], { error: "must be text or json" })
@@ -62,6 +63,7 @@ export const tokenOptions = z.strictObject({
   consumer: listOf(consumerName, 1000).default([]).describe("The named consumers that it may pull, ack and nack."),
   columns: filter.columns.unwrap().default([]).describe("The columns that it shows. By default all."),
   where: texts.describe('The rows that it shows, as JSON: {"tenant":7}. By default all.'),
+  filter: texts.describe('More conditions on those rows, which may have operators: {"state":{"$ne":"draft"}}'),
   snapshot: toggle.default(false).describe("Let it take snapshots."),
   expiresIn: duration.prefault("1h").describe("How long it is valid."),
   jwtIssuer: settings.jwtIssuer.describe("Its `iss`, if the gateway asks for one."),

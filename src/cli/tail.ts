@@ -38,7 +38,7 @@ export async function run(settings: Given): Promise<number> {
     tailOptions,
     settings,
   );
-  const feed = { ...typed, where: whereOf(typed.where) };
+  const feed = { ...typed, where: whereOf(typed.where, "where") };
   parseOptions(filterSpecSchema, feed);
   if (feed.consumer && checkpointFile) {
     throw new ConfigError("invalid_config", "--checkpoint-file cannot go with --consumer, which has its own position.");
@@ -55,10 +55,12 @@ export async function run(settings: Given): Promise<number> {
   let hasBegun = false;
   const options = {
     ...feed,
+    where: JSON.stringify(feed.where),
     url: feed.url ?? `http://127.0.0.1:${port}`,
     token: token[0] ?? adminToken[0],
     from: file?.stored ?? feed.from,
     signal,
+    onWarning: (warning: string) => console.error(`tailrace: warning: ${printable(warning)}`),
     onRetry({ error, attempt }: Retry) {
       if (!(error instanceof TailraceError)) return;
       if (!hasBegun && attempt === FIRST_TRIES && EXIT_BY_CODE[error.code] === Exit.UNREACHABLE) throw error;

@@ -1,4 +1,6 @@
 import { SignJWT } from "jose";
+import { z } from "zod";
+import { checkQualifiedColumns, scopeClaims } from "../feed/filters/scope-claims.ts";
 import { ConfigError } from "../model/errors.ts";
 import { parseOptions } from "../server/config/config.ts";
 import { Exit } from "./exit-codes.ts";
@@ -9,7 +11,7 @@ import { whereOf } from "./where-flags.ts";
 export async function run(settings: Given): Promise<number> {
   const options = parseOptions(tokenOptions, settings);
   const { tables, consumer: consumers, columns, snapshot, expiresIn, url } = options;
-  const where = whereOf(options.where);
+  const [where, filter] = [whereOf(options.where, "where"), whereOf(options.filter, "filter")];
   const [secret] = options.jwtSecret;
   if (secret === undefined) {
     throw new ConfigError("invalid_config", "--jwt-secret, or TAILRACE_JWT_SECRET, must hold the gateway's secret.");
@@ -17,18 +19,22 @@ export async function run(settings: Given): Promise<number> {
   if (tables.length + consumers.length === 0) {
     throw new ConfigError("invalid_config", "--tables is required, or else --consumer. For all tables, give '*'.");
   }
-  if (tables.length === 0 && (columns.length > 0 || options.where.length > 0 || snapshot)) {
+  if (tables.length === 0 && (columns.length > 0 || where || filter || snapshot)) {
     throw new ConfigError(
       "invalid_config",
-      "--columns, --where and --snapshot need --tables. A consumer has its own filter.",
+      "--columns, --where, --filter and --snapshot need --tables. A consumer has its own filter.",
     );
   }
 
-  const token = await new SignJWT({
+  const scope = parseOptions(z.object(scopeClaims).superRefine(checkQualifiedColumns), {
     tables: tables.length > 0 ? tables : undefined,
-    consumers: consumers.length > 0 ? consumers : undefined,
     columns: columns.length > 0 ? columns : undefined,
     where,
+    filter,
+  });
+  const token = await new SignJWT({
+    ...scope,
+    consumers: consumers.length > 0 ? consumers : undefined,
     snapshot: snapshot || undefined,
     iss: options.jwtIssuer,
     aud: options.jwtAudience,

@@ -7,13 +7,12 @@ import { checkpointOf } from "../model/layout/outgoing.ts";
 import type { Outgoing } from "../model/layout/outgoing.ts";
 import type { Batches } from "./batches.ts";
 import type { Scheduler } from "./delivery/scheduler.ts";
-import type { ColumnIndexes } from "./filters/column-index.ts";
 import type { Filter } from "./filters/filter.ts";
 import { Selector } from "./filters/selector.ts";
 import { assertNoGap } from "./gaps.ts";
 import { Gatherer } from "./gatherer.ts";
+import type { IdleSubscribers, Sleeper } from "./idle-subscribers.ts";
 import type { Reader } from "./reader.ts";
-import type { Sleeper, WaitingRoom } from "./waiting-room.ts";
 
 /** A read stops once it has this much to send, or has looked for this long. */
 const [BATCH_BYTES, SCAN_MS] = [256 << 10, 1];
@@ -21,9 +20,8 @@ const READ_AHEAD_BYTES = 2 << 20;
 
 export interface CursorContext {
   readonly log: Log;
-  readonly room: WaitingRoom;
+  readonly idle: IdleSubscribers;
   readonly scheduler: Scheduler;
-  readonly columns: ColumnIndexes;
   readonly batches: Batches;
 }
 
@@ -45,9 +43,8 @@ export class Cursor implements Reader, Sleeper {
     this.checkpoint = checkpoint;
     this.#context = context;
     this.#walker = new Walker(context.log, place);
-    this.#selector = new Selector(filter, context.columns);
+    this.#selector = new Selector(filter, context.log.tables);
     this.#crossSegments();
-    context.room.add(this);
     context.log.readers++;
   }
 
@@ -110,12 +107,12 @@ export class Cursor implements Reader, Sleeper {
 
   wait(): Promise<void> {
     if (!this.atTip) return Promise.resolve();
-    this.#context.room.sleep(this);
+    this.#context.idle.sleep(this);
     return new Promise((resolve) => (this.#resolveWait = resolve));
   }
 
   wake(): void {
-    this.#context.room.wake(this);
+    this.#context.idle.wake(this);
   }
 
   wakeAt(address: number, checkpoint: string): void {
@@ -128,7 +125,7 @@ export class Cursor implements Reader, Sleeper {
     if (this.#isClosed) return;
     this.#isClosed = true;
     this.wake();
-    this.#context.room.remove(this);
+    this.#context.idle.remove(this);
     this.#context.log.readers--;
   }
 

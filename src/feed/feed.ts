@@ -6,7 +6,7 @@ import type { Capture } from "../model/capture.ts";
 import { decodeCheckpoint } from "../model/checkpoint.ts";
 import { Refusal } from "../model/errors.ts";
 import type { Status } from "../model/status.ts";
-import { tableKey } from "../model/table-name.ts";
+import { displayName, tableKey } from "../model/table-name.ts";
 import type { TableSchema } from "../model/table-schema.ts";
 import { Batches } from "./batches.ts";
 import { Cursor } from "./cursor.ts";
@@ -14,12 +14,14 @@ import type { CursorContext } from "./cursor.ts";
 import { Scheduler } from "./delivery/scheduler.ts";
 import { Subscription } from "./delivery/subscription.ts";
 import type { Health, Transport } from "./delivery/subscription.ts";
-import { ColumnIndexes } from "./filters/column-index.ts";
 import type { FilterSpec } from "./filters/filter-spec.ts";
 import { Filter } from "./filters/filter.ts";
-import type { Scope } from "./filters/filter.ts";
+import { parseInstant } from "./filters/moments.ts";
+import type { Scope } from "./filters/scope-claims.ts";
+import { warningsFor } from "./filters/warnings.ts";
+import { IdleSubscribers } from "./idle-subscribers.ts";
 import type { Reader } from "./reader.ts";
-import { WaitingRoom } from "./waiting-room.ts";
+import { checkpointAtTime } from "./seek-time.ts";
 
 /** How long a request waits for the feed to begin, or to reach its checkpoint, before it is told to retry. */
 const PATIENCE_MS = 3000;
@@ -27,7 +29,9 @@ const RETRY_MS = 25;
 const LISTED_SUBSCRIBERS = 20;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-const isBeginning = (from: string): boolean => ["now", "earliest", "snapshot"].includes(from);
+/** Whether `from` begins a subscription, where a checkpoint would resume one. */
+const isBeginning = (from: string): boolean =>
+  ["now", "earliest", "snapshot"].includes(from) || parseInstant(from) !== undefined;
 
 /** What a JWT allows. */
 export interface Grant extends Scope {
@@ -38,7 +42,7 @@ export interface Grant extends Scope {
 }
 
 export interface FeedRequest extends FilterSpec {
-  /** `now`, `earliest`, `snapshot` or a checkpoint. */
+  /** `now`, `earliest`, `snapshot`, a time or a checkpoint. */
   readonly from: string;
 }
 
@@ -47,6 +51,12 @@ export interface Snapshots {
   /** Whether `from` asks for a snapshot, or resumes one. */
   owns(from: string): boolean;
   open(feed: Feed, from: string, filter: Filter): Promise<Reader>;
+}
+
+interface Opened {
+  /** Missing only on a feed that halted before it ever streamed. */
+  readonly reader?: Reader;
+  readonly warnings: string[];
 }
 
 interface FeedOptions {
@@ -75,11 +85,9 @@ export class Feed {
 
   constructor(options: FeedOptions) {
     const { log, health } = (this.#options = options);
-    const columns = new ColumnIndexes();
-    const room = new WaitingRoom(log, columns);
     this.log = log;
     this.health = health;
-    this.#cursors = { log, room, scheduler: this.scheduler, columns, batches: new Batches(log) };
+    this.#cursors = { log, idle: new IdleSubscribers(log), scheduler: this.scheduler, batches: new Batches(log) };
     log.on("advance", () => this.#followNameCase());
     health.on("change", () => {
       for (const { reader } of this.#subscriptions) reader?.wake();
@@ -94,13 +102,13 @@ export class Feed {
   /** A filter that matches names as the source does. @throws Refusal */
   filterOf(spec: FilterSpec, scope?: Scope): Filter {
     this.#foldsNames = this.capture.foldsNames;
-    return new Filter(spec, scope);
+    return new Filter(spec, scope, this.#foldsNames);
   }
 
   /** @throws Refusal */
   async subscribe(transport: Transport, request: FeedRequest, grant?: Grant): Promise<Subscription> {
     const leave = this.#takeSeat(grant);
-    const reader = await this.#openReader(transport, request, grant).catch((error: unknown) => {
+    const { reader, warnings } = await this.#open(transport, request, grant).catch((error: unknown) => {
       leave();
       throw error;
     });
@@ -109,8 +117,6 @@ export class Feed {
       clearTimeout(expiry);
       if (this.#subscriptions.delete(subscription)) leave();
     });
-    // Only the first of a run of pages has warnings.
-    const warnings = transport !== "poll" || isBeginning(request.from) ? [...(reader?.warnings ?? [])] : [];
     if (warnings.length > 0) subscription.warnings = warnings;
     const watchExpiry = (at: number): void => {
       if (Date.now() >= at) subscription.end(new Refusal("token_expired"));
@@ -132,13 +138,6 @@ export class Feed {
     return new Cursor(this.#cursors, filter, await this.#seekPatiently(from), from);
   }
 
-  /** Notes that a table has the columns of a `where` now, so that a row without one is known for a migration's doing. */
-  sawColumns(table: string, { conditions }: Filter): void {
-    // A log that is behind may still get rows from before the columns were added.
-    if (!this.health.upToDate) return;
-    for (const { column } of conditions) this.#cursors.columns.sawWith(table, column, this.log.end);
-  }
-
   /** The captured tables at the end of the log, as far as a token may see them. @throws Refusal */
   async tables(grant?: Grant): Promise<TableSchema[]> {
     if (!(await this.#waitForLog())) throw new Refusal("unavailable", "The gateway halted before it read its source.");
@@ -149,7 +148,9 @@ export class Feed {
       .toSorted((a, b) => (tableKey(a) < tableKey(b) ? -1 : 1))
       .map((table) => ({
         ...table,
-        columns: table.columns.filter(({ name }) => table.key?.includes(name) || filter.showsColumn(name)),
+        columns: table.columns.filter(
+          ({ name }) => table.key?.includes(name) || filter.showsColumn(name, displayName(table)),
+        ),
       }));
   }
 
@@ -200,18 +201,25 @@ export class Feed {
     return () => count(-1);
   }
 
-  async #openReader(transport: Transport, request: FeedRequest, grant: Grant | undefined): Promise<Reader | undefined> {
+  async #open(transport: Transport, request: FeedRequest, grant: Grant | undefined): Promise<Opened> {
     const { from } = request;
-    const { snapshots } = this.#options;
-    const isSnapshot = snapshots?.owns(from) === true;
-    if (isSnapshot && grant?.snapshot === false) throw new Refusal("forbidden", "The token does not allow snapshots.");
-    if (!isSnapshot && from !== "now" && from !== "earliest") decodeCheckpoint(from);
-    if (!(await this.#waitForLog())) return undefined;
+    const snapshots = this.#options.snapshots?.owns(from) ? this.#options.snapshots : undefined;
+    if (snapshots && grant?.snapshot === false) throw new Refusal("forbidden", "The token does not allow snapshots.");
+    if (!snapshots && (from === "snapshot" || !isBeginning(from))) decodeCheckpoint(from);
+    if (!(await this.#waitForLog())) return { warnings: [] };
     // Only a log that has begun says whether names fold.
     const filter = this.filterOf(request, grant);
     filter.assertCapturedBy(this.capture);
-    if (isSnapshot) return snapshots.open(this, from, filter);
-    if (transport === "sse" && filter.hasWhere) await this.#assertPassable(from, filter);
+    const reader = await (snapshots?.open(this, from, filter) ?? this.#openInLog(transport, from, filter));
+    // Of a run of pages, only the first has warnings.
+    if (transport === "poll" && !isBeginning(from)) return { reader, warnings: [] };
+    return { reader, warnings: [...warningsFor(filter, this.log.tables, this.log.end), ...(reader.warnings ?? [])] };
+  }
+
+  async #openInLog(transport: Transport, from: string, filter: Filter): Promise<Reader> {
+    const micros = parseInstant(from);
+    if (micros !== undefined) from = await checkpointAtTime(this, micros, PATIENCE_MS);
+    if (transport === "sse" && (filter.hasWhere || filter.changed)) await this.#assertPassable(from, filter);
     return this.openCursor(from, filter);
   }
 

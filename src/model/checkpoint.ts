@@ -53,7 +53,7 @@ export function decodeCheckpoint(text: string): Position {
   if (!wellFormed || fields.getUint32(AT.CRC) !== checksum()) {
     throw new Refusal(
       "checkpoint_invalid",
-      "That is not a checkpoint, or it has been cut short or altered. `from` takes now, earliest, snapshot, or a checkpoint exactly as a message gave it.",
+      "That is not a checkpoint, or it has been cut short or altered. `from` takes now, earliest, snapshot, a time such as 2027-01-04T12:00:00Z, or a checkpoint exactly as a message gave it.",
     );
   }
   if (scratch[0] !== VERSION) {

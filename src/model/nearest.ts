@@ -2,6 +2,10 @@ import { closest, distance } from "fastest-levenshtein";
 
 const FEW = 12;
 
+/** The valid name that is most like a typed one, if there is any. */
+export const nearestName = (name: string, valid: readonly string[]): string | undefined =>
+  valid.find((one) => one.toLowerCase() === name.toLowerCase()) ?? closest(name.slice(0, 200), valid);
+
 /** Says that a name is unknown, and which valid one is most like it. If none is close and they are few, lists them. */
 export function unknownName(kind: string, name: string, valid: readonly string[]): string {
   const typed = name.slice(0, 100);

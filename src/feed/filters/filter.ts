@@ -2,126 +2,139 @@ import type { Capture } from "../../model/capture.ts";
 import { Refusal } from "../../model/errors.ts";
 import { ROW_OPS } from "../../model/messages.ts";
 import type { RowOp } from "../../model/messages.ts";
-import {
-  ALL_TABLES,
-  formatTablePattern,
-  isExact,
-  overlaps,
-  parseTablePattern,
-  tableNamed,
-} from "../../model/table-patterns.ts";
+import { formatTablePattern, parseTablePattern, tableNamed } from "../../model/table-patterns.ts";
 import type { TablePattern } from "../../model/table-patterns.ts";
+import { ColumnList, appliesTo, formatColumnName, parseColumnName } from "./column-names.ts";
+import type { ColumnName } from "./column-names.ts";
 import type { FilterSpec } from "./filter-spec.ts";
-import { wireValueOf } from "./wire-value.ts";
+import { Comparison, comparisonsOf, isEquality } from "./predicate.ts";
+import type { Predicate } from "./predicate.ts";
+import type { Scope } from "./scope-claims.ts";
+import { TableSet, isExclusion } from "./table-set.ts";
+import { parseWhere } from "./where-parser.ts";
 
-/** What a token may see. Here an empty list allows nothing. */
-export type Scope = Pick<FilterSpec, "columns" | "where"> & { readonly tables: readonly string[] };
-
-export interface Condition {
-  readonly column: string;
-  /** As wire-value.ts gives them. */
-  readonly values: ReadonlySet<string>;
-}
-
-const EVERYTHING = [ALL_TABLES];
+const EVERYTHING = new TableSet(["*"], false);
 
 /** What one subscriber gets: its request, within its token's scope. The same on every transport and in snapshots. */
 export class Filter {
-  /** Equal for filters that select the same bytes. */
+  /** As they were stated. */
+  readonly request: FilterSpec;
+  readonly scope: Scope | undefined;
+  /** Equal for filters that select the same bytes. It is for caches, and is never stored. */
   readonly key: string;
   /** Whether messages pass as the log holds them. */
   readonly passesAll: boolean;
-  readonly tables: readonly TablePattern[];
-  /** The tables that the request names outright, or the only one of its token, as `formatTablePattern` gives them. */
-  readonly named: readonly string[];
+  /** The request's, or else the token's. */
+  readonly tables: TableSet;
+  /** The tables that the request names outright, or the only one of its token, as `displayName` gives them. */
+  readonly named: ReadonlySet<string>;
   readonly ops: readonly RowOp[];
-  readonly columns: ReadonlySet<string> | undefined;
-  /** The token's come first. */
-  readonly conditions: readonly Condition[];
-  readonly #visibleTables: readonly TablePattern[];
-  readonly #visibleColumns: readonly string[] | undefined;
+  /** As the request lists them. */
+  readonly columns: ColumnList | undefined;
+  readonly changed: ColumnList | undefined;
+  /** All must hold, but for those on a column of another table. The token's come first. */
+  readonly conditions: readonly Predicate[];
+  readonly #visibleTables: TableSet;
+  readonly #visibleColumns: ColumnList | undefined;
 
   /** @throws Refusal if the request reaches outside the scope. */
-  constructor(request: FilterSpec, scope?: Scope) {
-    const asked = request.tables?.length ? request.tables.map(parseTablePattern) : undefined;
-    const narrows = request.columns?.length && !request.columns.includes("*");
-    const columns = (narrows ? request.columns : scope?.columns)?.map(unquote);
-    this.#visibleTables = scope?.tables.map(parseTablePattern) ?? EVERYTHING;
-    this.#visibleColumns = scope?.columns?.map(unquote);
-    this.tables = asked ?? this.#visibleTables;
-    this.named = (asked ?? (this.tables.length === 1 ? this.tables : [])).filter(isExact).map(formatTablePattern);
-    this.ops = request.ops?.length ? request.ops : ROW_OPS;
-    this.columns = columns && new Set(columns);
+  constructor(request: FilterSpec, scope?: Scope, foldsNames = false) {
+    const { tables = [], ops, columns, changed, where = {} } = (this.request = request);
+    const listOf = (names: readonly string[]): ColumnList =>
+      new ColumnList(names.map((name) => parseColumnName(name, foldsNames)));
+    this.scope = scope;
+    this.#visibleTables = scope ? new TableSet(scope.tables, foldsNames) : EVERYTHING;
+    this.#visibleColumns = scope?.columns && listOf(scope.columns);
 
-    const hiddenTable = asked?.find((pattern) => !this.#visibleTables.some((visible) => overlaps(visible, pattern)));
-    if (hiddenTable) throw new Refusal("forbidden", `The token does not cover ${formatTablePattern(hiddenTable)}.`);
-    const hiddenColumn = [...(columns ?? []), ...Object.keys(request.where ?? {})].find(
-      (name) => !this.showsColumn(name),
-    );
-    if (hiddenColumn !== undefined)
-      throw new Refusal("forbidden", `The token does not cover the column ${hiddenColumn}.`);
-    this.conditions = narrow(conditionsOf(scope?.where), conditionsOf(request.where));
+    const asksForTables = !tables.every(isExclusion);
+    this.tables = new TableSet(asksForTables ? tables : [...(scope?.tables ?? ["*"]), ...tables], foldsNames);
+    this.named = asksForTables || this.tables.included.length === 1 ? this.tables.names : new Set();
+    this.ops = ops?.length ? ops : ROW_OPS;
+    this.columns = columns?.length && !columns.includes("*") ? listOf(columns) : undefined;
+    this.changed = changed?.length && !changed.includes("*") ? listOf(changed) : undefined;
+    const allowed = [scope?.where, scope?.filter].flatMap((claim) => parseWhere(claim ?? {}, foldsNames));
+    const asked = parseWhere(where, foldsNames);
+    this.conditions = [...allowed, ...asked];
+    if (scope) this.#assertWithinScope(allowed, asked);
 
-    this.key = JSON.stringify([
-      request.tables,
-      this.ops,
-      columns,
-      request.where,
-      scope?.tables,
-      scope?.columns,
-      scope?.where,
-    ]);
-    const keepsEveryRow = ROW_OPS.every((op) => this.ops.includes(op)) && !this.hasWhere;
-    this.passesAll = !scope && !asked && !columns && keepsEveryRow;
+    const claims = [scope?.tables, scope?.columns, scope?.where, scope?.filter];
+    this.key = JSON.stringify([tables, this.ops, columns, changed, where, ...claims]);
+    this.passesAll = !scope && tables.length === 0 && !this.columns && !this.hasWhere && this.keepsEveryChange;
   }
 
   get hasWhere(): boolean {
     return this.conditions.length > 0;
   }
 
+  /** Whether every change to a row that passes `where` is sent. */
+  get keepsEveryChange(): boolean {
+    return !this.changed && ROW_OPS.every((op) => this.ops.includes(op));
+  }
+
   /** With a null table: whether any table of the schema could be wanted. */
   wants(schema: string, table: string | null): boolean {
-    const name = tableNamed(schema, table);
-    return this.tables.some((pattern) => overlaps(pattern, name)) && this.showsTable(schema, table);
+    return this.tables.touches(tableNamed(schema, table)) && this.showsTable(schema, table);
   }
 
   /** Whether the token allows even the name to be seen. */
   showsTable(schema: string, table: string | null): boolean {
-    if (this.#visibleTables === EVERYTHING) return true;
-    const name = tableNamed(schema, table);
-    return this.#visibleTables.some((pattern) => overlaps(pattern, name));
+    return this.#visibleTables === EVERYTHING || this.#visibleTables.touches(tableNamed(schema, table));
   }
 
-  showsColumn(column: string): boolean {
-    return this.#visibleColumns?.includes(column) ?? true;
+  /** Whether the token's `columns` allows it: in the table that `displayName` gives so, or else in all. */
+  showsColumn(column: string, table?: string): boolean {
+    return this.#visibleColumns?.has(column, table) ?? true;
+  }
+
+  /** The columns that a table's rows keep beside their key. Undefined for all. */
+  keptColumns(table: string): ColumnList | undefined {
+    return this.columns?.concerns(table) ? this.columns : this.#visibleColumns;
+  }
+
+  /** The conditions that a table's rows must meet. With "" for a table: those that hold for all. */
+  conditionsFor(table: string): readonly Predicate[] {
+    return this.conditions.filter(
+      (condition) => !(condition instanceof Comparison) || appliesTo(condition.column, table),
+    );
   }
 
   /** A subscription to a table that is never read would look like one to a table that never changes. */
   assertCapturedBy(capture: Capture): void {
-    if (this.tables === this.#visibleTables) return;
-    const outside = this.tables.find((pattern) => !capture.touches(pattern));
+    if (this.request.tables?.every(isExclusion) ?? true) return;
+    const outside = this.tables.included.find((pattern) => !capture.touches(pattern) && !this.tables.excludes(pattern));
     if (outside) throw new Refusal("invalid_request", `This gateway does not capture ${formatTablePattern(outside)}.`);
   }
 
   /** Whether moving from one capture to the next could add a wanted table. */
   gainsFrom(earlier: Capture, later: Capture): boolean {
-    const gains = (pattern: TablePattern): boolean => later.widens(earlier, pattern);
-    return this.tables.some(gains) && this.#visibleTables.some(gains);
+    const gains = (pattern: TablePattern): boolean => !this.tables.excludes(pattern) && later.widens(earlier, pattern);
+    return this.tables.included.some(gains) && this.#visibleTables.included.some(gains);
+  }
+
+  #assertWithinScope(allowed: readonly Predicate[], asked: readonly Predicate[]): void {
+    const compared = asked.flatMap(comparisonsOf).map(({ column }) => column);
+    const columns = [...(this.columns?.columns ?? []), ...(this.changed?.columns ?? []), ...compared];
+    const patterns = [
+      ...(this.request.tables?.every(isExclusion) === false ? this.tables.included : []),
+      ...[...new Set(columns.flatMap(({ table }) => table ?? []))].map((table) => parseTablePattern(table)),
+    ];
+    const hiddenTable = patterns.find((pattern) => !this.#visibleTables.touches(pattern));
+    if (hiddenTable) throw uncovered(formatTablePattern(hiddenTable));
+
+    const listed = [...this.#visibleTables.names];
+    const reached = listed.filter((name) => this.tables.touches(parseTablePattern(name)));
+    // A token that shows a column of one table only has no wildcard, so `reached` is then all that is subscribed.
+    const isShown = ({ name, table }: ColumnName): boolean =>
+      this.showsColumn(name, table) ||
+      (table === undefined && reached.length > 0 && reached.every((one) => this.showsColumn(name, one)));
+    const hiddenColumn = columns.find((column) => !isShown(column));
+    if (hiddenColumn) throw uncovered(`the column ${formatColumnName(hiddenColumn)}`);
+
+    const outside = asked
+      .filter(isEquality)
+      .find((one) => allowed.filter(isEquality).some((bound) => bound.excludes(one)));
+    if (outside) throw uncovered(`those values of ${formatColumnName(outside.column)}`);
   }
 }
 
-const unquote = (column: string): string => /^`(.+)`$/su.exec(column)?.[1]?.replaceAll("``", "`") ?? column;
-
-const conditionsOf = (where: FilterSpec["where"] = {}): Condition[] =>
-  Object.entries(where).map(([column, values]) => ({ column, values: new Set([values].flat().map(wireValueOf)) }));
-
-function narrow(allowed: Condition[], asked: Condition[]): Condition[] {
-  const byColumn = new Map(allowed.map((condition) => [condition.column, condition]));
-  for (const { column, values } of asked) {
-    const bound = byColumn.get(column)?.values;
-    const both = bound ? new Set([...values].filter((value) => bound.has(value))) : values;
-    if (bound && both.size === 0) throw new Refusal("forbidden", `The token does not cover those values of ${column}.`);
-    byColumn.set(column, { column, values: both });
-  }
-  return [...byColumn.values()];
-}
+const uncovered = (what: string): Refusal => new Refusal("forbidden", `The token does not cover ${what}.`);

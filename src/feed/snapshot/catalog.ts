@@ -1,3 +1,4 @@
+import type { Log } from "../../log/log.ts";
 import type { Capture } from "../../model/capture.ts";
 import { Refusal } from "../../model/errors.ts";
 import type { TableName } from "../../model/table-name.ts";
@@ -11,6 +12,8 @@ import type { Grants } from "../../mysql/grants.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
 import type { Filter } from "../filters/filter.ts";
+import { toRowShape } from "../filters/row-shape.ts";
+import { TableFilter } from "../filters/table-filter.ts";
 import { unreadable } from "./failures.ts";
 
 const LISTED_NAMES = 20;
@@ -30,8 +33,10 @@ export class Catalog {
   readonly #filter: Filter;
   readonly #capture: Capture;
   readonly #captured: readonly TablePattern[];
+  readonly #log: Log;
 
-  constructor(filter: Filter, capture: Capture) {
+  constructor(filter: Filter, capture: Capture, log: Log) {
+    this.#log = log;
     this.#filter = filter;
     this.#capture = capture;
     this.#captured = capture.spec.include.map(parseTablePattern);
@@ -43,12 +48,13 @@ export class Catalog {
     const wanted = (schemas: string[]): string[] => schemas.filter((schema) => this.#wants(schema, null));
     const query: SourceQuery = (sql) => session.query(sql);
     const visible = wanted(await listSchemas(query));
-    const patterns = [this.#filter.tables, this.#captured];
+    const patterns = [this.#filter.tables.included, this.#captured];
     const named = patterns.flat().flatMap(({ schema }) => (schema.length === 1 ? schema : []));
     const known = [...visible, ...wanted([...named, ...grants.revoked])];
     for (const schema of known) this.#assertReadable(grants, schema);
     const mayLackSchemas = !grants.isGlobal && patterns.every((list) => list.some(({ schema }) => schema.length > 1));
-    if (mayLackSchemas && known.length === 0) throw unreadable(this.#filter.tables.map(formatTablePattern).join());
+    if (mayLackSchemas && known.length === 0)
+      throw unreadable(this.#filter.tables.included.map(formatTablePattern).join());
     if (mayLackSchemas) this.warnings.push(HIDDEN_SCHEMAS);
 
     return (await listTables(query, { schemas: visible }))
@@ -60,7 +66,7 @@ export class Catalog {
   async survey(session: RawSession, tables: readonly TableName[]): Promise<number> {
     const { named, hasWhere } = this.#filter;
     const names = new Set(tables.map(displayName));
-    const missing = named.find((name) => !names.has(name));
+    const missing = [...named].find((name) => !names.has(name));
     if (missing) throw new Refusal("invalid_request", `There is no table ${missing} to take a snapshot of.`);
 
     const query: SourceQuery = (sql) => session.query(sql);
@@ -68,9 +74,10 @@ export class Catalog {
     const keyless: string[] = [];
     for (const table of tables) {
       const name = displayName(table);
-      if (keyed.has(name) && !(hasWhere && named.includes(name))) continue;
+      const mayLackColumn = hasWhere && (named.has(name) || this.#lostColumns(table).length > 0);
+      if (keyed.has(name) && !mayLackColumn) continue;
       const shape = await describeTable(session, table);
-      if (this.canMatch(shape) && shape.key.length === 0) keyless.push(name);
+      if (this.filterFor(shape).canMatch && shape.key.length === 0) keyless.push(name);
     }
     if (keyless.length > 0) throw refuseKeyless(keyless);
 
@@ -79,21 +86,19 @@ export class Catalog {
     return [...(await estimateRows(query, tables)).values()].reduce((sum, rows) => sum + rows, 0);
   }
 
-  /** A table without a column of `where` yields no rows, so it need not be read. To name one is an error. */
-  canMatch(shape: TableShape): boolean {
-    const { conditions, named } = this.#filter;
-    const lacking = conditions.find(({ column }) => !shape.columns.some(({ name }) => name === column));
-    if (lacking && named.includes(displayName(shape))) {
-      throw new Refusal(
-        "invalid_request",
-        `${displayName(shape)} has no column ${lacking.column}, which \`where\` needs.`,
-      );
-    }
-    return lacking === undefined;
+  /** @throws Refusal if the table lacks a column that it must have. */
+  filterFor(shape: TableShape): TableFilter {
+    const tableFilter = new TableFilter(this.#filter, toRowShape(shape, this.#lostColumns(shape)));
+    if (tableFilter.refusal) throw tableFilter.refusal;
+    return tableFilter;
   }
 
   spellsAlike({ schema, table }: TableName): boolean {
     return [schema, table].every((name) => this.#capture.spell(name) === name);
+  }
+
+  #lostColumns(table: TableName): readonly string[] {
+    return this.#log.tables.lostAt(table, this.#log.end);
   }
 
   #wants(schema: string, table: string | null): boolean {
@@ -104,7 +109,7 @@ export class Catalog {
   #assertReadable(grants: Grants, schema: string): void {
     if (grants.sees(schema)) return;
     const whole = tableNamed(schema, null);
-    const tables = [this.#filter.tables, this.#captured]
+    const tables = [this.#filter.tables.included, this.#captured]
       .map((patterns) => patterns.filter((pattern) => overlaps(pattern, whole)).map(({ table }) => table))
       .find((globs) => globs.every((glob) => glob.length === 1));
     if (tables === undefined) throw unreadable(formatTablePattern(whole));

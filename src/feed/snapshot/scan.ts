@@ -4,7 +4,7 @@ import type { TableName } from "../../model/table-name.ts";
 import { displayName } from "../../model/table-name.ts";
 import { describeTable } from "../../mysql/catalogue/table-shape.ts";
 import type { TableShape } from "../../mysql/catalogue/table-shape.ts";
-import type { Filter } from "../filters/filter.ts";
+import type { TableFilter } from "../filters/table-filter.ts";
 import { compareNames } from "./catalog.ts";
 import type { Catalog } from "./catalog.ts";
 import type { ChangeList, Chunk } from "./chunk.ts";
@@ -29,10 +29,7 @@ export interface Step {
 interface ScanContext {
   readonly source: SnapshotSource;
   readonly catalog: Catalog;
-  readonly filter: Filter;
   checkpointOf(stage: RowsStage): string;
-  /** For each table that has all the columns of the `where`. */
-  onMatchable(table: string): void;
 }
 
 /** Goes through the subscribed tables, one chunk at a time. */
@@ -76,11 +73,11 @@ export class Scan {
     const { source, catalog } = this.#context;
     const shape = await source.use((session) => describeTable(session, table));
     if (after && after.shape !== shape.digest) throw invalidated(displayName(table));
+    const tableFilter = catalog.filterFor(shape);
     // There was no table without a key at the start. The log has all of one made since, or the ALTER that took its key.
-    if (shape.key.length === 0 || !catalog.canMatch(shape)) {
+    if (shape.key.length === 0 || !tableFilter.canMatch) {
       return yield { messages: [], stage: (this.#stage = { ...this.#stage, place: table }) };
     }
-    this.#context.onMatchable(displayName(table));
     const reader = new TableReader(
       shape,
       after?.key.map((field) => Buffer.from(field, "base64")),
@@ -88,7 +85,7 @@ export class Scan {
     const fetchChunk = (): Promise<Chunk> => source.use((session) => reader.read(session));
     for (let next: Promise<Chunk> | undefined = fetchChunk(); next !== undefined;) {
       const chunk: Chunk = await next;
-      const step = this.#toStep(shape, index, chunk);
+      const step = this.#toStep(shape, tableFilter, index, chunk);
       // MySQL works on the next chunk while this one is sent. The subscriber may leave before it hears of a failure.
       next = chunk.isLast ? undefined : fetchChunk();
       next?.catch(() => {});
@@ -96,8 +93,8 @@ export class Scan {
     }
   }
 
-  #toStep({ schema, table, digest }: TableShape, index: number, chunk: Chunk): Step {
-    const selected = selectRows(chunk.changes, this.#context.filter);
+  #toStep({ schema, table, digest }: TableShape, tableFilter: TableFilter, index: number, chunk: Chunk): Step {
+    const selected = selectRows(chunk.changes, tableFilter);
     const { changes } = selected;
     const placeAfter = (row: number): ScanPlace => ({
       schema,
@@ -114,7 +111,7 @@ export class Scan {
       messages.push(this.#toMessage(json, index + Number(endsTable)));
     }
     if (chunk.isLast) this.#stage = { ...this.#stage, place: { schema, table } };
-    const isHidden = !chunk.isLast && this.#context.filter.hasWhere;
+    const isHidden = !chunk.isLast && tableFilter.conditions.length > 0;
     return { messages, stage: this.#stage, unseen: isHidden ? placeAfter(chunk.changes.length - 1) : undefined };
   }
 

@@ -2,7 +2,6 @@ import { crc32 } from "node:zlib";
 import { z } from "zod";
 import { CHECKPOINT_LENGTH, decodeCheckpoint } from "../../model/checkpoint.ts";
 import { Refusal } from "../../model/errors.ts";
-import type { Filter } from "../filters/filter.ts";
 
 /*
  * A checkpoint of a snapshot that has yet to converge:
@@ -81,15 +80,3 @@ export function decodeSnapshotCheckpoint(checkpoint: string): SnapshotPosition {
 
 export const mangled = (): Refusal =>
   new Refusal("checkpoint_invalid", "That checkpoint of a snapshot has been cut short or altered.");
-
-/** The same for filters that differ only in the order of their lists. */
-export function digestOf({ key }: Filter): number {
-  const parts: unknown[] = JSON.parse(key);
-  return crc32(JSON.stringify(parts.map(unordered)));
-}
-
-function unordered(value: unknown): unknown {
-  if (typeof value !== "object" || value === null) return value;
-  const items = Array.isArray(value) ? value : Object.entries(value).map(([name, held]) => [`${name}=`, held]);
-  return items.map((item) => JSON.stringify(unordered(item))).toSorted();
-}

@@ -36,19 +36,9 @@ export class SnapshotReader implements Reader {
   #replay: Replay | undefined;
 
   constructor(context: SnapshotContext, stage: RowsStage) {
-    const { feed, source, catalog, cursor, bookmarks } = (this.#context = context);
-    const { filter } = cursor;
+    const { source, catalog, bookmarks } = (this.#context = context);
     this.#stage = stage;
-    this.scan = new Scan(
-      {
-        source,
-        catalog,
-        filter,
-        checkpointOf: (at) => this.#encode(at),
-        onMatchable: (table) => feed.sawColumns(table, filter),
-      },
-      stage,
-    );
+    this.scan = new Scan({ source, catalog, checkpointOf: (at) => this.#encode(at) }, stage);
     this.#steps = this.scan.steps(bookmarks.find(stage.bookmark) ?? stage.place);
   }
 

@@ -6,13 +6,14 @@ import type { SourceAddress } from "../../mysql/address.ts";
 import { SessionPool } from "../../mysql/rows/session-pool.ts";
 import type { Cursor } from "../cursor.ts";
 import type { Feed, Snapshots } from "../feed.ts";
+import { digestOf } from "../filters/filter-digest.ts";
 import type { Filter } from "../filters/filter.ts";
 import type { Reader } from "../reader.ts";
 import { Bookmarks } from "./bookmarks.ts";
 import { Catalog } from "./catalog.ts";
 import { explainFailure } from "./failures.ts";
 import { Replay, keepingSnapshot } from "./replay.ts";
-import { decodeSnapshotCheckpoint, digestOf, isSnapshotCheckpoint } from "./snapshot-checkpoint.ts";
+import { decodeSnapshotCheckpoint, isSnapshotCheckpoint } from "./snapshot-checkpoint.ts";
 import { SnapshotReader } from "./snapshot-reader.ts";
 import type { SnapshotContext } from "./snapshot-reader.ts";
 import { SnapshotSource } from "./snapshot-source.ts";
@@ -76,7 +77,7 @@ export class MysqlSnapshots implements Snapshots {
     if (position.filter !== digestOf(filter)) {
       throw new Refusal(
         "invalid_request",
-        "Until it converges, a snapshot resumes only with the `tables`, `ops`, `columns`, `where` and token scope that it began with.",
+        "Until it converges, a snapshot resumes only with the `tables`, `ops`, `columns`, `changed`, `where` and token scope that it began with.",
       );
     }
     const cursor = await feed.openCursor(position.plain, filter).catch((error: unknown) => {
@@ -91,7 +92,7 @@ export class MysqlSnapshots implements Snapshots {
   }
 
   #contextOf(feed: Feed, cursor: Cursor, source: SnapshotSource): SnapshotContext {
-    const catalog = new Catalog(cursor.filter, feed.capture);
+    const catalog = new Catalog(cursor.filter, feed.capture, feed.log);
     return { feed, cursor, filter: digestOf(cursor.filter), source, catalog, bookmarks: this.#bookmarks };
   }
 }

@@ -4,9 +4,8 @@ import { createRemoteJWKSet, decodeProtectedHeader, errors, jwtVerify } from "jo
 import type { CryptoKey, JWSHeaderParameters, JWTPayload } from "jose";
 import { z } from "zod";
 import type { Grant } from "../../feed/feed.ts";
-import { filterSpecSchema, parsableBy } from "../../feed/filters/filter-spec.ts";
+import { checkQualifiedColumns, scopeClaims } from "../../feed/filters/scope-claims.ts";
 import { Refusal } from "../../model/errors.ts";
-import { parseTablePattern } from "../../model/table-patterns.ts";
 
 /** Each kind of key has its own algorithms, so a public key can never be taken for a shared secret. */
 const SECRET_ALGORITHMS = ["HS256", "HS384", "HS512"];
@@ -29,18 +28,14 @@ const REFETCH_MS = 1000;
 
 type KeySet = ReturnType<typeof createRemoteJWKSet>;
 
-const claimsSchema = z.object({
-  exp: z.number(),
-  consumers: z.array(z.string()).default([]),
-  tables: z.array(parsableBy(parseTablePattern)).optional(),
-  columns: z.array(z.string()).optional(),
-  where: z
-    .unknown()
-    .refine((where) => typeof where !== "string" && !Array.isArray(where), { error: "must be an object" })
-    .pipe(filterSpecSchema.shape.where)
-    .optional(),
-  snapshot: z.boolean().default(false),
-});
+const claimsSchema = z
+  .object({
+    exp: z.number(),
+    consumers: z.array(z.string()).default([]),
+    ...scopeClaims,
+    snapshot: z.boolean().default(false),
+  })
+  .superRefine(checkQualifiedColumns);
 
 /** All that a JWT allows. */
 export interface JwtGrant extends Grant {

@@ -81,7 +81,8 @@ test("a replay meets a removal even if others have read what came later first", 
   await newTable();
   const from = await stage.run("INSERT INTO t VALUES (1, 7); ALTER TABLE t DROP tenant");
   const later = await stage.run("INSERT INTO t VALUES (2); ALTER TABLE t ADD tenant INT; INSERT INTO t VALUES (3, 7)");
-  expect(opsOf((await stage.gateway.drain({ from: later, where })).messages)).toEqual(["alter", "insert"]);
+  expect(opsOf((await stage.gateway.drain({ from: later, where: { id: 3 } })).messages)).toEqual(["alter", "insert"]);
+  expect((await stage.gateway.drain({ from: later, where })).messages).toMatchObject([{ code: "invalid_request" }]);
   const { messages } = await stage.gateway.drain({ from, where });
   expect(opsOf(messages)).toEqual(["insert", "alter"]);
   expect(messages.at(-1).code).toBe("invalid_request");

@@ -72,7 +72,7 @@ test.each([
   ["two positions", "from=now", "more than once"],
   ["SQL for a filter", "where=tenant=7", "is not JSON"],
   ["a list for a filter", "where=[7]", "must be a JSON object"],
-  ["an operator", 'where={"tenant":{"gt":7}}', "only equality and membership"],
+  ["a misspelt operator", 'where={"tenant":{"gt":7}}', "Did you mean $gt?"],
   ["an unsafe integer", 'where={"tenant":9007199254740993}', "put it in quotes"],
   ["an unsafe integer in a list", 'where={"tenant":[1,-9007199254740993]}', "put it in quotes"],
   ["one column in two filters", 'where={"id":1}&where={"id":2}', "names a column twice"],

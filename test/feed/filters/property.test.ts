@@ -16,7 +16,7 @@ async function subscriberFor(filter, from) {
   const { tables, ops, columns, where } = filter;
   const [claims, request] = random.pick<any>([
     [undefined, { tables, columns, where }],
-    [{ tables: tables ?? ["shop.*"], columns, where }, {}],
+    [{ tables: tables ?? ["shop.*"], columns, where: Object.keys(where).length > 0 ? where : undefined }, {}],
     [{ where: where.tenant && { tenant: [...where.tenant, 99] } }, { tables, columns, where }],
   ]);
   const token = claims ? await mint(claims) : "reader";

@@ -3,6 +3,7 @@ import { afterAll, afterEach, expect, test } from "vitest";
 import { Filter } from "../../../src/feed/filters/filter.ts";
 import { decodeSnapshotCheckpoint } from "../../../src/feed/snapshot/snapshot-checkpoint.ts";
 import { MysqlSnapshots } from "../../../src/feed/snapshot/snapshots.ts";
+import { TableHistory } from "../../../src/log/table-history.ts";
 import { Capture } from "../../../src/model/capture.ts";
 import { changesOf, startGateway, until } from "../../support/gateway.ts";
 import { startMysql } from "../../support/mysql.ts";
@@ -83,8 +84,7 @@ test("among hidden rows a checkpoint names the last row sent, yet resumes where 
   // The rows need no more of a feed than a place in its log.
   const feed: any = {
     health: {},
-    sawColumns() {},
-    log: { tip: { checkpoint, gtidSet }, segmentAt() {} },
+    log: { tip: { checkpoint, gtidSet }, tables: new TableHistory(), segmentAt() {} },
     openCursor: async () => ({ checkpoint, filter, close() {} }),
   };
   const readOnce = async (from: string) => {

@@ -1,0 +1,120 @@
+import type { TableHistory } from "../../log/table-history.ts";
+import { nearestName } from "../../model/nearest.ts";
+import { displayName } from "../../model/table-name.ts";
+import { formatTablePattern, isExact, overlaps, parseTablePattern, tableNamed } from "../../model/table-patterns.ts";
+import type { TablePattern } from "../../model/table-patterns.ts";
+import type { ColumnSchema, TableSchema } from "../../model/table-schema.ts";
+import { formatColumnName } from "./column-names.ts";
+import type { ColumnName } from "./column-names.ts";
+import type { Filter } from "./filter.ts";
+import { comparisonsOf } from "./predicate.ts";
+import type { Comparison } from "./predicate.ts";
+import { explainUnmatchable } from "./value-warnings.ts";
+
+const MOST_WARNINGS = 20;
+const LONGEST_QUOTE = 100;
+
+const quote = (value: unknown): string => JSON.stringify(value).replace(new RegExp(`(?<=^.{${LONGEST_QUOTE}}).+`), "…");
+
+function suggest(typed: string, names: Iterable<string>): string {
+  const nearest = nearestName(typed, [...names]);
+  return nearest === undefined ? "" : ` Did you mean ${nearest}?`;
+}
+
+/** Each table, column or value of a filter that can match nothing at an address. Nothing outside the scope is named. */
+export function warningsFor(filter: Filter, history: TableHistory, address: number): string[] {
+  if (filter.passesAll) return [];
+  const warnings = new Set<string>();
+  for (const warning of new Review(filter, history, address).warnings()) {
+    if (warnings.add(warning).size === MOST_WARNINGS) break;
+  }
+  return [...warnings];
+}
+
+class Review {
+  readonly #filter: Filter;
+  readonly #visibleTables: () => TableSchema[];
+  readonly #wanted: readonly TableSchema[];
+
+  constructor(filter: Filter, history: TableHistory, address: number) {
+    const { included, wildcards } = filter.tables;
+    let visible: TableSchema[] | undefined;
+    this.#filter = filter;
+    this.#visibleTables = () =>
+      (visible ??= history.allAt(address).filter(({ schema, table }) => filter.showsTable(schema, table)));
+    // A request that names its tables does not pay for all the others.
+    const candidates =
+      wildcards.length > 0
+        ? this.#visibleTables()
+        : included.flatMap(({ schema, table }) => history.at({ schema: schema[0]!, table: table[0]! }, address) ?? []);
+    this.#wanted = candidates.filter(({ schema, table }) => filter.wants(schema, table));
+  }
+
+  *warnings(): Generator<string> {
+    const { tables, columns, changed, conditions, scope, request } = this.#filter;
+    if (scope || request.tables?.length) {
+      for (const pattern of tables.included) yield* this.#checkPattern(pattern, "");
+      for (const pattern of tables.excluded) yield* this.#checkPattern(pattern, "!");
+    }
+    if (this.#wanted.length === 0) return;
+    // A token may list the columns of tables that this request leaves out.
+    const kept = columns ?? (request.tables?.length ? undefined : this.#filter.keptColumns(""));
+    for (const column of kept?.columns ?? []) yield* this.#checkColumn("columns", column);
+    for (const column of changed?.columns ?? []) yield* this.#checkColumn("changed", column);
+    for (const comparison of conditions.flatMap(comparisonsOf)) {
+      const { table } = comparison.column;
+      const isLeftOut = table !== undefined && scope && !tables.touches(parseTablePattern(table));
+      if (!isLeftOut) yield* this.#checkColumn("where", comparison.column);
+      yield* this.#checkValues(comparison);
+    }
+  }
+
+  *#checkPattern(pattern: TablePattern, prefix: string): Generator<string> {
+    const matches = ({ schema, table }: TableSchema): boolean => overlaps(pattern, tableNamed(schema, table));
+    if (this.#wanted.some(matches) || this.#visibleTables().some(matches)) return;
+    const typed = formatTablePattern(pattern);
+    const names = this.#visibleTables().map(({ schema, table }) =>
+      formatTablePattern(tableNamed(schema, isExact(pattern) || pattern.table.join("") !== "" ? table : null)),
+    );
+    yield `tables: no known table matches ${prefix}${typed}.${suggest(typed, new Set(names))}`;
+  }
+
+  *#checkColumn(parameter: string, column: ColumnName): Generator<string> {
+    const tables = this.#tablesOf(column);
+    if (tables.some(({ columns }) => columns.some(({ name }) => name === column.name))) return;
+    const typed = formatColumnName(column);
+    const names = (tables.length > 0 ? tables : this.#wanted).flatMap((table) => {
+      const shown = table.columns.filter(({ name }) => this.#shows(table, name));
+      const isQualified = typed.includes(".");
+      return shown.map(({ name }) => (isQualified ? `${displayName(table)}.${name}` : name));
+    });
+    yield `${parameter}: no subscribed table has the column ${typed}.${suggest(typed, new Set(names))}`;
+  }
+
+  *#checkValues({ column, operator, operands }: Comparison): Generator<string> {
+    const typed = formatColumnName(column);
+    const kinds = new Map<string, ColumnSchema>();
+    let isShown = true;
+    for (const table of this.#tablesOf(column)) {
+      const found = table.columns.find(({ name }) => name === column.name);
+      if (found) kinds.set(`${found.type} ${found.nullable}`, found);
+      if (found) isShown &&= this.#shows(table, found.name);
+    }
+    if (kinds.size === 0) return;
+    if (operator === "$in" && operands.length === 0)
+      yield `where: the list for ${typed} is empty, and matches nothing.`;
+    for (const operand of operands) {
+      const reasons = [...kinds.values()].map((kind) => explainUnmatchable(kind, operator, operand));
+      if (reasons.includes(undefined)) continue;
+      yield `where: ${quote(operand)} matches no value of ${typed}.${isShown ? ` ${reasons[0]}` : ""}`;
+    }
+  }
+
+  #tablesOf({ table }: ColumnName): readonly TableSchema[] {
+    return table === undefined ? this.#wanted : this.#wanted.filter((one) => displayName(one) === table);
+  }
+
+  #shows(table: TableSchema, column: string): boolean {
+    return this.#filter.showsColumn(column) || this.#filter.showsColumn(column, displayName(table));
+  }
+}
