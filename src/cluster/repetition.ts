@@ -15,8 +15,9 @@ export class Repetition {
 
   /** Call when it has been written, with its size. */
   note(bytes: number): void {
-    this.#bytesToGo = bytes > SMALL_BYTES ? SPACING * bytes : 1;
-    this.#dueAt = performance.now() + Math.max(bytes, SMALL_BYTES) * MS_PER_BYTE;
+    const isSmall = bytes <= SMALL_BYTES;
+    this.#bytesToGo = isSmall ? 1 : SPACING * bytes;
+    this.#dueAt = isSmall ? Infinity : performance.now() + bytes * MS_PER_BYTE;
   }
 
   /** Call with the size of the changes that have been written. */

@@ -22,7 +22,9 @@ export const publisherReaches = (gateway: Gateway, state: string) =>
 export const published = (gateway: Gateway) =>
   until(async () => {
     const { checkpoint, publisher } = await gateway.get("/v1/status");
-    return publisher.state === "publishing" && publisher.checkpoint === checkpoint && publisher;
+    return (
+      publisher.state === "publishing" && publisher.checkpoint === checkpoint && publisher.lagBytes === 0 && publisher
+    );
   }, "the log to be published");
 
 /** One MySQL and one NATS for a file, and for each test a table `t` and a stream of its own. */
