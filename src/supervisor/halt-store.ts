@@ -2,8 +2,11 @@ import { createHash } from "node:crypto";
 import { constants, existsSync } from "node:fs";
 import { open, readFile } from "node:fs/promises";
 import { writeDurably } from "../log/storage/durable-file.ts";
-import { Halt, isHaltReason } from "../model/halts.ts";
+import type { Tip } from "../log/tip.ts";
+import { HALTS, Halt, isHaltReason } from "../model/halts.ts";
 import { haltRecordSchema } from "../model/status.ts";
+import type { HaltRecord } from "../model/status.ts";
+import { Turns } from "../model/timing/turns.ts";
 import { PassableHalt, detourOf, detourSchema } from "./gap-permit.ts";
 
 /** The file always has this size and is overwritten in place, so that a full disk cannot keep a halt from being stored. */
@@ -19,8 +22,38 @@ export interface StoredHalt {
 }
 
 /** It is derived from what is stored, so it is the same after a restart. */
-export const idOf = ({ halt, at }: StoredHalt): string =>
+const idOf = ({ halt, at }: StoredHalt): string =>
   createHash("sha256").update(`${at} ${halt.reason} ${halt.message}`).digest("hex").slice(0, 16);
+
+/** A halt as users see it. */
+export function recordOf(stored: StoredHalt, tip: Tip | undefined): HaltRecord {
+  const { reason, message, details } = stored.halt;
+  const { loss, remedy } = HALTS[reason];
+  const position = { checkpoint: tip?.checkpoint ?? null, gtidSet: tip?.gtidSet.toString() ?? null };
+  return { id: idOf(stored), reason, message, at: stored.at, loss, remedy, ...position, details };
+}
+
+/** Keeps the halt across restarts. Nobody waits long for a disk that hangs, so its writes are kept in order here. */
+export class HaltStore {
+  readonly #path: string;
+  readonly #writes = new Turns();
+
+  constructor(path: string) {
+    this.#path = path;
+  }
+
+  load(): Promise<StoredHalt | undefined> {
+    return loadHalt(this.#path);
+  }
+
+  store(stored: StoredHalt): Promise<void> {
+    return this.#writes.take(() => storeHalt(this.#path, stored));
+  }
+
+  clear(): Promise<void> {
+    return this.#writes.take(() => storeHalt(this.#path));
+  }
+}
 
 function padded(text: string): Buffer {
   const bytes = Buffer.alloc(Math.max(RESERVED_BYTES, Buffer.byteLength(text)), " ");
@@ -29,7 +62,7 @@ function padded(text: string): Buffer {
 }
 
 /** Reserves the file if need be. One that holds anything but a halt or blanks counts as a halt. */
-export async function loadHalt(path: string): Promise<StoredHalt | undefined> {
+async function loadHalt(path: string): Promise<StoredHalt | undefined> {
   if (!existsSync(path)) await writeDurably(path, padded(""));
   const text = await readFile(path, "utf8");
   if (text.trim() === "") return undefined;
@@ -46,7 +79,7 @@ export async function loadHalt(path: string): Promise<StoredHalt | undefined> {
 }
 
 /** With nothing to store, clears the halt. */
-export async function storeHalt(path: string, stored?: StoredHalt): Promise<void> {
+async function storeHalt(path: string, stored?: StoredHalt): Promise<void> {
   const { reason, message, details } = stored?.halt ?? {};
   const bytes = padded(
     stored ? JSON.stringify({ reason, message, at: stored.at, details, detour: detourOf(stored.halt) }) : "",

@@ -3,16 +3,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { LogWriter } from "../log/log-writer.ts";
 import { Refusal } from "../model/errors.ts";
-import { HALTS, Halt, toHalt } from "../model/halts.ts";
+import { Halt, toHalt } from "../model/halts.ts";
 import { Interruption } from "../model/interruption.ts";
 import type { State } from "../model/messages.ts";
 import type { HaltRecord, Status } from "../model/status.ts";
 import { rest } from "../model/timing/rest.ts";
-import { Turns } from "../model/timing/turns.ts";
 import { Announcements } from "./announcements.ts";
 import type { Attempt, Pipeline } from "./attempt.ts";
 import type { GapPermit, ResumeRequest } from "./gap-permit.ts";
-import { idOf, loadHalt, storeHalt } from "./halt-store.ts";
+import { HaltStore, recordOf } from "./halt-store.ts";
 import type { StoredHalt } from "./halt-store.ts";
 import { resolveLiveness } from "./liveness.ts";
 import type { Liveness } from "./liveness.ts";
@@ -45,7 +44,7 @@ interface SupervisorEvents {
 
 /** Runs one pipeline after another as the state machine directs, and keeps the halt that ends them. */
 export class Supervisor extends EventEmitter<SupervisorEvents> {
-  /** Set only once the log holds all that it will, so that `halted` always comes last, or a stall leaves no hope of that. */
+  /** Set once the log holds all that it will, so that subscribers get `halted` last. Only a hopeless stall does not wait. */
   halted: HaltRecord | undefined;
   /** The log holds all that the source had at this time. */
   caughtUpAt: number | undefined;
@@ -54,7 +53,7 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
   readonly #liveness: Liveness;
   readonly #announce: Announcements;
   readonly #stalls: StallWatch;
-  readonly #haltFile = new Turns();
+  readonly #haltStore: HaltStore;
   /** Stops waiting for work that a stall holds up. */
   #abandon = (): void => {};
   #lastInterruption: Interruption | undefined;
@@ -70,6 +69,7 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
     this.setMaxListeners(0);
     this.#options = options;
     this.#liveness = resolveLiveness(options.liveness);
+    this.#haltStore = new HaltStore(options.haltPath);
     this.#announce = new Announcements(options.logger);
     this.#stalls = new StallWatch(this.#liveness.streamTimeoutMs, {
       onChange: (problem) => {
@@ -114,9 +114,8 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
 
   /** Resolves once the log is readable and `prepare` has run, or the feed has halted. The pipeline connects later. */
   async start(prepare: () => Promise<void>): Promise<void> {
-    const { writer, haltPath } = this.#options;
-    const recovering = writer.recover().then(prepare);
-    const [stored, recovered] = await Promise.allSettled([loadHalt(haltPath), recovering]);
+    const recovering = this.#options.writer.recover().then(prepare);
+    const [stored, recovered] = await Promise.allSettled([this.#haltStore.load(), recovering]);
     if (stored.status === "fulfilled" && stored.value !== undefined) {
       this.#dispatch({ type: "halt", halt: stored.value.halt });
       return this.#publish(stored.value);
@@ -137,7 +136,7 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
    * @throws Refusal
    */
   async resume({ acceptGap = false, toNow = false, haltId }: ResumeRequest = {}): Promise<boolean> {
-    const { writer, haltPath } = this.#options;
+    const { writer } = this.#options;
     const { phase } = this.#machine;
     if (haltId !== undefined && haltId !== this.halted?.id) throw new Refusal("halt_changed");
     if (phase.name !== "halted" || this.halted === undefined || this.stopped) return false;
@@ -148,7 +147,7 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
     this.#dispatch({ type: "resume" });
     const prepared = (async (): Promise<void> => {
       await (typeof segment === "string" ? writer.repair(segment, acceptGap) : writer.rollBack());
-      if (this.#machine.phase.name !== "halted") await this.#haltFile.take(() => storeHalt(haltPath));
+      if (this.#machine.phase.name !== "halted") await this.#haltStore.clear();
     })().catch((error: unknown) => this.#haltFor(error));
     this.#running = this.#unlessAbandoned(this.#stalls.onDisk(prepared)).then(() => this.#run());
     await briefly(prepared);
@@ -246,33 +245,18 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
   }
 
   async #storeAndPublish(halt: Halt): Promise<void> {
-    const { writer, haltPath } = this.#options;
     const stored = { halt, at: new Date().toISOString() };
     // Before a feed has streamed there is nothing to protect, and fixing the cause and restarting should just work.
-    if (writer.log.tip !== undefined) {
-      const storing = this.#haltFile.take(() => storeHalt(haltPath, stored));
+    if (this.#options.writer.log.tip !== undefined) {
+      const storing = this.#haltStore.store(stored);
       await briefly(storing.catch((error: unknown) => this.#announce.notStored(toHalt(error, "storage_failed"))));
     }
     this.#publish(stored);
   }
 
   #publish(stored: StoredHalt): void {
-    const { halt, at } = stored;
-    const { reason, message, details } = halt;
-    const { checkpoint = null, gtidSet } = this.#options.writer.log.tip ?? {};
-    const { loss, remedy } = HALTS[reason];
-    this.halted = {
-      id: idOf(stored),
-      reason,
-      message,
-      at,
-      loss,
-      remedy,
-      checkpoint,
-      gtidSet: gtidSet?.toString() ?? null,
-      details,
-    };
-    this.#announce.halted(halt);
+    this.halted = recordOf(stored, this.#options.writer.log.tip);
+    this.#announce.halted(stored.halt);
     this.emit("halt", this.halted);
     this.emit("change");
   }

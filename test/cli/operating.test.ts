@@ -51,8 +51,13 @@ test("resume says whether the feed halts again or streams", async () => {
     code: 2,
     stdout: expect.stringMatching(/again[^]*statement_logged/),
   });
+  expect(await asAdmin("resume", "--accept-gap", "--halt-id", "an-earlier-one")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("halt_changed"),
+  });
   expect(await asAdmin("resume", "--accept-gap")).toMatchObject({
     code: 0,
     stdout: expect.stringContaining("streaming"),
   });
+  expect((await asAdmin("status")).stdout).toMatch(/Gap .*statement_logged; skipped .*orders/);
 });

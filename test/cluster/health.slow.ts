@@ -19,6 +19,30 @@ test("an edge holds the publisher's record of a gap", async () => {
   expect(await gapsOf(edge)).toMatchObject([{ gtids: details.gtid, tables: [{ schema: stream, table: "t" }] }]);
 });
 
+test("a gap that skips no GTID is met only by the subscribers of its tables, on an edge too", async () => {
+  const { mysql, stream, insert, startPublisher, launchEdge } = await newFeed();
+  await mysql.sql("CREATE TABLE restored (id INT PRIMARY KEY); INSERT INTO restored VALUES (1)");
+  const [publisher, edge] = await Promise.all([startPublisher(), launchEdge()]);
+  const before = await publisher.reaches(({ upToDate }) => upToDate);
+  // A table's creation time is known to the second.
+  await mysql.sql(`DO SLEEP(2); SET sql_log_bin = 0; DROP TABLE restored; CREATE TABLE restored (id INT PRIMARY KEY);
+    INSERT INTO restored VALUES (2); SET sql_log_bin = 1`);
+  expect(await publisher.halted()).toMatchObject({ reason: "unlogged_change" });
+  await publisher.resume({ acceptGap: true });
+  const after = await publisher.streaming();
+  expect([after.gtidSet, after.checkpoint === before.checkpoint]).toEqual([before.gtidSet, false]);
+  await insert();
+  await until(async () => (await edge.get("/v1/status")).gtidSet === (await publisher.caughtUp(mysql)).gtidSet);
+
+  for (const gateway of [publisher, edge]) {
+    const typesOf = async (table, from) =>
+      (await gateway.drain({ tables: `${stream}.${table}`, from })).messages.map(({ type, code }) => code ?? type);
+    expect(await typesOf("t", before.checkpoint)).toEqual(["transaction"]);
+    expect(await typesOf("restored", before.checkpoint)).toEqual(["data_gap"]);
+    expect(await typesOf("restored", after.checkpoint)).toEqual([]);
+  }
+});
+
 test("an edge does not step over more than its halt named", async () => {
   const { mysql, client, stream, insert, startPublisher, launchEdge } = await newFeed();
   const [publisher, edge] = await Promise.all([startPublisher(), launchEdge()]);

@@ -19,11 +19,28 @@ get ${code("halted")} after the last good transaction. **Restarting does not cle
 | Command | Body of ${code("POST /halt/resume")} | Effect |
 | --- | --- | --- |
 | ${code("tailrace resume")} | ${code("{}")} | Checks everything again and goes on where the log ends. Always safe: at worst it halts again. |
-| ${code("tailrace resume --accept-gap")} | ${code('{"acceptGap":true}')} | If it would halt again at once, steps over the transaction or the purged range, or else to the source's present position. **Loses changes.** |
-| ${code("tailrace resume --accept-gap --to-now")} | ${code('{"acceptGap":true,"toNow":true}')} | The same, but always to the present position: for a long run of bad transactions. |
+| ${code("tailrace resume --accept-gap")} | ${code('{"acceptGap":true}')} | If it would halt again at once, steps over what this halt stands for. **Loses changes.** |
+| ${code("tailrace resume --accept-gap --to-now")} | ${code('{"acceptGap":true,"toNow":true}')} | Steps over any obstacle, to the source's present position: for a long run of bad transactions. |
 
 A gap is written into the log. A subscriber that reaches it gets the error ${code("data_gap")} with ${code("resumeFrom")}, a checkpoint
 past it, and chooses between that and a new snapshot.
+
+## What accepting a gap covers
+
+It covers the halt that stands: its transaction, the purged range that it names, or else all that the source had committed
+when it halted. Later transactions are delivered. Any other obstacle, such as a purge or a reset since then, is a new halt.
+
+Each halt has an ${code("id")}. Send it as ${code("haltId")} (${code("--halt-id")}), and the resume is refused with 409 ${code("halt_changed")} if that halt no longer
+stands. The console sends the one that it shows, and the command the one that stands when it is run.
+
+${code("gaps")} in ${code("GET /v1/status")} lists the accepted gaps that the log still holds, on edges too:
+
+| Member | Is |
+| --- | --- |
+| ${code("at")}, ${code("reason")} | When it was accepted, and the halt's reason |
+| ${code("gtids")} | The GTIDs that were skipped: empty if none, and null for a gap that 0.1.0 wrote |
+| ${code("tables")} | The captured tables that are known to have lost changes, or null |
+| ${code("tablesComplete")} | Whether it is certain that no other table has. SQL text, a foreign key or a purge leaves that in doubt. |
 
 ## Reasons
 
@@ -48,6 +65,13 @@ halts on the failure after its maximum. A resume or a restart refills both.
 | --- | --- | --- | --- | --- |
 | ${code("--max-command-retries")} | ${maxCommandRetries} | A failure before the stream's first frame | A frame | ${code("command_retries_exhausted")}; ${code("stream_stalled")} after a stall |
 | ${code("--max-reconnect-cycles")} | ${maxReconnectCycles} | A stream that was established and then lost | Age alone (${code("--cycle-window-ms")}, ${cycleWindowMs / 60_000} minutes) | ${code("server_id_conflict")}; ${code("stream_stalled")} if at least half were stalls |
+
+The first lasts about two hours. The second is lower by default where so many stalls would not fit the window.
+
+- A reconnect that the gateway chooses, to verify the source again, spends neither, unless 20 in a row lead nowhere.
+- If MySQL refuses the password in ${code("--mysql-password-file")}, the file is read again for about two minutes (ten seconds at the first
+  start) before the feed halts with ${code("auth_failed")}.
+- A lack of file descriptors, or installed files that are being replaced, is retried like a failed connection.
 
 A gateway holds two connections, which must reach the same server: the stream, and one that reads ${code("gtid_executed")} every
 second to measure lag and to notice a reset.

@@ -27,7 +27,7 @@ test("metrics follow the feed through writes and a halt, in a form that promtool
     expect.arrayContaining([
       'tailrace_state{state="streaming"} 1',
       'tailrace_subscribers{transport="ws"} 1',
-      'tailrace_budget_max{budget="reconnect_cycles"} 5',
+      'tailrace_budget_max{budget="reconnect_cycles"} 30',
       "tailrace_transactions_total 1",
       "tailrace_changes_total 3",
     ]),

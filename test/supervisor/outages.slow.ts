@@ -1,8 +1,9 @@
 import { once } from "node:events";
 import { cpSync, mkdtempSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { connect } from "node:net";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { createConnection } from "mysql2/promise";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { until } from "../support/gateway.ts";
@@ -112,7 +113,7 @@ describe("with the default budgets, no operator is needed", () => {
   test("for installed files that are replaced during a reconnect", async () => {
     const root = scratch();
     for (const name of ["dist", "package.json"]) cpSync(name, join(root, name), { recursive: true });
-    symlinkSync(resolve("node_modules"), join(root, "node_modules"));
+    symlinkSync(join(createRequire(import.meta.url).resolve("commander"), "../.."), join(root, "node_modules"));
     // Drops the two words that name node and the command, and runs the copy in their place.
     const wrapper = ["sh", "-c", `node=$1; shift 2; exec "$node" ${join(root, "dist/src/cli/main.js")} "$@"`, "sh"];
     const { gateway, link } = await linked(mysql, {}, { wrapper });
