@@ -10,7 +10,7 @@ const capture = new Capture({ exclude: ["*.x*", "tools.*"] });
 
 let mysql: Mysql;
 beforeAll(async () => {
-  mysql = await startMysql(["--secure-file-priv=", "--log-bin-trust-function-creators"]);
+  mysql = await startMysql(["--secure-file-priv=", "--log-bin-trust-function-creators", "--performance-schema=ON"]);
   writeFileSync(join(mysql.server.directory, "rows"), "5\t5\n");
   await mysql.sql("CREATE DATABASE tools; CREATE TABLE tools.sums (v INT); CREATE TABLE mysql.rds_heartbeat2 (v INT)");
 });
@@ -54,6 +54,7 @@ test.each([
   `${WRITER}; CREATE TEMPORARY TABLE tmp (v INT); INSERT INTO tmp VALUES (f())`,
   `${WRITER}; CREATE TRIGGER g BEFORE INSERT ON x FOR EACH ROW SET NEW.w = f(); INSERT INTO x VALUES (2, 2)`,
   "CREATE TRIGGER g AFTER UPDATE ON x FOR EACH ROW DELETE FROM t; UPDATE x SET w = 2",
+  `${WRITER}; CREATE VIEW reading AS SELECT f() AS w; INSERT INTO x (w) SELECT w FROM reading`,
   "CREATE VIEW xv AS SELECT * FROM t; UPDATE xv SET v = 2",
 ])("halts at %s", async (statements) => {
   await expect(changesOf(statements)).rejects.toMatchObject({ reason: "statement_logged" });
@@ -89,6 +90,16 @@ test("a trigger that reaches a captured schema halts even if the account cannot 
     reason: "statement_logged",
     details: { schema: home },
   });
+});
+
+test("with the README's grants, a trigger that the account cannot see halts, and a schema with none does not", async () => {
+  await mysql.sql("CREATE USER reader; GRANT REPLICATION SLAVE, REPLICATION CLIENT, SELECT ON *.* TO reader");
+  const reader = await mysql.connect({ user: "reader" });
+  const options = { query: async (sql: string) => (await reader.query(sql))[0] };
+  expect(await changesOf("UPDATE x SET w = 2", undefined, options)).toEqual([]);
+  const statements = "CREATE TRIGGER g AFTER UPDATE ON x FOR EACH ROW DELETE FROM t; UPDATE x SET w = 2";
+  await expect(changesOf(statements, undefined, options)).rejects.toMatchObject({ reason: "statement_logged" });
+  await reader.end();
 });
 
 test("CREATE TABLE with a query halts if its rows were not logged", async () => {

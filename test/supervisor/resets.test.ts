@@ -1,9 +1,12 @@
 import { describe, expect, test } from "vitest";
+import { until } from "../support/gateway.ts";
 import {
   acceptGap,
+  cyclesOf,
   expectFeed,
   expectHalt,
   linked,
+  purgeLogs,
   resetLogs,
   sharedShop,
   write,
@@ -68,5 +71,48 @@ describe("a reset that reuses our GTIDs halts, and none of the new history is de
     await expectHalt(gateway, "statement_logged");
     await acceptGap(gateway, [], { from });
     await resetUnseen(5);
+  });
+});
+
+describe("where the source has purged our last transaction", () => {
+  test.each([
+    { rotationsBefore: 0, purges: 1 },
+    { rotationsBefore: 0, purges: 3 },
+    { rotationsBefore: 3, purges: 1 },
+  ])("a reset halts, after $rotationsBefore rotations and before $purges", async ({ rotationsBefore, purges }) => {
+    await resetLogs(mysql);
+    const { gateway } = await linked(mysql);
+    for (let i = 0; i < rotationsBefore; i++) await mysql.sql("FLUSH BINARY LOGS");
+    const ids = await write(mysql, 3);
+    await expectFeed(gateway, mysql, ids);
+    await gateway.stop();
+    await resetLogs(mysql);
+    await write(mysql, 3);
+    for (let i = 0; i < purges; i++) await purgeLogs(mysql);
+    await write(mysql);
+    await gateway.start();
+    await expectHalt(gateway, "source_identity_mismatch", ids);
+    const past = await acceptGap(gateway, ids);
+    await expectFeed(gateway, mysql, await write(mysql), past);
+  });
+
+  test("expiry is harmless, and so is any number of RESETs that leave the binary log alone", async () => {
+    await resetLogs(mysql);
+    const { gateway, link } = await linked(mysql, { "max-reconnect-cycles": 1 });
+    const ids = await write(mysql, 3);
+    await expectFeed(gateway, mysql, ids);
+    await gateway.stop();
+    await mysql.sql("RESET REPLICA ALL");
+    await purgeLogs(mysql);
+    await gateway.start();
+    for (const statement of ["RESET REPLICA ALL", "RESET PERSIST", "RESET REPLICA"]) {
+      await gateway.streaming();
+      const { dumps } = link;
+      await mysql.sql(`${statement}; FLUSH BINARY LOGS`);
+      if (statement !== "RESET PERSIST") await until(() => link.dumps > dumps);
+    }
+    ids.push(...(await write(mysql)));
+    await expectFeed(gateway, mysql, ids);
+    expect(await cyclesOf(gateway)).toBe(0);
   });
 });

@@ -8,28 +8,30 @@ import { Interruption } from "../../model/interruption.ts";
 import type { TableRecord } from "../../model/table-schema.ts";
 import { Gap } from "../../mysql/history.ts";
 import type { History } from "../../mysql/history.ts";
-import { OLDEST_VERSION, versionNumber } from "../../mysql/server-facts.ts";
+import { OLDEST_VERSION } from "../../mysql/server-facts.ts";
 import type { SideSession } from "../../mysql/side-session.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
 import { EventType, HEADER } from "../events/event.ts";
 import type { BinlogEvent } from "../events/event.ts";
+import { readFileStart, readNextFileName } from "../events/file-events.ts";
 import { readGtidEvent } from "../events/gtid-event.ts";
+import { isBegin } from "../events/query-event.ts";
 import { CatalogueFollower } from "../tables/catalogue-follower.ts";
 import { TableRecorder } from "../tables/table-recorder.ts";
 import { Assembler } from "../transactions/assembler.ts";
 import type { AssemblerOptions } from "../transactions/assembler.ts";
 import { TransactionWriter } from "../transactions/transaction-writer.ts";
+import { ResetCheck } from "../unlogged/reset-check.ts";
+import { TableWatch } from "../unlogged/table-watch.ts";
 import { Outbox } from "./outbox.ts";
 import type { Report } from "./protocol.ts";
 import { Sampler } from "./sampler.ts";
 import type { StartingPoint } from "./starting-point.ts";
 
-/** Where a FORMAT_DESCRIPTION names the server that wrote its file. */
-const [VERSION_AT, VERSION_BYTES] = [HEADER.LENGTH + 2, 50];
-
 interface FollowerOptions extends Omit<AssemblerOptions, "sink" | "query" | "recorder"> {
   readonly start: StartingPoint;
   readonly history: History;
+  readonly sourceDirectory: string;
   readonly tables: readonly TableRecord[];
   readonly side: SideSession;
   readonly window: WriteWindow;
@@ -42,20 +44,31 @@ export const historyChanged = (): Interruption =>
     problem: "The source's history is being verified again.",
   });
 
+const reused = ({ gtid }: Commit): Halt =>
+  new Halt("source_identity_mismatch", "The source has used one of our GTIDs for another transaction.", {
+    reused: formatGtid(gtid),
+  });
+
 /** Follows the events of one dump: makes sure that they continue our history, and has the new ones assembled. */
 export class BinlogFollower {
   readonly writer: TransactionWriter;
   readonly sampler: Sampler;
+  readonly tableWatch: TableWatch;
   readonly catalogue: CatalogueFollower;
+  readonly #resetCheck: ResetCheck;
   readonly #options: FollowerOptions;
   readonly #assembler: Assembler;
   readonly #outbox: Outbox;
   #anchor: StartingPoint["anchor"];
   #files = 0;
+  #nextFileName = "";
+  #file = { name: "", createdAt: 0 };
   #fileVersion = 0;
   #verified = false;
   /** Within the anchor, which we have already. */
   #skipping = false;
+  /** The anchor as the source has it, until its events show whether its commit time can be compared. */
+  #rereading: { readonly commit: Commit; readonly knownTime: number } | undefined;
   /** Why a block was dropped. The stream may run on after a timer has met that, and no later block may leave. */
   #loss: Halt | undefined;
 
@@ -68,9 +81,24 @@ export class BinlogFollower {
     const query: SourceQuery = (sql) => side.query(sql);
     const recorder = new TableRecorder(this.writer, capture, options.tables);
     const countAtReconnect = start.logIsEmpty ? undefined : new Fingerprint(history.executed).count;
-    this.#assembler = new Assembler({ ...options, sink: this.writer, query, recorder, countAtReconnect });
+    this.#assembler = new Assembler({
+      ...options,
+      onStatement: (statement, startedAt) => this.tableWatch.definitions.add(statement, startedAt, this.writer.open!),
+      sink: this.writer,
+      query,
+      recorder,
+      countAtReconnect,
+    });
     this.catalogue = new CatalogueFollower(query, capture, this.writer, recorder);
     this.sampler = new Sampler(side, history, this.writer.gtidSet);
+    this.#resetCheck = new ResetCheck(options.sourceDirectory);
+    this.tableWatch = new TableWatch({
+      directory: options.sourceDirectory,
+      capture,
+      query,
+      ours: this.writer.gtidSet,
+      sample: () => this.sampler.latest,
+    });
   }
 
   /** A promise, which is rare, must be awaited before the next event. */
@@ -91,10 +119,13 @@ export class BinlogFollower {
         this.sampler.onHeartbeat(event.bytes.readUInt32LE(event.start + HEADER.POSITION));
         return undefined;
       case EventType.ROTATE:
+        this.#nextFileName = readNextFileName(event);
+        return undefined;
       case EventType.STOP:
         return undefined;
       default:
-        if (this.#skipping && event.type !== EventType.INCIDENT) return undefined;
+        if (this.#skipping && event.type !== EventType.INCIDENT) return this.#withinAnchor(event);
+        if (event.type === EventType.VIEW_CHANGE && this.#assembler.isOpen) this.writer.undate();
         return this.#assembler.accept(event)?.then(this.#followCatalogue) ?? this.#followCatalogue();
     }
   }
@@ -128,6 +159,7 @@ export class BinlogFollower {
     if (this.#loss) throw this.#loss;
     try {
       this.#assembler.beforeFlush();
+      this.tableWatch.definitions.save();
     } catch (error) {
       throw (this.#loss = toHalt(error));
     }
@@ -148,35 +180,51 @@ export class BinlogFollower {
   }
 
   #onKnownGtid(commit: Commit): void {
-    const gtid = formatGtid(commit.gtid);
     const anchor = this.#anchor;
     this.#anchor = undefined;
-    const isAnchor = anchor !== undefined && formatGtid(anchor.gtid) === gtid;
-    if (!isAnchor || (anchor.committedAt !== 0 && anchor.committedAt !== commit.originalTime)) {
-      throw new Halt("source_identity_mismatch", "The source has used one of our GTIDs for another transaction.", {
-        reused: gtid,
-      });
-    }
-    if (!this.#verified) this.#verify({ gtid, committedAt: commit.originalTime });
+    if (anchor === undefined || formatGtid(anchor.gtid) !== formatGtid(commit.gtid)) throw reused(commit);
+    this.#rereading = { commit, knownTime: anchor.committedAt };
   }
 
-  #onFile({ bytes, start }: BinlogEvent): Promise<void> | undefined {
-    this.#fileVersion = versionNumber(bytes.toString("latin1", start + VERSION_AT, start + VERSION_AT + VERSION_BYTES));
+  /** Each member of a replication group logs a change of membership under the same GTID, with a time of its own. */
+  #withinAnchor(event: BinlogEvent): undefined {
+    if (this.#rereading === undefined || (event.type === EventType.QUERY && isBegin(event))) return;
+    const { commit, knownTime } = this.#rereading;
+    this.#rereading = undefined;
+    const isViewChange = event.type === EventType.VIEW_CHANGE;
+    if (!isViewChange && knownTime !== 0 && knownTime !== commit.originalTime) throw reused(commit);
+    const committedAt = isViewChange ? 0 : commit.originalTime;
+    if (!this.#verified) this.#verify({ gtid: formatGtid(commit.gtid), committedAt });
+  }
+
+  #onFile(event: BinlogEvent): Promise<void> | undefined {
+    const { version, createdAt, isFirstOfRun } = readFileStart(event);
+    this.#file = { name: this.#nextFileName, createdAt };
+    this.#fileVersion = version;
+    if (isFirstOfRun) this.#assembler.onServerStart(createdAt);
     this.#assertBetweenTransactions();
     this.#skipping = false;
     if (++this.#files === 1) {
-      if (this.#anchor === undefined) this.#verify();
+      const [isRewound, { history }] = [this.#anchor !== undefined, this.#options];
+      const hasAnchorTime = isRewound && this.#anchor?.committedAt !== 0;
+      if (!hasAnchorTime) this.#resetCheck.assertNoReset(this.#file, isRewound, this.writer.gtidSet, history);
+      if (!isRewound) this.#verify();
       return undefined;
     }
     // After a reset, a dump slides into the new history at a rotation, skipping the reused GTIDs without a word.
     return this.sampler.sample().then((unchanged) => {
       if (!unchanged) throw historyChanged();
+      if (this.#verified) this.#markFile();
     });
   }
 
   #onPreviousGtids({ bytes, start, end }: BinlogEvent): void {
     const missing = decodeGtidSet(bytes.subarray(start + HEADER.LENGTH, end)).minus(this.writer.gtidSet);
     if (!missing.isEmpty) throw new Gap("The stream passed over transactions without delivering them.", missing);
+  }
+
+  #markFile(): void {
+    this.#resetCheck.mark(this.#file, this.writer.gtidSet, this.sampler.latest);
   }
 
   #assertBetweenTransactions(): void {
@@ -192,6 +240,7 @@ export class BinlogFollower {
       historyChanged: false,
     };
     this.#verified = true;
+    this.#markFile();
     const isNewlyDated = start.anchor?.committedAt === 0 && begin.committedAt !== 0;
     report({ type: "verified", ...(start.logIsEmpty ? { begin } : isNewlyDated && { anchor }) });
     this.flush();

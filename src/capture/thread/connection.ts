@@ -19,7 +19,7 @@ import { startDump } from "../dump/dump.ts";
 import { EventReader } from "../dump/event-reader.ts";
 import { BinlogFollower, historyChanged } from "./binlog-follower.ts";
 import type { Assignment, Report } from "./protocol.ts";
-import { resumeOptions } from "./resume-options.ts";
+import { TableGap, resumeOptions } from "./resume-options.ts";
 import type { ResumeOptions } from "./resume-options.ts";
 import { readSettledHistory } from "./settled-history.ts";
 import { readSkippedTables } from "./skipped-tables.ts";
@@ -59,7 +59,8 @@ export class Connection {
   }
 
   async #connect(): Promise<never> {
-    const { source, serverId, liveness, position, tables, xaDirectory, window } = this.#assignment;
+    const { source, serverId, liveness, position, tables, state, xaDirectory, sourceDirectory, window } =
+      this.#assignment;
     const session = await Session.open(source, this.#timeoutMs);
     const facts = await readServerFacts(session);
     const { foldsNames } = facts;
@@ -78,7 +79,9 @@ export class Connection {
       history,
       ...traits,
       tables,
+      state,
       xaDirectory,
+      sourceDirectory,
       side: this.#side,
       window: new WriteWindow(window),
       report: (report) => this.#report(report.type === "verified" ? { ...report, foldsNames } : report),
@@ -89,9 +92,12 @@ export class Connection {
     const catalogued = follower.catalogue.readAll();
     // A log that knows its tables already need not wait to hear of them again.
     if (tables.length === 0) await catalogued;
+    await follower.tableWatch.start();
     const have = start.anchor ? start.gtidSet.minus(GtidSet.of(start.anchor.gtid)) : start.gtidSet;
     const socket = await startDump(session, serverId, liveness.heartbeatPeriodMs, have);
-    return Promise.race([this.#stream(socket, follower), keepSampling(follower)]).finally(() => session.close());
+    return Promise.race([this.#stream(socket, follower), keepSampling(follower), watchTables(follower)]).finally(() =>
+      session.close(),
+    );
   }
 
   async #stream(socket: Socket, follower: BinlogFollower): Promise<never> {
@@ -149,7 +155,8 @@ export class Connection {
       return { type: "interrupted", message, traits: { stalled, deliberate, problem } };
     }
     const halt = toHalt(failure);
-    const open = this.#reading?.follower?.writer.open;
+    // A halt over tables is not about the transaction that happened to be arriving.
+    const open = halt instanceof TableGap ? undefined : this.#reading?.follower?.writer.open;
     return {
       type: "halted",
       reason: halt.reason,
@@ -190,6 +197,11 @@ async function keepSampling(follower: BinlogFollower): Promise<never> {
     await sampleIfPossible(follower);
     follower.flush();
   }
+}
+
+async function watchTables({ tableWatch }: BinlogFollower): Promise<never> {
+  const tables = await tableWatch.findReplaced();
+  throw new TableGap("unlogged_change", "Captured tables were dropped or replaced with nothing logged.", tables);
 }
 
 /** Tells the socket's failures, which a retry may cure, from those of whoever consumes its bytes. */

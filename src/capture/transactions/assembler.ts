@@ -28,6 +28,8 @@ export interface AssemblerOptions extends CascadeOptions {
   /** As of the end of the log. */
   readonly state?: CaptureState;
   readonly recorder: TableRecorder;
+  /** Hears of DDL, other than on temporary tables, and of when it began. */
+  readonly onStatement?: (statement: Statement, startedAt: number) => void;
   readonly xaDirectory: string;
   readonly query: SourceQuery;
   /** 80402 for 8.4.2. */
@@ -172,6 +174,7 @@ export class Assembler {
       case "begin":
         return this.#move("opened", "grouped");
       case "commit":
+        this.#changes.endWithoutXid();
         return this.#move("grouped", "ended");
       case "rollback":
         this.#changes.rollBack();
@@ -195,13 +198,16 @@ export class Assembler {
         this.#prepared.settle(statement.xid, count);
         return this.#onStateChange();
       case "definition":
+        if (this.#temporaryTables.follow(query, statement)) break;
         this.#changes.addDefinition(statement, text, query);
+        this.#options.onStatement?.(statement, query.startedAt);
         break;
       case "write":
         this.#changes.addLoggedWrite(statement.tables, text, query);
         break;
       case "inert":
         this.#changes.forgetDefinitions();
+        this.#options.onStatement?.(statement, query.startedAt);
     }
     if (this.#phase === "opened") this.#phase = "ended";
   }

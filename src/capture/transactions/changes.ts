@@ -11,6 +11,7 @@ import { TableMaps } from "../events/table-map.ts";
 import type { TableMap } from "../events/table-map.ts";
 import type { TableRecorder } from "../tables/table-recorder.ts";
 import { LoggedWrites } from "./logged-writes.ts";
+import { MergeTables } from "./merge-tables.ts";
 import type { TemporaryTables } from "./temporary-tables.ts";
 import { writeNotice } from "./transaction-sink.ts";
 import type { TransactionSink } from "./transaction-sink.ts";
@@ -23,6 +24,8 @@ interface MappedTable {
   readonly isCaptured: boolean;
   /** The last transaction that mapped it. */
   transaction: number;
+  /** The last transaction that had rows of it. */
+  lastWritten: number;
 }
 
 /** Turns what a transaction holds into the changes of captured tables. */
@@ -34,6 +37,7 @@ export class Changes {
   readonly #tables = new Map<number, MappedTable>();
   readonly #cascades: Cascades;
   readonly #loggedWrites: LoggedWrites;
+  readonly #mergeTables: MergeTables;
   readonly #temporaryTables: TemporaryTables;
   #transaction = 0;
   /** How many events of this transaction have given changes, in all and at each savepoint. */
@@ -54,6 +58,7 @@ export class Changes {
     this.#recorder = recorder;
     this.#cascades = cascades;
     this.#loggedWrites = new LoggedWrites(capture, query);
+    this.#mergeTables = new MergeTables(sink, capture, query);
   }
 
   begin(): void {
@@ -68,7 +73,10 @@ export class Changes {
     const known = this.#tables.get(map.id);
     const transaction = this.#transaction;
     if (known?.map === map) known.transaction = transaction;
-    else this.#tables.set(map.id, { map, isCaptured: this.#capture.has(map.schema, map.table), transaction });
+    else {
+      const isCaptured = this.#capture.has(map.schema, map.table);
+      this.#tables.set(map.id, { map, isCaptured, transaction, lastWritten: 0 });
+    }
   }
 
   addRows(event: BinlogEvent): void {
@@ -76,6 +84,7 @@ export class Changes {
     if (table?.transaction !== this.#transaction) {
       throw new Halt("unsupported_event", "A rows event has no table map in its transaction.");
     }
+    table.lastWritten = this.#transaction;
     if (table.isCaptured) {
       this.#recorder.seeRows(table.map.definition);
       writeRows(table.map, event, this.#sink);
@@ -84,8 +93,18 @@ export class Changes {
     this.#cascades.noteRows(table.map, event);
   }
 
+  /** Call if the transaction ends with a COMMIT statement, as one does whose tables are not transactional. */
+  endWithoutXid(): void {
+    for (const { map, transaction, lastWritten } of this.#tables.values()) {
+      if (lastWritten === this.#transaction) this.#mergeTables.noteWrite(map);
+      else if (transaction === this.#transaction) this.#mergeTables.noteOpened(map);
+    }
+  }
+
   addDefinition(definition: Definition, text: string, query: Query): void {
-    if (this.#temporaryTables.follow(query, definition)) return;
+    const [first] = definition.notices;
+    if (first?.op === "truncate" && first.table !== null) this.#mergeTables.noteWrite({ ...first, table: first.table });
+    else this.#mergeTables.noteDefinition(text);
     if (definition.filled !== undefined) this.#loggedWrites.check([definition.filled], text, query);
     for (const notice of this.#recorder.seeDefinition(definition, query.isStrict)) {
       const isCaptured =
@@ -108,6 +127,7 @@ export class Changes {
   addLoggedWrite(tables: readonly TableName[] | undefined, text: string, query: Query): void {
     const lasting = tables?.filter((table) => !this.#temporaryTables.has(query, table));
     this.#loggedWrites.check(lasting, text, query);
+    for (const table of lasting ?? []) this.#mergeTables.noteWrite(table);
     // The server lists no schemas for a statement that uses a foreign key's parent.
     if (query.foreignKeyChecks && query.openedSchemas.length === 0) {
       for (const table of lasting ?? []) this.#cascades.noteUnknownRows(table);
@@ -128,12 +148,7 @@ export class Changes {
 
   /** Adds what can only be said at the end of the transaction. */
   finish(): Promise<void> | undefined {
-    const checking = this.#loggedWrites.finish();
-    return checking === undefined ? this.#cascades.finish() : this.#finishAfter(checking);
-  }
-
-  async #finishAfter(checking: Promise<void>): Promise<void> {
-    await checking;
-    await this.#cascades.finish();
+    const waiting = this.#loggedWrites.finish() ?? this.#mergeTables.finish();
+    return waiting === undefined ? this.#cascades.finish() : waiting.then(() => this.finish());
   }
 }

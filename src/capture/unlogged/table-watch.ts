@@ -38,7 +38,6 @@ interface TableWatchOptions {
 interface Reading {
   readonly before: History;
   readonly times: Map<string, number>;
-  readonly after: History;
 }
 
 const isStale = (last: Activity | undefined, activity: Activity): boolean =>
@@ -93,12 +92,12 @@ export class TableWatch {
     const after = await readHistory({ query });
     this.#restMs = Math.min(Math.max((after.at - before.at) * REST.FACTOR, REST.LEAST_MS), REST.MOST_MS);
     if ([before, after].some(({ incarnation }) => incarnation !== sample().incarnation)) return undefined;
-    if (this.#baseline === undefined) return void this.#begin({ before, times, after });
+    if (this.#baseline === undefined) return this.#begin({ before, times });
     while (!ours.contains(after.executed)) await sleep(CATCH_UP_POLL_MS);
-    return this.#judge(structuredClone(this.#baseline), { before, times, after });
+    return this.#judge(structuredClone(this.#baseline), { before, times });
   }
 
-  #begin({ before: { executed, activity }, times }: Reading): void {
+  #begin({ before: { executed, activity }, times }: Reading): undefined {
     const baseline: Baseline = {
       capture: this.#options.capture.digest,
       executed: String(executed),
@@ -140,7 +139,9 @@ export class TableWatch {
     if (isReplaced || doubts.length === 0) baseline.halted = baseline.doubted;
 
     // Temporary tables can keep the counts moving for ever, and counts alone are not worth a write each time.
-    const isNews = doubts.length + reflected.length > 0 || !isDeepStrictEqual(baseline.tables, this.#baseline?.tables);
+    const { tables, doubted } = this.#baseline!;
+    const isNews =
+      isReplaced || reflected.length > 0 || !isDeepStrictEqual([baseline.tables, baseline.doubted], [tables, doubted]);
     if (isNews || isStale(this.#saved, baseline.activity)) this.#save(baseline);
     this.#baseline = baseline;
     this.#isUnsettled = isBusy || doubts.length > 0;
