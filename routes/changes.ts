@@ -1,6 +1,5 @@
-import type { FastifyReply } from "fastify";
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import { pageBytes } from "../src/consumers/settings.ts";
+import { pageBytes } from "../src/consumers/page.ts";
 import { pageBody, readPage } from "../src/feed/delivery/page.ts";
 import { pageSchema } from "../src/model/messages.ts";
 import { integer } from "../src/model/units.ts";
@@ -8,7 +7,7 @@ import type { Core } from "../src/server/core.ts";
 import { consumerOf, feedQuerySchema, feedRequestOf } from "./feed-query.ts";
 import { allowCaching } from "./page-caching.ts";
 import { REFUSALS } from "./refusals.ts";
-import { takeOver } from "./take-over.ts";
+import { sendPieces } from "./take-over.ts";
 
 const querySchema = feedQuerySchema.extend({
   limit: integer(1, 100_000).prefault(1000).describe("The most messages in the page."),
@@ -32,15 +31,16 @@ export const changesRoute: FastifyPluginAsyncZod<{ core: Core }> = async (app, {
       },
     },
     async (request, reply) => {
-      const consumer = consumerOf(core, request);
+      const consumer = await consumerOf(core, request);
       if (consumer) {
         const left = new AbortController();
         reply.raw.once("close", () => reply.raw.writableEnded || left.abort());
+        if (request.raw.socket.destroyed) left.abort();
         const waitMs = Math.min(request.query.waitMs, (request.grant?.expiresAt ?? Infinity) - Date.now());
         const { page, lease } = await consumer.pull({ ...request.query, waitMs }, left.signal);
         return sendPieces(reply, pageBody(page, lease));
       }
-      const asked = feedRequestOf(core, request);
+      const asked = await feedRequestOf(core, request);
       const subscription = await core.feed.subscribe("poll", asked, request.grant);
       reply.raw.once("close", () => subscription.end("left"));
       if (request.raw.socket.destroyed) subscription.end("left");
@@ -50,12 +50,3 @@ export const changesRoute: FastifyPluginAsyncZod<{ core: Core }> = async (app, {
     },
   );
 };
-
-/** Writes JSON from where it lies in the log, which Fastify would first copy into one buffer. */
-function sendPieces(reply: FastifyReply, pieces: Buffer[]): void {
-  const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
-  const raw = takeOver(reply, { "content-type": "application/json; charset=utf-8", "content-length": length });
-  raw.cork();
-  for (const piece of pieces) raw.write(piece);
-  raw.end();
-}

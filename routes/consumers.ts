@@ -4,6 +4,7 @@ import type { Consumer } from "../src/consumers/consumer.ts";
 import { consumerName, settingsSchema } from "../src/consumers/settings.ts";
 import { consumerStatusSchema } from "../src/model/status.ts";
 import type { Core } from "../src/server/core.ts";
+import { deadLetterRoutes } from "./dead-letters.ts";
 import { fromSchema } from "./feed-query.ts";
 import { REFUSALS } from "./refusals.ts";
 
@@ -19,6 +20,7 @@ const consumerSchema = consumerStatusSchema
     columns: names,
     where: z.record(z.string(), z.unknown()).optional(),
     leaseMs: z.number(),
+    maxAttempts: z.number().optional(),
   })
   .meta({ id: "Consumer" });
 const response = { 200: consumerSchema, ...REFUSALS };
@@ -26,6 +28,13 @@ const response = { 200: consumerSchema, ...REFUSALS };
 const ackSchema = z.strictObject({
   checkpoint: z.string({ error: "is needed: the page's, or that of the last message handled" }),
   lease: z.string({ error: "is needed: it comes with each page that has changes, and others need no ack" }),
+});
+const nackSchema = z.strictObject({
+  lease: z.string({ error: "is needed: it comes with each page that has changes" }),
+  error: z
+    .string({ error: "must be text" })
+    .nullish()
+    .describe("What went wrong. Its first 1,000 characters are kept."),
 });
 const seekSchema = z.strictObject({
   from: z
@@ -36,12 +45,13 @@ const seekSchema = z.strictObject({
 
 /** Names each setting that it shows, so that a webhook's URL and secret never are. */
 function describe(consumer: Consumer): z.infer<typeof consumerSchema> {
-  const { tables, ops, columns, where, leaseMs } = consumer.record.settings;
-  return { ...consumer.status(), tables, ops, columns, where, leaseMs };
+  const { tables, ops, columns, where, leaseMs, maxAttempts } = consumer.stored.current.settings;
+  return { ...consumer.status(), tables, ops, columns, where, leaseMs, maxAttempts };
 }
 
-export const consumerRoutes: FastifyPluginAsyncZod<{ core: Core }> = async (app, { core: { consumers } }) => {
-  app.addHook("preValidation", async () => consumers.assertKept());
+export const consumerRoutes: FastifyPluginAsyncZod<{ core: Core }> = async (app, { core }) => {
+  const { consumers } = core;
+  await app.register(deadLetterRoutes, { core });
 
   app.get(
     "/v1/consumers",
@@ -52,13 +62,13 @@ export const consumerRoutes: FastifyPluginAsyncZod<{ core: Core }> = async (app,
         response: { 200: z.object({ consumers: z.array(consumerStatusSchema) }), ...REFUSALS },
       },
     },
-    () => ({ consumers: consumers.status() }),
+    async () => ({ consumers: await consumers.list() }),
   );
 
   app.get(
     "/v1/consumers/:name",
     { schema: { tags, summary: "One consumer, with its filter", params, response } },
-    (request) => describe(consumers.get(request.params.name)),
+    async (request) => describe(await consumers.get(request.params.name)),
   );
 
   app.put(
@@ -104,8 +114,28 @@ export const consumerRoutes: FastifyPluginAsyncZod<{ core: Core }> = async (app,
       },
     },
     async ({ params: { name }, body: { lease, checkpoint } }) => {
-      const consumer = consumers.get(name);
+      const consumer = await consumers.get(name);
       await consumer.ack(lease, checkpoint);
+      return describe(consumer);
+    },
+  );
+
+  app.post(
+    "/v1/consumers/:name/nack",
+    {
+      config: { consumerIn: "path" },
+      schema: {
+        tags,
+        summary: "Give a page back",
+        description: "Frees the page at once, and counts as a failed attempt. Safe to repeat.",
+        params,
+        body: nackSchema,
+        response,
+      },
+    },
+    async ({ params: { name }, body: { lease, error } }) => {
+      const consumer = await consumers.get(name);
+      await consumer.nack(lease, error ?? undefined);
       return describe(consumer);
     },
   );
@@ -123,6 +153,10 @@ export const consumerRoutes: FastifyPluginAsyncZod<{ core: Core }> = async (app,
         response,
       },
     },
-    async ({ params: { name }, body: { from } }) => describe(await consumers.seek(name, from)),
+    async ({ params: { name }, body: { from } }) => {
+      const consumer = await consumers.get(name);
+      await consumer.seek(from);
+      return describe(consumer);
+    },
   );
 };

@@ -40,9 +40,8 @@ interface Asking {
 }
 
 /** The consumer that a request names, if it names one. @throws Refusal */
-export function consumerOf({ consumers }: Core, { query }: Asking): Consumer | undefined {
+export async function consumerOf({ consumers }: Core, { query }: Asking): Promise<Consumer | undefined> {
   if (query.consumer === undefined) return undefined;
-  consumers.assertKept();
   const other = OWN_PARAMETERS.find((name) => Object.keys(query[name] ?? {}).length > 0);
   if (other === undefined) return consumers.get(query.consumer);
   throw new Refusal(
@@ -52,11 +51,11 @@ export function consumerOf({ consumers }: Core, { query }: Asking): Consumer | u
 }
 
 /** What a request asks of the feed. @throws Refusal */
-export function feedRequestOf(core: Core, request: Asking): FeedRequest {
+export async function feedRequestOf(core: Core, request: Asking): Promise<FeedRequest> {
   if (request.grant && request.query.consumer !== undefined) {
     throw new Refusal("forbidden", "A JWT opens no stream of a named consumer. Pull its pages from /v1/changes.");
   }
-  const { record } = consumerOf(core, request) ?? {};
+  const record = (await consumerOf(core, request))?.stored.current;
   if (record) return { ...record.settings, from: record.checkpoint };
   return { ...request.query, from: request.query.from ?? "now" };
 }

@@ -61,7 +61,7 @@ export const sseRoute: FastifyPluginAsyncZod<{ core: Core; stallTimeoutMs: numbe
       },
     },
     async (request, reply) => {
-      const asked = feedRequestOf(core, request);
+      const asked = await feedRequestOf(core, request);
       const from = request.headers["last-event-id"] || asked.from;
       const subscription = await core.feed.subscribe("sse", { ...asked, from }, request.grant);
       const outlet = open(reply);

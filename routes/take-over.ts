@@ -9,3 +9,12 @@ export function takeOver(reply: FastifyReply, headers: OutgoingHttpHeaders): Ser
   raw.removeHeader("transfer-encoding");
   return raw.writeHead(200, headers);
 }
+
+/** Writes JSON from where it lies in the log, which Fastify would first copy into one buffer. */
+export function sendPieces(reply: FastifyReply, pieces: Buffer[]): void {
+  const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
+  const raw = takeOver(reply, { "content-type": "application/json; charset=utf-8", "content-length": length });
+  raw.cork();
+  for (const piece of pieces) raw.write(piece);
+  raw.end();
+}

@@ -40,7 +40,7 @@ export const wsRoute: FastifyPluginAsyncZod<{ core: Core; stallTimeoutMs: number
       try {
         await request.admit();
         if (request.validationError) throw request.validationError;
-        const subscription = await core.feed.subscribe("ws", feedRequestOf(core, request), request.grant);
+        const subscription = await core.feed.subscribe("ws", await feedRequestOf(core, request), request.grant);
         // Frames are built once for many subscribers, and go straight to the socket.
         const outlet = {
           socket,

@@ -7,6 +7,8 @@ import { decode } from "./text.ts";
 const TIMEOUT_MS = 20_000;
 /** How long an acknowledgement is tried for, whatever the deadline: the page has been handled, and should not repeat. */
 const ACK_PATIENCE_MS = 10_000;
+const NACK_PATIENCE_MS = 2000;
+const LONGEST_ERROR = 1000;
 /** A gateway that is not up to date has more on its way, so an empty page from it is followed by a long poll. */
 const WAIT_MS = 500;
 /** A request in flight may finish this long past the deadline, since a page that is dropped would stay leased. */
@@ -35,7 +37,7 @@ export interface DrainResult {
 
 /**
  * Hands a named consumer's pages to `handle`, one at a time, and acknowledges each once `handle` has succeeded.
- * If it throws, so does this, and the page is given out again when its lease has lapsed.
+ * If it throws, so does this, after giving the page back with the error's message, so that the next run can have it.
  * @throws HaltedError, or a TailraceError, also for a gateway that was still failing at the deadline.
  */
 export async function drain(
@@ -66,9 +68,16 @@ export async function drain(
     const { checkpoint, lease } = page;
     const messages = page.messages.filter((message) => "changes" in message);
     if (messages.length > 0) {
-      await handle(messages);
-      const ack = { path: `v1/consumers/${encodeURIComponent(consumer)}/ack`, json: { checkpoint, lease } };
-      await persist(connection, ack, Date.now() + ACK_PATIENCE_MS);
+      const path = `v1/consumers/${encodeURIComponent(consumer)}`;
+      try {
+        await handle(messages);
+      } catch (error) {
+        const nack = { path: `${path}/nack`, json: { lease, error: describe(error) } };
+        // If this fails too, the lease lapses by itself, and the handler's error is the one that matters.
+        await persist(connection, nack, Date.now() + NACK_PATIENCE_MS).catch(() => {});
+        throw error;
+      }
+      await persist(connection, { path: `${path}/ack`, json: { checkpoint, lease } }, Date.now() + ACK_PATIENCE_MS);
       done.pages++;
       for (const { changes } of messages) done.changes += changes.length;
     }
@@ -78,6 +87,11 @@ export async function drain(
     waitMs = messages.length > 0 ? 0 : WAIT_MS;
   }
   return { ended: signal?.aborted ? "aborted" : "deadline", ...done };
+}
+
+function describe(error: unknown): string | undefined {
+  const { message = error }: { message?: unknown } = Object(error);
+  return typeof message === "string" ? message.slice(0, LONGEST_ERROR) : undefined;
 }
 
 /** The time ran out on a request that had not failed. */

@@ -1,10 +1,10 @@
 import type { Snapshots } from "../feed/feed.ts";
 import { isSnapshotCheckpoint } from "../feed/snapshot/snapshot-checkpoint.ts";
+import { NeedsMysql } from "../feed/upstream.ts";
 import type { Upstream } from "../feed/upstream.ts";
 import type { LogWriter } from "../log/log-writer.ts";
 import { Capture } from "../model/capture.ts";
 import type { CaptureSpec } from "../model/capture.ts";
-import { Refusal } from "../model/errors.ts";
 import type { Attempt } from "../supervisor/attempt.ts";
 import type { Supervisor } from "../supervisor/supervisor.ts";
 import type { NatsAddress } from "./address.ts";
@@ -16,7 +16,6 @@ const RECONNECT_MS = 1000;
 
 /** The stream as a gateway's upstream, in place of MySQL. */
 export class Edge implements Upstream {
-  readonly consumersRefusal: string;
   readonly snapshots: Snapshots;
   readonly #link: Link;
   readonly #writer: LogWriter;
@@ -27,10 +26,9 @@ export class Edge implements Upstream {
   constructor(address: NatsAddress, writer: LogWriter, streamTimeoutMs: number) {
     const publisher = `the publisher, which is the gateway that reads MySQL and writes stream ${address.stream} (--publish-url)`;
     const noSnapshots = `This gateway is an edge, and cannot read tables. Take the snapshot from ${publisher}. Once it is up to date, its checkpoints hold here too.`;
-    this.consumersRefusal = `This gateway is an edge, and keeps no named consumers. Use ${publisher}, or keep the checkpoint yourself.`;
     this.snapshots = {
       owns: (from) => from === "snapshot" || isSnapshotCheckpoint(from),
-      open: () => Promise.reject(new Refusal("invalid_request", noSnapshots)),
+      open: () => Promise.reject(new NeedsMysql(noSnapshots)),
     };
     this.#link = new Link(address);
     this.#writer = writer;

@@ -74,6 +74,10 @@ export class Link extends EventEmitter<{ pulse: [Pulse] }> {
   }
 }
 
+/** Whether the account lacks the permission for a request. */
+export const isForbidden = (error: unknown): boolean =>
+  error instanceof errors.PermissionViolationError || (error instanceof Error && isForbidden(error.cause));
+
 const isRefusal = (error: unknown): boolean =>
   error instanceof errors.AuthorizationError ||
   error instanceof errors.UserAuthenticationExpiredError ||

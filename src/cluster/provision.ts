@@ -8,8 +8,11 @@ import type { Stream } from "./stream.ts";
 const DEFAULT_BYTES = 10e9;
 const LEAST_DEFAULT_BYTES = 8e6;
 const CLUSTER_REPLICAS = 3;
+const REPLICAS_NOT_SUPPORTED = 10_074;
 /** How NATS says that it cannot reserve the space: for the account, on the server, and in a cluster. */
 const NO_ROOM = /resource limits exceeded|insufficient (storage|resources)|exceed account max/;
+
+type NewStream = Parameters<Stream["api"]["streams"]["add"]>[0];
 
 /** The limits of a stream that the publisher creates. */
 export interface StreamLimits {
@@ -21,8 +24,8 @@ export interface StreamLimits {
 /** Finds the stream, or creates it. One that exists is left as its operator has set it. */
 export async function provision(stream: Stream, limits: StreamLimits): Promise<StreamInfo> {
   const info = await stream.info().catch((error: unknown) => {
-    if (!(error instanceof JetStreamApiError) || error.code !== JetStreamApiCodes.StreamNotFound) throw error;
-    return create(stream, limits, limits.natsMaxBytes ?? DEFAULT_BYTES);
+    if (!isMissing(error)) throw error;
+    return create(stream, limits);
   });
   const subject = feedSubject(stream.name);
   if (info.config.subjects?.join() !== subject || info.config.retention !== RetentionPolicy.Limits) {
@@ -33,26 +36,50 @@ export async function provision(stream: Stream, limits: StreamLimits): Promise<S
   return info;
 }
 
-async function create(stream: Stream, limits: StreamLimits, bytes: number): Promise<StreamInfo> {
-  const { cluster, connect_urls: servers = [] } = stream.connection.info ?? {};
+export const isMissing = (error: unknown): boolean =>
+  error instanceof JetStreamApiError && error.code === JetStreamApiCodes.StreamNotFound;
+
+/** With `mayShrink`, the limit is halved until NATS has room. */
+export async function addStream(
+  stream: Stream,
+  config: NewStream,
+  bytes: number,
+  mayShrink: boolean,
+): Promise<StreamInfo> {
   try {
-    return await stream.api.streams.add({
+    return await stream.api.streams.add({ ...config, max_bytes: bytes });
+  } catch (error) {
+    const lacksRoom = error instanceof JetStreamApiError && NO_ROOM.test(error.message);
+    if (!lacksRoom || !mayShrink || bytes <= LEAST_DEFAULT_BYTES) throw error;
+    return addStream(stream, config, Math.floor(bytes / 2), mayShrink);
+  }
+}
+
+async function create(stream: Stream, { natsReplicas, natsMaxBytes, natsMaxAge }: StreamLimits): Promise<StreamInfo> {
+  const { cluster, connect_urls: servers = [] } = stream.connection.info ?? {};
+  const add = (replicas: number): Promise<StreamInfo> => {
+    const config = {
       name: stream.name,
       description: "A Tailrace change feed",
       subjects: [feedSubject(stream.name)],
       storage: StorageType.File,
       discard: DiscardPolicy.Old,
-      max_bytes: bytes,
-      max_age: nanos(limits.natsMaxAge),
-      num_replicas: limits.natsReplicas ?? (cluster && servers.length !== 1 ? CLUSTER_REPLICAS : 1),
+      max_age: nanos(natsMaxAge),
+      num_replicas: replicas,
+    };
+    return addStream(stream, config, natsMaxBytes ?? DEFAULT_BYTES, natsMaxBytes === undefined);
+  };
+  return add(natsReplicas ?? (cluster && servers.length !== 1 ? CLUSTER_REPLICAS : 1))
+    .catch((error: unknown) => {
+      // A leaf node has a cluster's name even when it stands alone.
+      const standsAlone = error instanceof JetStreamApiError && error.code === REPLICAS_NOT_SUPPORTED;
+      if (!standsAlone || natsReplicas !== undefined) throw error;
+      return add(1);
+    })
+    .catch((error: unknown) => {
+      if (!(error instanceof JetStreamApiError)) throw error;
+      throw new Interruption(
+        `NATS would not create stream ${stream.name} (${error.message}). See --nats-replicas and --nats-max-bytes.`,
+      );
     });
-  } catch (error) {
-    if (!(error instanceof JetStreamApiError)) throw error;
-    if (NO_ROOM.test(error.message) && limits.natsMaxBytes === undefined && bytes > LEAST_DEFAULT_BYTES) {
-      return create(stream, limits, Math.floor(bytes / 2));
-    }
-    throw new Interruption(
-      `NATS would not create stream ${stream.name} (${error.message}). See --nats-replicas and --nats-max-bytes.`,
-    );
-  }
 }

@@ -1,6 +1,5 @@
 import type { Feed } from "../feed/feed.ts";
 import type { FilterSpec } from "../feed/filters/filter-spec.ts";
-import { Filter } from "../feed/filters/filter.ts";
 import { plainCheckpoint } from "../feed/snapshot/snapshot-checkpoint.ts";
 import type { Log } from "../log/log.ts";
 import { seek } from "../log/seek.ts";
@@ -43,7 +42,7 @@ export async function lookAhead(feed: Feed, from: string, filter: FilterSpec): P
   let quietUntil = from;
   let cursor;
   try {
-    cursor = await feed.openCursor(from, new Filter(filter));
+    cursor = await feed.openCursor(from, feed.filterOf(filter));
     for (const end = Date.now() + LOOK_MS; !cursor.atTip && Date.now() < end; quietUntil = cursor.checkpoint) {
       await feed.scheduler.turn(false);
       const [first] = await cursor.read();

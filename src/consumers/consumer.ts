@@ -1,185 +1,109 @@
-import type { Logger } from "pino";
-import { readPage } from "../feed/delivery/page.ts";
-import type { PageLimits, RawPage } from "../feed/delivery/page.ts";
-import type { Subscription } from "../feed/delivery/subscription.ts";
-import type { Feed } from "../feed/feed.ts";
-import type { FilterSpec } from "../feed/filters/filter-spec.ts";
-import { Filter } from "../feed/filters/filter.ts";
-import { isSnapshotCheckpoint } from "../feed/snapshot/snapshot-checkpoint.ts";
+import type { PageLimits } from "../feed/delivery/page.ts";
 import { ERRORS, Refusal } from "../model/errors.ts";
 import { toHalt } from "../model/halts.ts";
 import type { ConsumerStatus } from "../model/status.ts";
-import { Turns } from "../model/timing/turns.ts";
-import { locate, lookAhead } from "./backlog.ts";
-import type { Backlog } from "./backlog.ts";
-import { acknowledged, advanced, assertPullable, leased, leasedForMs } from "./lease.ts";
+import type { ConsumerContext } from "./context.ts";
+import { DeadLetters, stoppage } from "./dead-letters.ts";
+import { configured, moved } from "./edits.ts";
+import { isDueToBeSetAside, isNarrowed } from "./failures.ts";
+import { acknowledged, advanced, assertPullable, givenBack, leased, leasedForMs } from "./lease.ts";
+import { PageReader } from "./page-reader.ts";
+import type { ConsumerPage } from "./page.ts";
+import { Position } from "./position.ts";
 import type { ConsumerRecord } from "./record.ts";
 import type { Settings } from "./settings.ts";
-import type { ConsumerStore } from "./store.ts";
+import type { StoredRecord } from "./stored-record.ts";
 
-const GONE = 410;
+const LONGEST_ERROR = 1000;
 
-export interface ConsumerContext {
-  readonly feed: Feed;
-  readonly store: ConsumerStore;
-  readonly retentionBytes: number;
-  readonly logger: Logger;
-}
-
-/** The checkpoint that `from` stands for just now. @throws Refusal for whatever a subscriber would be refused. */
-export async function resolve(feed: Feed, from: string, filter: FilterSpec): Promise<string> {
-  const subscription = await feed.subscribe("poll", { ...filter, from });
-  subscription.close();
-  if (subscription.reader) return subscription.reader.checkpoint;
-  throw new Refusal("unavailable", "The feed halted before it ever streamed, so it has no position yet.");
-}
-
-/**
- * One named consumer. Its record changes one step at a time, and in memory only once it has on disk.
- * Pages are read outside those steps, so a long poll holds up nobody.
- */
+/** One named consumer, as one gateway serves it. Pages are read outside its record's steps, so a long poll holds up nobody. */
 export class Consumer {
-  readonly name: string;
-  record: ConsumerRecord;
-  lastError: ConsumerStatus["lastError"] = null;
+  readonly stored: StoredRecord;
+  readonly position: Position;
+  readonly deadLetters: DeadLetters;
+  /** Set while a consumer of the same name in the shared store keeps this one in its file. */
+  namesake: string | undefined;
   readonly #context: ConsumerContext;
-  readonly #turns = new Turns();
-  readonly #reading = new Set<Subscription>();
-  /** Missing while the position is not in the log. */
-  #backlog: Backlog | undefined;
-  /** The record for which the backlog is known to begin with a change that it wants. */
-  #surveyed: ConsumerRecord | undefined;
-  #removed = false;
+  readonly #reader: PageReader;
+  /** What this gateway has run into, as against what the consumer's handler has. It is not stored. */
+  #problem: { readonly message: string; readonly since: string; readonly at: string } | undefined;
+  readonly #openedAt = new Date().toISOString();
 
-  constructor(context: ConsumerContext, name: string, record: ConsumerRecord) {
+  constructor(context: ConsumerContext, stored: StoredRecord) {
     this.#context = context;
-    this.name = name;
-    this.record = record;
-  }
-
-  /** The lowest address that it has yet to read, unless that is lost already. */
-  get address(): number | undefined {
-    const { address = -1 } = this.#backlog ?? {};
-    return address >= (this.#context.feed.log.segments[0]?.base ?? Infinity) ? address : undefined;
+    this.stored = stored;
+    this.position = new Position(context, stored);
+    this.#reader = new PageReader(context, stored);
+    this.deadLetters = new DeadLetters(stored, this.#reader, context.logger);
+    stored.on("change", ({ checkpoint, edition }) => {
+      if (checkpoint !== stored.current.checkpoint || edition !== stored.current.edition) this.clearProblem();
+    });
   }
 
   status(): ConsumerStatus {
-    const { name, record, address, lastError } = this;
-    const { feed, retentionBytes } = this.#context;
-    const { log } = feed;
+    const { name, current: record } = this.stored;
     const { webhook } = record.settings;
-    const isCurrent = address === log.end && !isSnapshotCheckpoint(record.checkpoint);
     return {
       name,
       checkpoint: record.checkpoint,
-      lagBytes: address === undefined ? log.bytes : log.end - address,
-      lagMs: isCurrent || !this.#backlog ? 0 : Math.max(Math.round(Date.now() - this.#backlog.since), 0),
-      // Retention takes whole segments, so the start of this one is what counts.
-      headroomBytes: address === undefined ? 0 : Math.max(retentionBytes - (log.end - log.segmentAt(address).base), 0),
+      ...this.position.lag(),
       leased: leasedForMs(record, Date.now()) > 0,
       webhook: webhook ? new URL(webhook.url).origin : null,
-      lastError,
+      deadLetters: record.deadLetters?.length ?? 0,
+      lastError: this.#lastError(record),
     };
   }
 
   /** The next page, under a lease if it has changes. */
-  async pull(limits: PageLimits, left: AbortSignal): Promise<{ page: RawPage; lease: string | undefined }> {
+  async pull(limits: PageLimits, left: AbortSignal): Promise<{ page: ConsumerPage; lease: string | undefined }> {
     const until = Date.now() + limits.waitMs;
     for (;;) {
-      const start = await this.change((record) => record);
+      const start = await this.stored.refresh();
       assertPullable(start, Date.now());
-      const page = await this.read(start, { ...limits, waitMs: Math.max(until - Date.now(), 0) }, left);
+      const page = await this.nextPage(start, { ...limits, waitMs: Math.max(until - Date.now(), 0) }, left);
+      if (page === undefined) continue;
       // Nobody would get the page, and its lease would only keep the next pull out.
       if (left.aborted) return { page, lease: undefined };
-      const claimed = await this.changeFrom(start, leased(start, page, Date.now()));
-      if (claimed) return { page, lease: claimed.lease?.id };
+      const next = leased(start, page, Date.now());
+      if (!(await this.stored.replace(start, next))) continue;
+      await this.#updatePosition();
+      return { page, lease: next.lease?.id };
     }
   }
 
   async ack(lease: string, checkpoint: string): Promise<void> {
-    await this.change((record) => acknowledged(record, lease, checkpoint));
+    await this.stored.change((record) => acknowledged(record, lease, checkpoint));
+    await this.#updatePosition();
+  }
+
+  /** The handler's own words may quote a row, so they are shown in the status and never logged. */
+  async nack(lease: string, error = ""): Promise<void> {
+    const message = error.trim().slice(0, LONGEST_ERROR) || "The handler gave the page back.";
+    const record = await this.stored.change((before) => givenBack(before, lease, message));
+    // If this gateway cannot read the transaction, the next pull sets it aside.
+    if (isDueToBeSetAside(record)) await this.deadLetters.setAside(record).catch(() => {});
+    await this.#updatePosition();
   }
 
   async seek(from: string): Promise<void> {
-    await this.change(async ({ settings, receipts }) => {
-      const checkpoint = await resolve(this.#context.feed, from, settings);
-      return { settings, checkpoint, receipts };
-    });
-    this.lastError = null;
-    this.#interrupt();
+    await this.stored.change((record) => moved(this.#context.feed, record, from));
+    await this.#updatePosition();
   }
 
-  hasSettings(settings: Settings): boolean {
-    return JSON.stringify(settings) === JSON.stringify(this.record.settings);
-  }
-
-  /** Keeps the position. A page that waits for the webhook is read again if it would now be another. */
   async configure(settings: Settings): Promise<void> {
-    await this.change(async (record) => {
-      const keepsFilter = new Filter(settings).key === new Filter(record.settings).key;
-      if (!keepsFilter) await this.#assertUsable(settings);
-      const keepsPage = keepsFilter && settings.webhook?.maxBytes === record.settings.webhook?.maxBytes;
-      const held = settings.webhook ? undefined : record.lease;
-      const lease = held && !keepsFilter ? { ...held, outdated: true as const } : held;
-      // What a new filter runs into is news, even under the code that the webhook was last given.
-      const noticed = keepsFilter ? record.noticed : undefined;
-      return { ...record, settings, lease, noticed, delivery: keepsPage ? record.delivery : undefined };
-    });
-    this.#interrupt();
+    await this.stored.change((record) => configured(this.#context.feed, record, settings));
   }
 
-  async remove(): Promise<void> {
-    await this.#turns.take(async () => {
-      await this.#context.store.remove(this.name);
-      this.#removed = true;
-    });
-    this.#interrupt();
-  }
-
-  /** Brings the lag up to date, and moves a consumer past whatever does not concern it, so that retention may go on. */
-  async survey(): Promise<void> {
-    if (this.address === undefined) await this.relocate();
-    const { record, address } = this;
-    const { feed } = this.#context;
-    if (address === undefined || record === this.#surveyed) return;
-    if (record.lease || record.delivery || isSnapshotCheckpoint(record.checkpoint)) return;
-    const { quietUntil, pendingSince, obstacle } = await lookAhead(feed, record.checkpoint, record.settings);
-    // A pull that is looking through the log would have to start again, and will move the consumer itself.
-    if (this.#removed || [...this.#reading].some(({ lagBytes }) => lagBytes > 0)) return;
-    const moved = await this.changeFrom(record, advanced(record, quietUntil));
-    if (moved !== this.record || !this.#backlog) return;
-    if (obstacle) return this.report(obstacle);
-    if (pendingSince !== undefined) this.#surveyed = moved;
-    if (pendingSince !== undefined || this.address === feed.log.end) {
-      this.#backlog = { ...this.#backlog, since: pendingSince ?? Date.now() };
-    }
-  }
-
-  /** Finds the position in the log anew. */
-  relocate(): Promise<void> {
-    return this.#turns.take(() => this.#locate());
-  }
-
-  /** Shows a failure in the status. It is logged once for as long as it stays the same. */
-  report(error: unknown): void {
-    const message = describe(error);
-    if (message !== this.lastError?.message) this.#context.logger.warn({ consumer: this.name }, message);
-    this.lastError = { at: new Date().toISOString(), message };
-  }
-
-  /** Reads the page that follows a record's position, and changes nothing. */
-  async read(start: ConsumerRecord, limits: PageLimits, stop: AbortSignal): Promise<RawPage> {
+  /** The page that follows `start`. Gives nothing if a transaction had to be set aside first, which changes the record. */
+  async nextPage(start: ConsumerRecord, limits: PageLimits, stop: AbortSignal): Promise<ConsumerPage | undefined> {
     try {
-      const subscription = await this.#context.feed.subscribe("poll", { ...start.settings, from: start.checkpoint });
-      const leave = (): void => subscription.end("left");
-      stop.addEventListener("abort", leave);
-      if (stop.aborted || this.#removed || this.record !== start) leave();
-      this.#reading.add(subscription);
-      const page = await readPage(subscription, limits).finally(() => {
-        this.#reading.delete(subscription);
-        stop.removeEventListener("abort", leave);
-      });
-      this.lastError = null;
+      if (isDueToBeSetAside(start)) return void (await this.deadLetters.setAside(start));
+      const retried = await this.deadLetters.retryPage(start, limits);
+      if (retried) return retried;
+      const stopped = stoppage(start);
+      if (stopped) throw stopped;
+      const page = await this.#reader[isNarrowed(start) ? "readOne" : "read"](start, limits, stop);
+      this.clearProblem();
       return page;
     } catch (error) {
       if (error instanceof Refusal && !ERRORS[error.code].retryable) this.report(error);
@@ -187,50 +111,54 @@ export class Consumer {
     }
   }
 
-  /** Takes one step, and gives the record once it is durable. */
-  change(step: (record: ConsumerRecord) => ConsumerRecord | Promise<ConsumerRecord>): Promise<ConsumerRecord> {
-    return this.#turns.take(async () => {
-      if (this.#removed) throw new Refusal("not_found", `The consumer ${this.name} has been deleted.`);
-      const [before, after] = [this.record, await step(this.record)];
-      if (after === before) return after;
-      await this.#context.store.save(this.name, after);
-      this.record = after;
-      if (after.checkpoint !== before.checkpoint) await this.#locate();
-      return after;
-    });
-  }
-
-  /** Takes a step that was worked out from `start`, unless another has been taken since. */
-  async changeFrom(start: ConsumerRecord, next: ConsumerRecord): Promise<ConsumerRecord | undefined> {
-    return (await this.change((record) => (record === start ? next : record))) === next ? next : undefined;
-  }
-
-  async #locate(): Promise<void> {
-    this.#surveyed = undefined;
-    try {
-      this.#backlog = await locate(this.#context.feed.log, this.record.checkpoint);
-    } catch (error) {
-      if (error instanceof Refusal && error.status === GONE) this.#backlog &&= { ...this.#backlog, address: -1 };
-      this.report(error);
+  /** Brings the lag up to date, and moves past changes that the filter leaves out, so that retention may go on. */
+  async skipUnmatched(): Promise<void> {
+    const record = this.stored.current;
+    const quietUntil = await this.position.lookAhead();
+    const isBusy = record.lease !== undefined || record.delivery !== undefined;
+    // A pull that is going through the log would have to start again, and will move the consumer itself.
+    if (quietUntil && !isBusy && !this.#reader.isScanning && !this.#context.isEdge) {
+      const next = advanced(record, quietUntil);
+      if (next !== record && (await this.stored.replace(record, next))) await this.position.lookAhead();
     }
+    if (this.position.obstacle) this.report(this.position.obstacle);
   }
 
-  /** A consumer that is stuck at a gap may be given a new filter, which a seek will then use. */
-  async #assertUsable(filter: FilterSpec): Promise<void> {
-    await resolve(this.#context.feed, this.record.checkpoint, filter).catch((error: unknown) => {
-      if (!(error instanceof Refusal && error.status === GONE)) throw error;
-    });
+  /** Shows a problem in the status. It is logged once for as long as it stays the same. */
+  report(error: unknown): void {
+    // The status takes this one from the record, so that it ends on every gateway at once.
+    if (error instanceof Refusal && error.code === "consumer_stopped") return;
+    const [message, at] = [describe(error), new Date().toISOString()];
+    const isNew = message !== this.#problem?.message;
+    if (isNew) this.#context.logger.warn({ consumer: this.stored.name }, message);
+    this.#problem = { message, at, since: (!isNew && this.#problem?.since) || at };
   }
 
-  /** Ends the long polls, which then start again from the record as it is now. */
-  #interrupt(): void {
-    for (const subscription of this.#reading) subscription.end("left");
+  clearProblem(): void {
+    this.#problem = undefined;
+  }
+
+  #lastError(record: ConsumerRecord): ConsumerStatus["lastError"] {
+    const { checkpoint, failure, deadLetters } = record;
+    const standing = (message: string, at: string) => ({ message, at, since: at, checkpoint, attempts: 0 });
+    if (this.#problem) return { ...this.#problem, checkpoint, attempts: 0 };
+    if (failure) {
+      const { strikes: _, ...shown } = failure;
+      return shown;
+    }
+    const stopped = stoppage(record);
+    if (stopped) return standing(describe(stopped), deadLetters!.at(-1)!.at);
+    return this.namesake === undefined ? null : standing(this.namesake, this.#openedAt);
+  }
+
+  /** The step has been stored, so a failure here must not fail its request. */
+  #updatePosition(): Promise<void> {
+    return this.position.update().catch((error: unknown) => this.report(error));
   }
 }
 
 /** An unexpected error's own message could quote a row. */
 function describe(error: unknown): string {
-  if (typeof error === "string") return error;
   if (!(error instanceof Refusal)) return `The gateway failed (${String(toHalt(error).details.code)}).`;
   const { resumeFrom } = error.extras;
   return `${error.code}: ${error.message}${resumeFrom ? ` To go on past it, seek to ${resumeFrom}` : ""}`;

@@ -1,8 +1,10 @@
 import { randomUUID } from "node:crypto";
-import type { RawPage } from "../feed/delivery/page.ts";
 import { Refusal } from "../model/errors.ts";
 import { checkpointOf } from "../model/layout/outgoing.ts";
-import type { ConsumerRecord } from "./record.ts";
+import { failed, succeeded } from "./failures.ts";
+import { changesIn, summarize } from "./page.ts";
+import type { ConsumerPage } from "./page.ts";
+import type { ConsumerRecord, Lease } from "./record.ts";
 
 const KEPT_RECEIPTS = 32;
 
@@ -25,11 +27,12 @@ export const advanced = (record: ConsumerRecord, checkpoint: string | null): Con
     : { ...record, checkpoint, lease: undefined };
 
 /** With a page handed out. Whoever held the lease before has lost it. */
-export function leased(record: ConsumerRecord, page: RawPage, now: number): ConsumerRecord {
-  const withChanges = page.halted ? page.messages.slice(0, -1) : page.messages;
-  if (withChanges.length === 0 || page.checkpoint === null) return advanced(record, page.checkpoint);
-  const covers = [record.checkpoint, ...withChanges.map(checkpointOf), page.checkpoint];
-  return { ...record, lease: { id: randomUUID(), expiresAt: now + record.settings.leaseMs, covers } };
+export function leased(record: ConsumerRecord, page: ConsumerPage, now: number): ConsumerRecord {
+  const changes = changesIn(page);
+  if (changes.length === 0 || page.checkpoint === null) return advanced(record, page.checkpoint);
+  const covers = [record.checkpoint, ...changes.map(checkpointOf), page.checkpoint];
+  const expiresAt = now + record.settings.leaseMs;
+  return { ...record, lease: { ...summarize(page), id: randomUUID(), expiresAt, covers } };
 }
 
 /**
@@ -38,22 +41,45 @@ export function leased(record: ConsumerRecord, page: RawPage, now: number): Cons
  * @throws Refusal
  */
 export function acknowledged(record: ConsumerRecord, id: string, checkpoint: string): ConsumerRecord {
-  const { lease, receipts } = record;
   const partReceipt = `${id} ${checkpoint}`;
-  if (receipts.includes(id) || receipts.includes(partReceipt)) return record;
-  if (lease?.id !== id) {
-    throw new Refusal("lease_lost", "The lease has passed to another pull, or a seek has ended it. Pull again.");
-  }
-  const reached = lease.covers.lastIndexOf(checkpoint);
+  if (record.receipts.includes(id) || record.receipts.includes(partReceipt)) return record;
+  const lease = held(record, id);
+  const { covers, letter, outdated } = lease;
+  const reached = covers.lastIndexOf(checkpoint);
   if (reached < 0) {
     throw new Refusal("invalid_request", "checkpoint: must be that of the leased page, or of one of its messages.");
   }
-  if (reached < lease.covers.lastIndexOf(record.checkpoint)) return record;
-  const isWhole = reached === lease.covers.length - 1;
+  if (!letter && reached < covers.lastIndexOf(record.checkpoint)) return record;
+  // A dead letter's page ends with its last message, and is acknowledged whole or not at all.
+  const isWhole = reached >= covers.length - (letter ? 2 : 1);
+  const moves = letter ? isWhole : !outdated && reached > 0;
   return {
-    ...record,
-    checkpoint: lease.outdated ? record.checkpoint : checkpoint,
+    ...(moves ? succeeded(record, { ...lease, checkpoint }) : record),
     lease: isWhole ? undefined : { ...lease, expiresAt: 0 },
-    receipts: [...receipts, isWhole ? id : partReceipt].slice(-KEPT_RECEIPTS),
+    receipts: withReceipt(record, isWhole ? id : partReceipt),
   };
 }
+
+/** With a page given back because its handler failed. @throws Refusal */
+export function givenBack(record: ConsumerRecord, id: string, message: string): ConsumerRecord {
+  const receipt = `${id} nack`;
+  if (record.receipts.includes(receipt)) return record;
+  const lease = held(record, id);
+  const { covers, letter, outdated } = lease;
+  // After an ack of part of the page, it is the rest that failed.
+  const first = letter ? lease.first : covers[covers.indexOf(record.checkpoint) + 1];
+  const page = { ...lease, first, checkpoint: covers.at(-1)! };
+  const next = failed(record, page, { message, counts: !outdated });
+  return { ...next, lease: undefined, receipts: withReceipt(record, receipt) };
+}
+
+function held({ lease }: ConsumerRecord, id: string): Lease {
+  if (lease?.id === id) return lease;
+  throw new Refusal(
+    "lease_lost",
+    "The lease has passed to another pull, or a nack or a seek has ended it. Pull again.",
+  );
+}
+
+const withReceipt = ({ receipts }: ConsumerRecord, receipt: string): string[] =>
+  [...receipts, receipt].slice(-KEPT_RECEIPTS);

@@ -1,6 +1,16 @@
 import type { Settings } from "./settings.ts";
 
-interface Lease {
+/** What must be remembered of a page that has been handed out, in case it fails. */
+export interface PageSummary {
+  /** The checkpoint of its first message. */
+  readonly first?: string;
+  /** `other` is a snapshot's rows, or only a halt or an error. Such a page is never narrowed or set aside. */
+  readonly holds: "one transaction" | "transactions" | "other";
+  /** Set if it repeats a dead letter. `sent` counts the letter's messages up to the end of this page. */
+  readonly letter?: { readonly id: string; readonly sent: number };
+}
+
+export interface Lease extends PageSummary {
   readonly id: string;
   /** After this, another pull may take the page. Until one does, the lease can still be acknowledged. */
   readonly expiresAt: number;
@@ -10,25 +20,68 @@ interface Lease {
   readonly outdated?: true;
 }
 
-/** A page on its way to a webhook. It is stored before it is first sent, so that every try is the same. */
-export interface Delivery {
+/** A page on its way to a webhook. Its body is stored under its id before it is first sent, so that every try is the same. */
+export interface Delivery extends PageSummary {
   readonly id: string;
   /** Where the page ends. */
   readonly checkpoint: string;
   /** Identifies the halt or the refusal that ends the page. */
   readonly notice?: string;
-  readonly body: Buffer;
 }
 
-/** All that is durable of a consumer. Stored as it is, so a change to its shape needs a new version of the file. */
+/** The failed attempts at the page that the consumer is stuck on. */
+export interface Failure {
+  readonly message: string;
+  /** Of the page's first message. */
+  readonly checkpoint: string;
+  readonly since: string;
+  readonly at: string;
+  readonly attempts: number;
+  /** The attempts that count towards `maxAttempts`: the handler's own refusals, of a page with one transaction. */
+  readonly strikes: number;
+}
+
+/** A transaction that has been set aside. */
+export interface DeadLetter {
+  readonly id: string;
+  readonly at: string;
+  readonly error: string;
+  /** Its messages are stored under this id, one to a line. */
+  readonly bodyId: string;
+  readonly messageCount: number;
+  /** Set while it is being delivered again: how many of its messages have been acknowledged. */
+  readonly sent?: number;
+}
+
+/** All that is durable of a consumer, but for its bodies. It is stored as JSON, so new members must be optional. */
 export interface ConsumerRecord {
   readonly settings: Settings;
-  /** Everything up to here has been acknowledged. */
+  /** Changes with each seek and each change of settings, which end whatever was being sent. */
+  readonly edition?: string;
+  /** Everything up to here has been acknowledged, or set aside. */
   readonly checkpoint: string;
   readonly lease?: Lease;
-  /** For the latest acknowledgements, so that a repeat can be told from a lease that was lost. */
+  /** For the latest acks and nacks, so that a repeat can be told from a lease that was lost. */
   readonly receipts: readonly string[];
   readonly delivery?: Delivery;
+  /** Among several gateways: the term of the one that last had a page for the webhook. */
+  readonly sender?: string;
   /** The notice that the webhook was last given. */
   readonly noticed?: string;
+  /** Nothing is posted before this time (`Retry-After`), or until an operator acts (410). */
+  readonly pause?: number | "gone";
+  readonly failure?: Failure;
+  /** Up to this checkpoint each page has one transaction, to find the one that failed a larger page. */
+  readonly narrowUntil?: string;
+  readonly deadLetters?: readonly DeadLetter[];
+  /** The number in the id of the last dead letter. */
+  readonly lastLetter?: number;
+  /** Names the file that it was copied from, so that the copy can be told from another consumer of the same name. */
+  readonly movedFrom?: string;
 }
+
+/** The ids of the stored bodies that a record refers to. */
+export const bodyIdsOf = ({ delivery, deadLetters = [] }: ConsumerRecord): string[] => [
+  ...(delivery ? [delivery.id] : []),
+  ...deadLetters.map(({ bodyId }) => bodyId),
+];

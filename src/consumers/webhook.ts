@@ -1,102 +1,169 @@
 import { randomUUID } from "node:crypto";
 import { pageBody } from "../feed/delivery/page.ts";
-import type { RawPage } from "../feed/delivery/page.ts";
-import type { Health } from "../feed/delivery/subscription.ts";
 import { ERRORS, Refusal } from "../model/errors.ts";
 import { outgoing } from "../model/layout/outgoing.ts";
 import { backOffMs } from "../model/timing/back-off.ts";
 import { rest } from "../model/timing/rest.ts";
+import { withAnySignal } from "./any-signal.ts";
 import type { Consumer } from "./consumer.ts";
+import type { ConsumerContext } from "./context.ts";
+import { failed, succeeded } from "./failures.ts";
 import { advanced } from "./lease.ts";
+import { changesIn, summarize } from "./page.ts";
+import type { ConsumerPage } from "./page.ts";
+import type { Term } from "./peers.ts";
 import type { ConsumerRecord, Delivery } from "./record.ts";
-import type { WebhookSettings } from "./settings.ts";
 import { postSigned } from "./signed-post.ts";
+import type { WebhookSettings } from "./webhook-settings.ts";
 
-const RETRY_DELAYS = { firstMs: 250, longestMs: 60_000 };
-/** The rest after an empty page. A feed that has halted or is closing gives those without waiting. */
-const REST_MS = { idle: 20, halted: 500 };
+/** After the endpoint has failed, and after the gateway could not read or store a page. */
+const RETRY_DELAYS = { failed: { firstMs: 250, longestMs: 60_000 }, refused: { firstMs: 250, longestMs: 4000 } };
+/** The rest after a step that posted nothing. A feed that has halted or is closing gives empty pages without waiting. */
+const REST_MS = { idle: 20, blocked: 500 };
+/** How long a gateway leaves a page to the one that sent the last, so that they do not race for every page. */
+const DEFERENCE_MS = 2000;
 const PAGE = { limit: 1000, waitMs: 60_000 };
+const HALT_NOTICE = "halted at ";
 
-type Outcome = "progressed" | "failed" | keyof typeof REST_MS;
+type Outcome = "progressed" | keyof typeof RETRY_DELAYS | keyof typeof REST_MS;
 
-/** Posts a consumer's pages to its endpoint, one at a time and for as long as it takes. */
+/**
+ * Posts a consumer's pages to its endpoint, one at a time, for as long as its settings and its position are left alone.
+ *
+ * Every gateway that shares the consumer runs one. A page is stored together with its sender's term, and only that
+ * sender posts it, for as long as the term runs. With no page waiting, any gateway that has the next may store it.
+ */
 export class Webhook {
+  readonly #context: ConsumerContext;
   readonly #consumer: Consumer;
   readonly #settings: WebhookSettings;
-  readonly #health: Health;
   readonly #stopping = new AbortController();
-  readonly #running: Promise<void>;
+  readonly finished: Promise<void>;
+  /** The body of the page that is being sent. */
+  #sending: { readonly id: string; readonly body: Buffer } | undefined;
+  /** The last page that the endpoint took. If that cannot be stored at once, the page need not be posted again. */
+  #acceptedId: string | undefined;
 
-  constructor(consumer: Consumer, settings: WebhookSettings, health: Health) {
+  constructor(context: ConsumerContext, consumer: Consumer, settings: WebhookSettings) {
+    this.#context = context;
     this.#consumer = consumer;
     this.#settings = settings;
-    this.#health = health;
-    this.#running = this.#run();
+    this.finished = this.#run();
   }
 
   /** A request in flight is cut off, and will be repeated. */
-  stop(): Promise<void> {
+  stop(): void {
     this.#stopping.abort();
-    return this.#running;
   }
 
   async #run(): Promise<void> {
     const { signal } = this.#stopping;
     for (let failures = 0; !signal.aborted;) {
-      const { record } = this.#consumer;
-      const step = record.delivery ? this.#deliver(record, record.delivery) : this.#prepare(record);
-      const outcome = await step.catch((error: unknown): Outcome => {
-        this.#consumer.report(error);
-        return "failed";
+      const outcome = await this.#step().catch((error: unknown): Outcome => {
+        if (!signal.aborted) this.#consumer.report(error);
+        return "refused";
       });
-      if (outcome !== "failed") failures = 0;
+      if (outcome === "progressed" || outcome === "idle") failures = 0;
       if (outcome === "progressed") continue;
-      const delayMs = outcome === "failed" ? backOffMs(RETRY_DELAYS, failures++, Math.random()) : REST_MS[outcome];
-      await rest(delayMs, signal);
+      const isRetry = outcome === "failed" || outcome === "refused";
+      const delayMs = isRetry ? backOffMs(RETRY_DELAYS[outcome], failures++, Math.random()) : REST_MS[outcome];
+      await withAnySignal([signal, this.#consumer.stored.outdated], (either) => rest(delayMs, either));
     }
   }
 
-  async #deliver(record: ConsumerRecord, delivery: Delivery): Promise<Outcome> {
-    const { signal } = this.#stopping;
-    const failure = await postSigned(this.#settings, delivery, signal);
-    if (failure !== undefined) {
-      if (!signal.aborted) this.#consumer.report(failure);
-      return "failed";
-    }
-    const { checkpoint, notice } = delivery;
-    await this.#consumer.changeFrom(record, { ...record, checkpoint, delivery: undefined, noticed: notice });
-    this.#consumer.lastError = null;
+  async #step(): Promise<Outcome> {
+    const { stored } = this.#consumer;
+    const { peers } = this.#context;
+    const { term } = peers;
+    const record = stored.current;
+    const { delivery, sender, pause = 0 } = record;
+    if (!term?.isRunning() || pause === "gone" || pause > Date.now()) return "blocked";
+    if (delivery === undefined) return this.#prepare(record, term);
+    if (sender === term.id) return this.#deliver(delivery, term);
+    if (sender !== undefined && (await peers.isRunning(sender))) return "blocked";
+    await stored.replace(record, { ...record, sender: term.id });
     return "progressed";
+  }
+
+  async #deliver(delivery: Delivery, term: Term): Promise<Outcome> {
+    const { stored, position } = this.#consumer;
+    const { id, notice } = delivery;
+    const isOurs = (record: ConsumerRecord): boolean =>
+      record.delivery?.id === id && record.sender === term.id && !this.#stopping.signal.aborted;
+    // A page that was stored a moment ago is known to stand. Before a later try, another gateway may have dropped it.
+    if (stored.current.failure && !isOurs(await stored.refresh())) return "progressed";
+    const failure = this.#acceptedId === id ? undefined : await this.#post(id, term);
+    if (failure === undefined) this.#acceptedId = id;
+    else if (!term.isRunning()) return "blocked";
+
+    const before = stored.current.failure;
+    const after = await stored.change((record) => {
+      if (!isOurs(record)) return record;
+      if (failure) return { ...failed(record, delivery, failure), pause: failure.pause };
+      const noticed = delivery.letter ? record.noticed : notice;
+      return { ...succeeded(record, delivery), delivery: undefined, pause: undefined, noticed };
+    });
+    this.#consumer.clearProblem();
+    if (failure && after.failure?.message === failure.message && before?.message !== failure.message) {
+      this.#context.logger.warn({ consumer: stored.name }, failure.message);
+    }
+    if (isOurs(after)) return "failed";
+    this.#sending = undefined;
+    await position.update();
+    return "progressed";
+  }
+
+  async #post(id: string, term: Term): ReturnType<typeof postSigned> {
+    if (this.#sending?.id !== id) this.#sending = { id, body: await this.#consumer.stored.readBody(id) };
+    const { body } = this.#sending;
+    return withAnySignal([this.#stopping.signal, term.ended], (signal) =>
+      postSigned(this.#settings, { id, body, signal, maySend: () => term.isRunning() && !signal.aborted }),
+    );
   }
 
   /** Waits for the next page, and stores it as the delivery. */
-  async #prepare(record: ConsumerRecord): Promise<Outcome> {
-    const consumer = this.#consumer;
+  async #prepare(record: ConsumerRecord, term: Term): Promise<Outcome> {
+    const { stored, position } = this.#consumer;
     const { signal } = this.#stopping;
-    let page: RawPage;
-    let notice: string | undefined;
-    try {
-      page = await consumer.read(record, { ...PAGE, maxBytes: this.#settings.maxBytes }, signal);
-      notice = page.halted ? `halted at ${this.#health.halted?.at}` : undefined;
-    } catch (error) {
-      if (!(error instanceof Refusal) || ERRORS[error.code].retryable) throw error;
-      // Only a seek or a new filter leads past it, and either starts a new webhook.
-      notice = error.code;
-      if (notice === record.noticed) return "failed";
-      const messages = [outgoing(error.toMessage())];
-      page = { messages, checkpoint: record.checkpoint, upToDate: false, full: false, halted: false };
-    }
-    if (signal.aborted) return "progressed";
+    const next = await this.#nextPage(record);
+    if (next === undefined || signal.aborted) return "progressed";
+    const { notice } = next;
+    const isAnothers = record.sender !== undefined && record.sender !== term.id;
+    const isOldNews = notice !== undefined && wasNoticed(record, notice, isAnothers);
+    const page = isOldNews ? { ...next.page, messages: changesIn(next.page), halted: false } : next.page;
+    if (isOldNews && !isHalt(notice)) return "refused";
 
-    const isOldNews = page.halted && notice === record.noticed;
-    if (isOldNews) page = { ...page, messages: page.messages.slice(0, -1) };
     if (page.messages.length === 0) {
-      await consumer.changeFrom(record, advanced(record, page.checkpoint));
-      return isOldNews ? "halted" : "idle";
+      if (!isAnothers && (await stored.replace(record, advanced(record, page.checkpoint)))) await position.update();
+      return isOldNews || isAnothers ? "blocked" : "idle";
     }
-    const checkpoint = page.checkpoint ?? record.checkpoint;
-    const delivery = { id: `msg_${randomUUID()}`, checkpoint, notice, body: Buffer.concat(pageBody(page)) };
-    await consumer.changeFrom(record, { ...record, delivery });
+    if (isAnothers) await rest(DEFERENCE_MS, signal);
+    const [id, body] = [`msg_${randomUUID()}`, Buffer.concat(pageBody(page))];
+    const summary = notice === undefined || isHalt(notice) ? summarize(page) : ({ holds: "other" } as const);
+    const delivery = { ...summary, id, checkpoint: page.checkpoint ?? record.checkpoint, notice };
+    if (await stored.replace(record, { ...record, delivery, sender: term.id }, [{ id, read: () => body }])) {
+      this.#sending = { id, body };
+    }
     return "progressed";
   }
+
+  /** A refusal that retrying cannot clear becomes a page with that error. */
+  async #nextPage(record: ConsumerRecord): Promise<{ page: ConsumerPage; notice?: string } | undefined> {
+    const limits = { ...PAGE, maxBytes: this.#settings.maxBytes };
+    try {
+      const page = await this.#consumer.nextPage(record, limits, this.#stopping.signal);
+      return page && { page, notice: page.halted ? HALT_NOTICE + this.#context.feed.health.halted?.at : undefined };
+    } catch (error) {
+      if (!(error instanceof Refusal) || ERRORS[error.code].retryable || error.code === "consumer_stopped") throw error;
+      const messages = [outgoing(error.toMessage())];
+      const page = { messages, checkpoint: record.checkpoint, upToDate: false, full: false, halted: false };
+      return { page, notice: error.code };
+    }
+  }
 }
+
+const isHalt = (notice: string): boolean => notice.startsWith(HALT_NOTICE);
+
+/** Another gateway meets the same halt at another time, and may meet the same loss under another code. */
+const wasNoticed = ({ noticed }: ConsumerRecord, notice: string, byAnother: boolean): boolean =>
+  notice === noticed || (byAnother && noticed !== undefined && isHalt(notice) === isHalt(noticed));

@@ -1,14 +1,20 @@
 import type { Capture } from "../model/capture.ts";
+import { Refusal } from "../model/errors.ts";
 import type { Attempt } from "../supervisor/attempt.ts";
 import type { Supervisor } from "../supervisor/supervisor.ts";
 import type { Snapshots } from "./feed.ts";
+
+/** Tables must be read, and this gateway has no MySQL to read them from. */
+export class NeedsMysql extends Refusal {
+  constructor(message: string) {
+    super("invalid_request", message);
+  }
+}
 
 /** Where a gateway's changes come from: MySQL or, on an edge, NATS. */
 export interface Upstream {
   readonly capture: Capture;
   readonly snapshots: Snapshots;
-  /** Set if the gateway keeps no named consumers, to say why. */
-  readonly consumersRefusal?: string;
   /** Called once the log is recovered, before the first attempt. */
   prepare?(): Promise<void>;
   /** A `Pipeline`. */

@@ -25,6 +25,11 @@ export const ERRORS = {
     retryable: false,
     meaning: "That halt no longer stands, and nothing was resumed. Read the state again.",
   },
+  consumer_stopped: {
+    status: 409,
+    retryable: false,
+    meaning: "The consumer has 100 dead letters. Retry or discard one.",
+  },
   lease_lost: { status: 409, retryable: false, meaning: "The lease has passed to another pull." },
   snapshot_invalidated: {
     status: 409,

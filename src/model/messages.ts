@@ -63,6 +63,7 @@ const transactionSchema = z.object({
   committedAt: z.string(),
   changes: z.array(changeSchema),
   more: z.literal(true).optional().describe("Set on every part of a large transaction but the last."),
+  deadLetter: z.string().optional().describe("Its id, when a consumer's dead letter is delivered again, out of order."),
 });
 
 const snapshotSchema = z.object({

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { gapSchema } from "./gap.ts";
-import { stateSchema } from "./messages.ts";
+import { messageSchema, stateSchema } from "./messages.ts";
 
 export const haltRecordSchema = z.object({
   id: z.string().describe("Which halt this is. Send it as `haltId` when you resume."),
@@ -24,7 +24,29 @@ export const consumerStatusSchema = z.object({
   headroomBytes: z.number().describe("How much more the log may grow before retention by size overtakes it."),
   leased: z.boolean(),
   webhook: z.string().nullable().describe("The endpoint's origin."),
-  lastError: z.object({ at: z.string(), message: z.string() }).nullable(),
+  deadLetters: z.number().describe("How many transactions it has set aside."),
+  lastError: z
+    .object({
+      at: z.string(),
+      message: z.string(),
+      checkpoint: z.string().describe("That of the first message of the page that fails, or else the position."),
+      attempts: z.number().describe("How often that page has failed. 0 if the fault is not the handler's."),
+      since: z.string().describe("When it first failed."),
+    })
+    .nullable(),
+});
+
+export const deadLettersSchema = z.object({
+  deadLetters: z.array(
+    z.object({
+      id: z.string(),
+      at: z.string(),
+      error: z.string(),
+      retrying: z.boolean().describe("Whether it is being delivered again."),
+      messages: z.array(messageSchema),
+    }),
+  ),
+  next: z.string().optional().describe("If there are more: pass it as `after`."),
 });
 
 export const publisherStateSchema = z.enum(["connecting", "publishing", "fenced", "stuck"]);

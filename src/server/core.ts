@@ -9,7 +9,7 @@ import type { Status } from "../model/status.ts";
 import { SAMPLE_PERIOD_MS } from "../supervisor/liveness.ts";
 import { Supervisor } from "../supervisor/supervisor.ts";
 import type { Config } from "./config/config.ts";
-import { mysqlUpstream, natsUpstream, natsPublisher } from "./roles.ts";
+import { mysqlUpstream, natsConsumerStore, natsUpstream, natsPublisher } from "./roles.ts";
 
 const RETENTION_PERIOD_MS = 500;
 
@@ -28,6 +28,7 @@ export interface Core {
 export async function openCore(config: Config, logger: Logger): Promise<Core> {
   const openUpstream = config.followUrl === undefined ? mysqlUpstream(config, logger) : await natsUpstream(config);
   const openPublisher = config.publishUrl === undefined ? undefined : await natsPublisher(config, logger);
+  const openSharedStore = await natsConsumerStore(config, logger);
   const retention = { ageMs: config.retention, bytes: config.retentionSize };
   const directory = await openDataDirectory(config.dataDir);
   const writer = new LogWriter(directory.log, segmentBytesFor(retention));
@@ -40,14 +41,15 @@ export async function openCore(config: Config, logger: Logger): Promise<Core> {
     haltPath: directory.halt,
     logger,
   });
-  const { snapshots, consumersRefusal: refusal } = upstream;
+  const { snapshots } = upstream;
   const feed = new Feed({ ...config, log, health: supervisor, capture: () => upstream.capture, snapshots });
   const consumers = new Consumers({
     directory: directory.consumers,
     feed,
     retentionBytes: retention.bytes,
     logger,
-    refusal,
+    isEdge: config.followUrl !== undefined,
+    sharedStore: openSharedStore?.(directory),
   });
   const publisher = openPublisher?.(feed, directory);
   upstream.watch?.(supervisor);

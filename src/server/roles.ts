@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import { MysqlPipeline } from "../capture/thread/mysql-pipeline.ts";
 import type { Publisher } from "../cluster/publisher.ts";
+import type { SharedStore } from "../consumers/shared-consumers.ts";
 import type { Feed } from "../feed/feed.ts";
 import { MysqlSnapshots } from "../feed/snapshot/snapshots.ts";
 import type { Upstream } from "../feed/upstream.ts";
@@ -18,6 +19,7 @@ import { sourceAddress } from "./config/source-address.ts";
  */
 
 type OpenUpstream = (writer: LogWriter, directory: DataDirectory) => Upstream;
+type OpenSharedStore = (directory: DataDirectory) => SharedStore;
 type OpenPublisher = (feed: Feed, directory: DataDirectory) => Publisher;
 
 export function mysqlUpstream(config: Config, logger: Logger): OpenUpstream {
@@ -57,4 +59,13 @@ export async function natsPublisher(config: Config, logger: Logger): Promise<Ope
   const { Publisher } = await import("../cluster/publisher.ts");
   return ({ log, health }, { serverId }) =>
     new Publisher(address, { ...config, log, health, logger, directoryId: serverId });
+}
+
+/** Publishers and edges share their consumers. Any other gateway keeps its own in files. */
+export async function natsConsumerStore(config: Config, logger: Logger): Promise<OpenSharedStore | undefined> {
+  const isEdge = config.followUrl !== undefined;
+  if (!isEdge && config.publishUrl === undefined) return undefined;
+  const address = natsAddress(config, isEdge ? "followUrl" : "publishUrl");
+  const { BucketStore } = await import("../cluster/bucket-store.ts");
+  return ({ serverId }) => new BucketStore(address, { directoryId: serverId, isEdge, logger });
 }

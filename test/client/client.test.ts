@@ -188,8 +188,13 @@ describe("drain", () => {
     await shop.write(1);
     const fail = () => Promise.reject(new Error("No."));
     await expect(drainOf(consumer, fail)).rejects.toThrow("No.");
+    expect(await consumer.get()).toMatchObject({
+      checkpoint,
+      leased: false,
+      lastError: { message: "No.", attempts: 1 },
+    });
+    await consumer.pull();
     expect(await drainOf(consumer, fail)).toEqual({ ended: "busy", pages: 0, changes: 0 });
-    expect(await consumer.get()).toMatchObject({ checkpoint });
   });
 
   test("finishes the page in hand at the deadline or on abort, and begins no other", async () => {

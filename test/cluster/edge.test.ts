@@ -40,8 +40,6 @@ describe("an edge", () => {
 
     const snapshot = await edge.page({ from: "snapshot" });
     expect([snapshot.status, snapshot.body.message]).toEqual([400, expect.stringContaining("from the publisher")]);
-    const consumer = await edge.request("PUT", "/v1/consumers/billing", { body: {} });
-    expect([consumer.status, consumer.body.message]).toEqual([400, expect.stringContaining("Use the publisher")]);
     expect([await edge.stop(), await publisher.stop()]).toEqual([0, 0]);
   });
 

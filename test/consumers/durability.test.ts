@@ -1,8 +1,6 @@
 import { mkdirSync, readFileSync, readdirSync, rmdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
-import { Consumers } from "../../src/consumers/consumers.ts";
 import { startGateway, until } from "../support/gateway.ts";
 import { consumerOn, idsOf, useShop } from "./shop.ts";
 
@@ -51,7 +49,7 @@ test("a damaged file is reported, stops only its consumer, and is never reset by
     (text) => text.replace("30000", "30001"),
     (text) => text.slice(0, -9),
     () => "",
-    (text) => text.replace("consumer 1", "consumer 2"),
+    (text) => text.replace("consumer 2", "consumer 3"),
   ];
   const damaged = await Promise.all(damages.map(() => shop.newConsumer()));
   const sound = await shop.newConsumer();
@@ -116,21 +114,4 @@ test("retention by size overtakes a consumer, whose headroom shows it coming", a
     .toMatchObject({ headroomBytes: 0, lastError: { message: expect.stringContaining("checkpoint_expired") } });
   expect((await consumer.pull()).status).toBe(410);
   expect((await consumer.seek("now")).body).toMatchObject({ lagBytes: 0, lastError: null });
-});
-
-test("a gateway that keeps no consumers says so to every operation", async () => {
-  const options = { directory: "", feed: undefined as any, retentionBytes: 0, logger: pino({ enabled: false }) };
-  const consumers = new Consumers({ ...options, refusal: "Not here." });
-  await consumers.start();
-  const operations = [
-    async () => consumers.get("a"),
-    () => consumers.put("a", "now", { leaseMs: 1 }),
-    () => consumers.seek("a", "now"),
-    () => consumers.remove("a"),
-  ];
-  for (const operation of operations) {
-    await expect(operation()).rejects.toMatchObject({ status: 400, message: "Not here." });
-  }
-  expect([consumers.status(), consumers.neededAddress]).toEqual([[], Infinity]);
-  await consumers.stop();
 });
