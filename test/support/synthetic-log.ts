@@ -25,6 +25,7 @@ export async function openSyntheticLog(directory: string, segmentBytes: number) 
 
   const log = {
     writer,
+    transactions,
     /** Leaves the transaction open. */
     begin(changes: number, noteLength = 10) {
       const number = transactions.count + 1n;
