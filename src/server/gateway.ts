@@ -39,9 +39,6 @@ export async function startGateway(options: GatewayOptions, hooks: GatewayHooks 
   const logger = (hooks.logger ?? jsonLogger()).child({}, { level: config.logLevel });
   const capacity = capacityOf(config.snapshotConnections);
   const maxSubscribers = Math.min(config.maxSubscribers, capacity.subscribers);
-  if (maxSubscribers < config.maxSubscribers) {
-    logger.info(`The limit on open files (ulimit -n) leaves room for ${maxSubscribers} subscribers.`);
-  }
   const core = await openCore({ ...config, maxSubscribers }, logger);
   // On a later tick, so that a listener which throws does so in the host application and not in the supervisor.
   core.supervisor.on("halt", (halt) => process.nextTick(() => hooks.onHalt?.(halt)));
@@ -57,6 +54,9 @@ export async function startGateway(options: GatewayOptions, hooks: GatewayHooks 
       await close();
       throw error;
     });
+  if (maxSubscribers < config.maxSubscribers / 2) {
+    logger.info(`The limit on open files (ulimit -n) leaves room for only ${maxSubscribers} subscribers.`);
+  }
   return {
     url,
     status: () => core.status(),
