@@ -74,10 +74,11 @@ export class Capture {
 
   /** Whether this capture could hold a table that matches the pattern and that `earlier` left out. Errs towards yes. */
   widens(earlier: Capture, pattern: TablePattern): boolean {
+    const excludedBefore = parseTablePatterns(earlier.spec.exclude, this.foldsNames);
     return this.#includesOf(pattern).some(
       (included) =>
         !earlier.#include.some((old) => mayReach(old, included) && (covers(old, included) || covers(old, pattern))) ||
-        earlier.#exclude.some((old) => overlaps(old, included) && overlaps(old, pattern) && !this.#excludes(old)),
+        excludedBefore.some((old) => overlaps(old, included) && overlaps(old, pattern) && !this.#excludes(old)),
     );
   }
 

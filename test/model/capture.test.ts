@@ -17,3 +17,13 @@ test("naming another system table widens the capture, for those who could want i
   const gains = (pattern: string) => later.widens(earlier, parseTablePattern(pattern));
   expect(["*", "mysql.db", "mysql.time_zone", "shop.*"].map(gains)).toEqual([true, true, false, false]);
 });
+
+test("learning that names fold keeps checkpoints, and is a gap only where a pattern with capitals begins to capture", () => {
+  const upgrade = (spec) => {
+    const [earlier, later] = [new Capture(spec), new Capture(spec).on({ foldsNames: true })];
+    return { sameDigest: later.digest === earlier.digest, widens: later.widens(earlier, parseTablePattern("*")) };
+  };
+  expect(upgrade({ include: ["shop.*"] })).toEqual({ sameDigest: true, widens: false });
+  expect(upgrade({ exclude: ["Shop.Cards"] })).toEqual({ sameDigest: false, widens: false });
+  expect(upgrade({ include: ["Shop.*"] })).toEqual({ sameDigest: false, widens: true });
+});
