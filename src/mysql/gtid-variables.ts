@@ -1,6 +1,9 @@
 import { GtidSet } from "../model/gtid/gtid-set.ts";
 import type { SourceQuery } from "./source-query.ts";
 
+/** `gtid_owned` follows each GTID with `#` and the thread that owns it. The next UUID comes with no comma before it. */
+const OWNER = /#\d+?(?:([\da-f]{8}-)|(?=[:,\s]|$))/g;
+
 /** The transactions that the server has committed. Rows show a moment before their GTID is in this set. */
 export const readExecuted = (query: SourceQuery): Promise<GtidSet> => readSet(query, "gtid_executed");
 
@@ -12,6 +15,7 @@ export const readCommitting = (query: SourceQuery): Promise<GtidSet> => readSet(
 
 async function readSet(query: SourceQuery, variable: string): Promise<GtidSet> {
   const [row] = await query(`SELECT @@global.${variable} AS gtids`);
-  // `gtid_owned` follows each GTID with `#` and the thread that owns it.
-  return GtidSet.parse(String(row?.gtids).replaceAll(/#\d+/g, ""));
+  return GtidSet.parse(
+    String(row?.gtids).replaceAll(OWNER, (_, nextUuid?: string) => (nextUuid ? `,${nextUuid}` : "")),
+  );
 }

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
+import { readCommitting } from "../../src/mysql/gtid-variables.ts";
 import { Session } from "../../src/mysql/session.ts";
 import { follow } from "../feed/snapshot/follow.ts";
 import { changesOf } from "../support/gateway.ts";
@@ -53,4 +54,14 @@ test("neither the stream nor a snapshot depends on the server's defaults", async
   await gateway.caughtUp(mysql);
   const { messages } = await gateway.drain({ from: checkpoint });
   expect(changesOf(messages)).toMatchObject([{ op: "delete", table: "订单" }]);
+});
+
+test("transactions of several origins that commit at once, as on a parallel replica, are all seen", async () => {
+  const [first, second] = ["11111111-1111-1111-1111-111111111111", "2222222b-2222-2222-2222-222222222222"];
+  for (const gtid of [`${first}:5`, `${first}:7`, `${second}:9`]) {
+    const applier = await mysql.connect();
+    onTestFinished(() => applier.destroy());
+    await applier.query("SET gtid_next = ?", [gtid]);
+  }
+  expect(String(await readCommitting(mysql.sql))).toBe(`${first}:5:7,${second}:9`);
 });

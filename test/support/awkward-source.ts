@@ -8,7 +8,6 @@ const AWKWARD = [
   "--relay-log=relay",
   "--performance-schema=ON",
   "--replica-parallel-workers=4",
-  "--replica-preserve-commit-order=OFF",
   "--autocommit=OFF",
   "--init-connect=SET NAMES latin1",
   "--sql-mode=ANSI,NO_BACKSLASH_ESCAPES,PAD_CHAR_TO_FULL_LENGTH",

@@ -1,6 +1,7 @@
 import { escape } from "mysql2";
 import { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { Interruption } from "../../model/interruption.ts";
+import { readCommitting, readExecuted } from "../gtid-variables.ts";
 import type { SourceQuery } from "../source-query.ts";
 
 /** Shorter than any query's deadline. A commit shows within a moment of being logged, unless it waits for a replica. */
@@ -27,23 +28,21 @@ export async function readAtMoment<T extends object>(
   after: GtidSet | undefined,
   read: () => Promise<T>,
 ): Promise<T & Moment> {
-  const earliest = await readExecuted(query, after);
+  const earliest = await waitUntilExecuted(query, after);
   return { ...(await read()), earliest, latest: await readVisible(query) };
 }
 
-async function readExecuted(query: SourceQuery, after: GtidSet | undefined): Promise<GtidSet> {
+async function waitUntilExecuted(query: SourceQuery, after: GtidSet | undefined): Promise<GtidSet> {
   for (let tries = 0; tries < VISIBILITY_TRIES; tries++) {
-    const [row] = await query("SELECT @@global.gtid_executed AS gtids");
-    const executed = GtidSet.parse(String(row!.gtids));
+    const executed = await readExecuted(query);
     if (after === undefined || executed.contains(after)) return executed;
     await query(`SELECT WAIT_FOR_EXECUTED_GTID_SET(${escape(String(after))}, ${VISIBILITY_SECONDS})`);
   }
   throw new Interruption("MySQL does not show all the transactions that the gateway has read.");
 }
 
-/** A commit shows a moment before its GTID counts as executed. Until then it is listed as owned: `uuid:number#thread`. */
+/** A commit shows a moment before its GTID counts as executed. Until then it is listed as owned. */
 async function readVisible(query: SourceQuery): Promise<GtidSet> {
-  const [owned] = await query("SELECT @@global.gtid_owned AS gtids");
-  const [executed] = await query("SELECT @@global.gtid_executed AS gtids");
-  return GtidSet.parse([String(owned!.gtids).replaceAll(/#\d+/g, ""), String(executed!.gtids)].filter(Boolean).join());
+  const sets = [await readCommitting(query), await readExecuted(query)];
+  return GtidSet.parse(sets.filter((set) => !set.isEmpty).join());
 }
