@@ -1,5 +1,5 @@
 import { parseTableKey } from "../../model/table-name.ts";
-import { madeOnlyTemporaryTables, readTableUse } from "../../mysql/catalogue/creation-times.ts";
+import { readTableUse, wasMadeSince } from "../../mysql/catalogue/creation-times.ts";
 import { Grants } from "../../mysql/grants.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
 import { ABSENT } from "./baseline.ts";
@@ -37,7 +37,7 @@ export async function mayHaveOtherRows(query: SourceQuery, baseline: Baseline, d
       if (madeAt <= activity.startedAt) return true;
       // The count of CREATE TABLE includes temporary tables, which many applications make all the time.
       const hasOlderRows = hasRows && writtenAt < madeAt && !mayBeLoaded;
-      if (!((await madeOnlyTemporaryTables(query, madeAt)) ?? hasOlderRows)) return true;
+      if ((await wasMadeSince(query, table, madeAt)) ?? !hasOlderRows) return true;
     }
   }
   return false;

@@ -23,6 +23,8 @@ import type { LoggedDefinition } from "./logged-definitions.ts";
 const REST = { FACTOR: 30, LEAST_MS: 1000, MOST_MS: 20_000 } as const;
 /** Tables are read this often even if the source counts no DDL, since a long statement is counted when it starts. */
 const IDLE_SECONDS = 300;
+/** Looking into a doubt opens its table, so the rest wait for the next reading. */
+const MOST_EXAMINED = 200;
 const CATCH_UP_POLL_MS = 50;
 
 interface TableWatchOptions {
@@ -129,7 +131,7 @@ export class TableWatch {
 
     // Some DDL shows before it is logged, so a doubt counts only when two readings agree on it.
     const doubts = this.#compare(baseline, times, later);
-    const lasting = doubts.filter(([key, madeAt]) => baseline.doubted[key] === madeAt);
+    const lasting = doubts.filter(([key, madeAt]) => baseline.doubted[key] === madeAt).slice(0, MOST_EXAMINED);
     const isReplaced =
       lasting.some(([key]) => key in baseline.halted) ||
       (lasting.length > 0 && (await mayHaveOtherRows(this.#options.query, baseline, lasting)));

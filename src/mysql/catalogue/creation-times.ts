@@ -1,3 +1,4 @@
+import { escape } from "mysql2";
 import type { Capture } from "../../model/capture.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
@@ -35,16 +36,16 @@ export async function readTableUse(query: SourceQuery, tables: readonly TableNam
 const DIGESTS = "events_statements_summary_by_digest";
 
 /**
- * Whether all the tables made since a time were temporary. Undefined unless the Performance Schema can tell: it may be
- * off, hidden from the account, or full, when it counts statements under no text.
+ * Whether a statement has made or renamed a lasting table of this name since a time. Undefined unless the Performance
+ * Schema can tell: it may be off, hidden from the account, or full, when it counts statements under no text.
  */
-export async function madeOnlyTemporaryTables(query: SourceQuery, since: number): Promise<boolean | undefined> {
+export async function wasMadeSince(query: SourceQuery, table: string, since: number): Promise<boolean | undefined> {
   if (!(await Grants.read(query)).sees("performance_schema", DIGESTS)) return undefined;
   const rows = await query(
-    `SELECT DISTINCT DIGEST_TEXT LIKE 'CREATE TEMPORARY %' AS isTemporary FROM performance_schema.${DIGESTS}
-     WHERE LAST_SEEN >= FROM_UNIXTIME(${since})
-       AND (DIGEST IS NULL OR DIGEST_TEXT LIKE 'CREATE TABLE %' OR DIGEST_TEXT LIKE 'CREATE TEMPORARY %')`,
+    `SELECT DISTINCT DIGEST_TEXT NOT LIKE 'CREATE TEMPORARY %' AND LOCATE(LOWER(${escape(table)}), LOWER(DIGEST_TEXT)) AS isMade
+     FROM performance_schema.${DIGESTS} WHERE LAST_SEEN >= FROM_UNIXTIME(${since})
+       AND (DIGEST IS NULL OR DIGEST_TEXT REGEXP '^(CREATE|CREATE TEMPORARY|RENAME) TABLE')`,
   );
-  if (rows.length === 0 || rows.some(({ isTemporary }) => isTemporary === null)) return undefined;
-  return rows.every(({ isTemporary }) => Number(isTemporary) === 1);
+  if (rows.some(({ isMade }) => Number(isMade) === 1)) return true;
+  return rows.length === 0 || rows.some(({ isMade }) => isMade === null) ? undefined : false;
 }
