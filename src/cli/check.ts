@@ -1,9 +1,8 @@
-import { Capture } from "../model/capture.ts";
 import { ConfigError } from "../model/errors.ts";
 import { Interruption } from "../model/interruption.ts";
 import { describeFinding } from "../mysql/requirements.ts";
 import type { Finding } from "../mysql/requirements.ts";
-import { parseOptions } from "../server/config/config.ts";
+import { configuredCapture, parseOptions } from "../server/config/config.ts";
 import { configSchema } from "../server/config/schema.ts";
 import { sourceAddress } from "../server/config/source-address.ts";
 import { inspectSource } from "./check/inspect-source.ts";
@@ -21,7 +20,7 @@ export async function run(given: Given): Promise<number> {
   }
   const address = sourceAddress(settings);
   const place = `${address.host}:${address.port}`;
-  const capture = new Capture({ include: settings.capture, exclude: settings.exclude });
+  const capture = configuredCapture(settings);
   const { version, unmet, warnings } = await inspectSource(address, capture).catch((error: unknown) => {
     if (!(error instanceof Interruption)) throw error;
     throw new CommandError("unreachable", `${error.message} Is it listening at ${place}?`, Exit.UNREACHABLE);

@@ -2,13 +2,14 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { LogWriter } from "../log/log-writer.ts";
 import { WriteWindow } from "../log/write-window.ts";
+import { ExcludedColumns } from "../model/excluded-columns.ts";
 import { GtidSet } from "../model/gtid/gtid-set.ts";
 import { Halt, isHaltReason } from "../model/halts.ts";
 import { Interruption } from "../model/interruption.ts";
 import { Watchdog } from "../model/timing/watchdog.ts";
 import type { Attempt } from "../supervisor/attempt.ts";
 import type { GapPermit } from "../supervisor/gap-permit.ts";
-import type { HaltedNote, Pulse } from "./format.ts";
+import type { HaltedNote, Parcel, Pulse } from "./format.ts";
 import type { Link } from "./link.ts";
 import { locate } from "./locate.ts";
 import type { Stream } from "./stream.ts";
@@ -109,6 +110,9 @@ export class Follower {
   /** Returns when the place must be found again. */
   async #read(stream: Stream): Promise<void> {
     const { signal } = this.#ended;
+    // However far behind it is, an edge keeps out what the publisher excludes now.
+    const { state } = await stream.info();
+    this.#conceal(await stream.last(state.first_seq, state.last_seq));
     const { sequence, landing } = await this.#findWay(stream);
     const transcriber = new Transcriber(this.#options.writer.log, landing);
     let overdue: Goal | undefined;
@@ -122,10 +126,15 @@ export class Follower {
       if (parcel.sequence > sequence) this.#watchdog.feed();
       const transcript = transcriber.accept(parcel);
       if (transcript instanceof Halt) return this.#doubt(stream, transcript, parcel.sequence);
+      if (parcel.sequence > state.last_seq) this.#conceal(parcel);
       if (transcriber.isJoined) await this.#write(transcript, parcel.sequence);
       // A halt with anything after it has been resumed.
       if (transcript.halted && !(await stream.next(parcel.sequence + 1))) throw relayed(transcript.halted);
     }
+  }
+
+  #conceal(newest: Parcel | undefined): void {
+    if (newest !== undefined) this.#options.writer.log.conceal(new ExcludedColumns(newest.excludeColumns));
   }
 
   async #findWay(stream: Stream): Promise<Way> {

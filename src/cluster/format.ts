@@ -22,6 +22,7 @@ const HEADER = {
   TO: "Tailrace-To",
   PIECE: "Tailrace-Piece",
   CRC: "Tailrace-Crc",
+  EXCLUDED: "Tailrace-Excluded",
 } as const;
 
 export const feedSubject = (stream: string): string => `tailrace.${stream}.feed`;
@@ -39,6 +40,8 @@ export interface Parcel {
   /** It is piece `piece` of `pieces`, counted from 1. Only the last moves the checkpoint. */
   readonly piece: number;
   readonly pieces: number;
+  /** The columns that its publisher excluded when it was written. Earlier parcels may hold them. */
+  readonly excludeColumns: readonly string[];
   readonly body: Buffer;
 }
 
@@ -46,7 +49,9 @@ export interface ReceivedParcel extends Parcel {
   readonly intact: boolean;
 }
 
-export function headersOf({ publisher, epoch, from, to, piece, pieces, body }: Parcel): MsgHdrs {
+export const listHeader = (items: readonly string[]): string => items.map(encodeURIComponent).join();
+
+export function headersOf({ publisher, epoch, from, to, piece, pieces, excludeColumns, body }: Parcel): MsgHdrs {
   const result = headers();
   result.set(HEADER.FORMAT, FORMAT);
   result.set(HEADER.PUBLISHER, publisher);
@@ -54,6 +59,7 @@ export function headersOf({ publisher, epoch, from, to, piece, pieces, body }: P
   if (from) result.set(HEADER.FROM, from);
   if (to) result.set(HEADER.TO, to);
   if (pieces > 1) result.set(HEADER.PIECE, `${piece}/${pieces}`);
+  if (excludeColumns.length > 0) result.set(HEADER.EXCLUDED, listHeader(excludeColumns));
   result.set(HEADER.CRC, String(crc32(body)));
   return result;
 }
@@ -74,6 +80,7 @@ export function readParcel(sequence: number, given: MsgHdrs | undefined, data: U
     to: given.get(HEADER.TO) || undefined,
     piece,
     pieces,
+    excludeColumns: given.get(HEADER.EXCLUDED).match(/[^,]+/g)?.map(decodeURIComponent) ?? [],
     body,
     intact: given.get(HEADER.CRC) === String(crc32(body)),
   };

@@ -99,7 +99,7 @@ export class Publisher {
       return this.#report("fenced", problem);
     }
 
-    const writer = new StreamWriter(stream, info, last, this.#id);
+    const writer = new StreamWriter(stream, info, last, this.#id, log.excluded.patterns);
     const tail = await this.#findPlace(last?.to);
     if (tail instanceof Halt) {
       this.#report("stuck", tail.message);

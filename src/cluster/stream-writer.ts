@@ -1,4 +1,5 @@
 import type { StreamInfo } from "@nats-io/jetstream";
+import { listHeader } from "./format.ts";
 import type { Parcel } from "./format.ts";
 import type { Lines } from "./log-tail.ts";
 import type { Stream } from "./stream.ts";
@@ -20,16 +21,25 @@ export class StreamWriter {
   checkpoint: string | undefined;
   readonly #stream: Stream;
   readonly #publisher: string;
+  readonly #excludeColumns: readonly string[];
   #epoch: number;
 
-  constructor(stream: Stream, { config, state }: StreamInfo, last: Parcel | undefined, publisher: string) {
+  constructor(
+    stream: Stream,
+    { config, state }: StreamInfo,
+    last: Parcel | undefined,
+    publisher: string,
+    excludeColumns: readonly string[],
+  ) {
     const { max_payload = LARGEST_MESSAGE } = stream.connection.info ?? {};
     const limits = [LARGEST_MESSAGE, max_payload, config.max_msg_size, Math.floor(config.max_bytes / LEAST_MESSAGES)];
-    this.limit = Math.max(Math.min(...limits.filter((limit) => limit > 0)) - HEADER_ROOM, HEADER_ROOM);
+    const headerBytes = HEADER_ROOM + listHeader(excludeColumns).length;
+    this.limit = Math.max(Math.min(...limits.filter((limit) => limit > 0)) - headerBytes, HEADER_ROOM);
     this.sequence = state.last_seq;
     this.checkpoint = last?.to;
     this.#stream = stream;
     this.#publisher = publisher;
+    this.#excludeColumns = excludeColumns;
     this.#epoch = last?.epoch ?? state.last_seq + 1;
   }
 
@@ -42,7 +52,7 @@ export class StreamWriter {
       if (isLast && endsEpoch) this.#epoch = sequence;
       const body = bytes.subarray((piece - 1) * limit, piece * limit);
       const envelope = { sequence, publisher: this.#publisher, epoch: this.#epoch, from, to: isLast ? to : from };
-      await this.#stream.append({ ...envelope, piece, pieces, body });
+      await this.#stream.append({ ...envelope, piece, pieces, excludeColumns: this.#excludeColumns, body });
       this.sequence = sequence;
       this.checkpoint = envelope.to;
     }

@@ -73,6 +73,26 @@ export function addChangedColumns(into: Set<number>, layout: RowLayout, { bytes,
   }
 }
 
+/**
+ * Turns the values at these positions to zeros, where they lie. A value that an update changed still differs
+ * afterwards, since that can set off a foreign key's rule.
+ */
+export function eraseValues(positions: readonly number[], layout: RowLayout, op: Operation, rows: Rows): void {
+  const { bytes, at: start, end } = rows;
+  load(bytes, start, end, 0);
+  const erase = (span: number, value: number): void => {
+    if (spans[span] !== NOWHERE) bytes.fill(value, start + spans[span]! - INPUT, start + spans[span + 1]! - INPUT);
+  };
+  for (let at = INPUT; at < INPUT + end - start;) {
+    at = locateRow(BEFORE, layout, at, INPUT + end - start);
+    if (op === "update") at = locateRow(AFTER, layout, at, INPUT + end - start);
+    for (const position of positions) {
+      erase(BEFORE + 2 * position, 0);
+      if (op === "update") erase(AFTER + 2 * position, Number(differs(position)));
+    }
+  }
+}
+
 /** Writes an insert for one row of a query's result, in which each field follows its length. */
 export function writeSelectedRow(sink: ChangeSink, plan: Plan, row: Rows): void {
   const end = begin(plan, row);

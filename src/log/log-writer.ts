@@ -1,7 +1,7 @@
 import { open, rm } from "node:fs/promises";
 import type { FileHandle } from "node:fs/promises";
 import { join } from "node:path";
-import { STATE_AFTER_SKIP } from "../model/capture-state.ts";
+import { stateAfterSkip } from "../model/capture-state.ts";
 import { isConfined } from "../model/gap.ts";
 import { Halt, toHalt } from "../model/halts.ts";
 import { Turns } from "../model/timing/turns.ts";
@@ -206,7 +206,7 @@ export class LogWriter {
     }
     const segment = await Segment.create(this.#directory, end, {
       ...start,
-      state: start.gap && !isConfined(start.gap) ? STATE_AFTER_SKIP : tip?.state,
+      state: start.gap && !isConfined(start.gap) ? stateAfterSkip(tip?.state) : tip?.state,
       createdAt: Date.now(),
       previous: tip && { checkpoint: tip.checkpoint, capture: tip.segment.opening.capture },
       historyChanged: start.historyChanged || tip?.segment.opening.historyChanged === true,

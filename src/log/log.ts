@@ -1,7 +1,9 @@
 import { EventEmitter } from "node:events";
 import { basename } from "node:path";
 import { Refusal } from "../model/errors.ts";
+import { ExcludedColumns } from "../model/excluded-columns.ts";
 import { Halt } from "../model/halts.ts";
+import { Concealment } from "./concealment.ts";
 import type { Recovered } from "./recovery.ts";
 import type { Segment } from "./segment.ts";
 import { SharedCache } from "./shared-cache.ts";
@@ -38,6 +40,9 @@ export class Log extends EventEmitter<LogEvents> {
   /** How many cursors are open. */
   readers = 0;
   readonly cache = new SharedCache<Span>(CACHE_BYTES.LEAST, CACHE_BYTES.MOST, ({ bytes }) => bytes.buffer.byteLength);
+  #concealment = new Concealment(ExcludedColumns.NONE);
+  /** Until it is told what to conceal, the log goes by its newest segment. */
+  #isTold = false;
   readonly #strides = new Map<number, { waiters: number; readonly span: Promise<Span> }>();
   readonly #reading = new Map<number, Promise<Span>>();
   /** Reads queue up in two lanes, so that deep replays leave threads in the pool for the writer. */
@@ -62,6 +67,26 @@ export class Log extends EventEmitter<LogEvents> {
     this.segments = segments;
     this.tip = tip;
     this.tables = tables;
+    if (!this.#isTold)
+      this.#concealment = new Concealment(new ExcludedColumns(tip?.segment.opening.capture.excludeColumns ?? []));
+    this.#startAfresh();
+  }
+
+  /** What no reader may see. */
+  get excluded(): ExcludedColumns {
+    return this.#concealment.excluded;
+  }
+
+  /** From now on no reader sees these columns, not even in segments that hold them. Those who were reading start again. */
+  conceal(excluded: ExcludedColumns): void {
+    this.#isTold = true;
+    if (String(excluded.patterns) === String(this.excluded.patterns)) return;
+    this.#concealment = new Concealment(excluded);
+    this.#startAfresh();
+  }
+
+  #startAfresh(): void {
+    this.tables.conceal(this.excluded);
     this.generation++;
     this.cache.clear();
     this.emit("repair");
@@ -70,6 +95,10 @@ export class Log extends EventEmitter<LogEvents> {
 
   /** Freshly committed spans are kept too, so that readers at the tip never touch the disk. */
   remember(span: Span): void {
+    if (!this.#concealment.concerns(this.tip!.segment)) this.#keep(span);
+  }
+
+  #keep(span: Span): void {
     this.cache.keep(span.address, span, this.readers);
   }
 
@@ -134,15 +163,16 @@ export class Log extends EventEmitter<LogEvents> {
   async #readFromDisk(address: number, generation: number): Promise<Span> {
     const segment = this.segmentAt(address);
     try {
-      const span = await segment.read(address);
+      let span = await segment.read(address);
+      if (this.#concealment.concerns(segment)) span = await this.#concealment.apply(span, segment, this.segments);
       if (generation !== this.generation) throw beingRepaired();
-      this.remember(span);
+      this.#keep(span);
       return span;
     } catch (error) {
       if (generation !== this.generation || this.segmentAt(address) !== segment) throw beingRepaired();
       const name = basename(segment.path);
       if (error instanceof Halt) {
-        this.emit("damage", new Halt("log_corrupt", error.message, { ...error.details, segment: name }));
+        this.emit("damage", new Halt("log_corrupt", error.message, { segment: name, ...error.details }));
       } else if (error instanceof Error && "code" in error && GONE_OR_UNREADABLE.has(error.code)) {
         this.emit("damage", new Halt("log_corrupt", `Segment ${name} cannot be read.`, { segment: name }));
       } else {

@@ -19,6 +19,7 @@ const MARK_EVERY = 256 << 10;
 const captureSchema = z.object({
   include: z.array(z.string()).readonly(),
   exclude: z.array(z.string()).readonly(),
+  excludeColumns: z.array(z.string()).readonly().optional(),
   foldsNames: z.boolean().optional(),
 });
 

@@ -1,3 +1,4 @@
+import { ExcludedColumns } from "../model/excluded-columns.ts";
 import { tableKey } from "../model/table-name.ts";
 import type { TableName } from "../model/table-name.ts";
 import type { TableRecord, TableSchema } from "../model/table-schema.ts";
@@ -26,6 +27,7 @@ export class TableHistory {
   /** In order of address, here and for each table. */
   #written: TableRecords[] = [];
   readonly #versions = new Map<string, Version[]>();
+  #excluded = ExcludedColumns.NONE;
 
   /** The same object for as long as the table stays the same, so it can key a cache. */
   at(name: TableName, address: number): TableSchema | undefined {
@@ -56,11 +58,22 @@ export class TableHistory {
     return this.#written.slice(countUpTo(this.#written, from), countUpTo(this.#written, to));
   }
 
+  /** Older records may have columns that have been excluded since. To a reader those are lost. */
+  conceal(excluded: ExcludedColumns): void {
+    this.#excluded = excluded;
+    for (const [key, versions] of this.#versions) {
+      this.#versions.set(
+        key,
+        versions.map(({ address, record }) => toVersion(address, record, excluded)),
+      );
+    }
+  }
+
   add(written: TableRecords): void {
     this.#written.push(written);
     for (const record of written.records) {
       const versions = this.#versions.get(tableKey(record)) ?? [];
-      versions.push(toVersion(written.address, record));
+      versions.push(toVersion(written.address, record, this.#excluded));
       this.#versions.set(tableKey(record), versions);
     }
   }
@@ -85,11 +98,13 @@ export class TableHistory {
   }
 }
 
-function toVersion(address: number, record: TableRecord): Version {
+function toVersion(address: number, record: TableRecord, excluded: ExcludedColumns): Version {
   const { schema, table, shape, former } = record;
   if (shape === null) return { address, record, schema: undefined, lost: [] };
-  const lost = former.filter((column) => !shape.columns.some(({ name }) => name === column));
-  return { address, record, schema: { schema, table, key: shape.key, columns: shape.columns }, lost };
+  const { key, columns } = excluded.narrow(record, shape);
+  const had = [...former, ...shape.columns.map(({ name }) => name)];
+  const kept = new Set(columns.map(({ name }) => name));
+  return { address, record, schema: { schema, table, key, columns }, lost: had.filter((name) => !kept.has(name)) };
 }
 
 const versionAt = (versions: readonly Version[] | undefined, address: number): Version | undefined =>

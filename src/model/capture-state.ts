@@ -1,4 +1,15 @@
 import { z } from "zod";
+import { followedPatternSchema } from "./excluded-columns.ts";
+
+const exclusionStateSchema = z.object({
+  followed: z.array(followedPatternSchema).readonly(),
+  /** Columns that are named exactly and, by the binary log's word, are not there. Their table may have `moved`. */
+  absent: z.array(z.object({ column: z.string(), origin: z.string(), why: z.enum(["dropped", "renamed", "moved"]) })),
+  /** The configured patterns that have been checked against the source, with no gap since. */
+  confirmed: z.array(z.string()).readonly(),
+});
+
+export type ExclusionState = z.infer<typeof exclusionStateSchema>;
 
 /** What capture must remember in order to go on from a position. The log holds it, so the two cannot disagree. */
 export const captureStateSchema = z.object({
@@ -6,9 +17,15 @@ export const captureStateSchema = z.object({
   prepared: z.array(z.string()),
   /** The temporary tables of sessions in statement format, and when each was made, in seconds. */
   temporaryTables: z.array(z.tuple([z.string(), z.number()])),
+  /** What has become of the excluded columns. Absent if there are none. */
+  exclusions: exclusionStateSchema.optional(),
 });
 
 export type CaptureState = z.infer<typeof captureStateSchema>;
 
-/** Within skipped transactions, anything may have been settled or dropped. */
-export const STATE_AFTER_SKIP: CaptureState = { prepared: [], temporaryTables: [] };
+/** Within skipped transactions, anything may have been settled, dropped or renamed. */
+export const stateAfterSkip = ({ exclusions }: Partial<CaptureState> = {}): CaptureState => ({
+  prepared: [],
+  temporaryTables: [],
+  exclusions: exclusions && { ...exclusions, confirmed: [] },
+});

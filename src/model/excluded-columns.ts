@@ -1,5 +1,11 @@
 import { z } from "zod";
-import { formatColumnPattern, matchesColumn, parseColumnPattern, reachesTable } from "./column-patterns.ts";
+import {
+  exactColumn,
+  formatColumnPattern,
+  matchesColumn,
+  parseColumnPattern,
+  reachesTable,
+} from "./column-patterns.ts";
 import type { ColumnPattern } from "./column-patterns.ts";
 import type { TableName } from "./table-name.ts";
 
@@ -10,6 +16,8 @@ export type FollowedPattern = z.infer<typeof followedPatternSchema>;
 export interface Exclusion extends ColumnPattern {
   /** The configured pattern that it is, or that it came from. */
   readonly origin: string;
+  /** Whether that names one column exactly, and this is that column, in its table or under a later name of that. */
+  readonly isExact: boolean;
 }
 
 /** The columns whose values the gateway keeps out of everything. A column of a table's key is never one of them. */
@@ -24,10 +32,9 @@ export class ExcludedColumns {
   /** @param patterns With the names of schemas and tables spelled as in the binary log. */
   constructor(patterns: readonly string[], followed: readonly FollowedPattern[] = []) {
     this.patterns = [...new Set(patterns.map((text) => formatColumnPattern(parseColumnPattern(text))))].toSorted();
-    this.followed = followed.filter(({ origin }) => this.patterns.includes(origin));
-    this.all = [...this.patterns.map((pattern) => ({ pattern, origin: pattern })), ...this.followed].map(
-      ({ pattern, origin }) => ({ ...parseColumnPattern(pattern), origin }),
-    );
+    const lasting = followed.filter(({ origin }) => this.patterns.includes(origin));
+    this.followed = [...new Map(lasting.map((one) => [`${one.pattern} ${one.origin}`, one])).values()];
+    this.all = [...this.patterns.map((pattern) => ({ pattern, origin: pattern })), ...this.followed].map(toExclusion);
   }
 
   get isEmpty(): boolean {
@@ -63,4 +70,10 @@ export class ExcludedColumns {
     const columns = shape.columns.filter(({ name }) => !isExcluded(name));
     return columns.length === shape.columns.length ? shape : { ...shape, columns };
   }
+}
+
+function toExclusion({ pattern, origin }: FollowedPattern): Exclusion {
+  const parsed = parseColumnPattern(pattern);
+  const named = exactColumn(parseColumnPattern(origin));
+  return { ...parsed, origin, isExact: named !== undefined && named.column === exactColumn(parsed)?.column };
 }

@@ -143,6 +143,17 @@ export const HALTS = {
     loss: ONE_TRANSACTION,
     remedy: `Restart with the table in \`--exclude\` if you can do without it. ${STEP_OVER}`,
   },
+  excluded_column_missing: {
+    meaning:
+      "A column that `--exclude-columns` names exactly is not there, and no DROP of it was logged. It may have been misspelt or renamed, and its values would then be delivered.",
+    loss: `No value of the column was delivered. ${NOTHING_LOST}`,
+    remedy: `Restart with the column's present name in \`--exclude-columns\`, ${RESUME} If rows from before the rename are still to be read, also give the old name with a \`*\` after it.`,
+  },
+  excluded_column_in_key: {
+    meaning: "`--exclude-columns` names a column of a table's key, by which subscribers tell its rows apart.",
+    loss: NOTHING_LOST,
+    remedy: `Restart without the column in \`--exclude-columns\`, ${RESUME} To keep its values out, put the whole table in \`--exclude\`.`,
+  },
   storage_failed: {
     meaning: "A write or a sync in the data directory failed, most often for a full disk.",
     loss: `Nothing undurable was sent. ${NOTHING_LOST}`,

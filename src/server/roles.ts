@@ -7,11 +7,12 @@ import { MysqlSnapshots } from "../feed/snapshot/snapshots.ts";
 import type { Upstream } from "../feed/upstream.ts";
 import type { LogWriter } from "../log/log-writer.ts";
 import type { DataDirectory } from "../log/storage/data-directory.ts";
-import { Capture } from "../model/capture.ts";
 import { resolveLiveness } from "../supervisor/liveness.ts";
+import { configuredCapture } from "./config/config.ts";
 import type { Config } from "./config/config.ts";
 import { natsAddress } from "./config/nats-address.ts";
 import { sourceAddress } from "./config/source-address.ts";
+import { warnOfKeyColumns } from "./key-column-warnings.ts";
 
 /*
  * What a gateway may be. Each role judges its settings first, and is built once the data directory has been taken.
@@ -24,7 +25,7 @@ type OpenPublisher = (feed: Feed, directory: DataDirectory) => Publisher;
 
 export function mysqlUpstream(config: Config, logger: Logger): OpenUpstream {
   const source = sourceAddress(config);
-  const capture = new Capture({ include: config.capture, exclude: config.exclude });
+  const capture = configuredCapture(config);
   return (writer, directory) => {
     const pipeline = new MysqlPipeline({
       source,
@@ -35,6 +36,7 @@ export function mysqlUpstream(config: Config, logger: Logger): OpenUpstream {
       directory,
       writer,
     });
+    warnOfKeyColumns(writer.log, logger);
     const snapshots = new MysqlSnapshots({ source, connections: config.snapshotConnections, logger });
     return {
       get capture() {

@@ -4,10 +4,12 @@ import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { EventType, HEADER } from "../../src/capture/events/event.ts";
 import type { BinlogEvent } from "../../src/capture/events/event.ts";
+import { ExclusionGuard } from "../../src/capture/exclusions/exclusion-guard.ts";
 import { TableRecorder } from "../../src/capture/tables/table-recorder.ts";
 import { Assembler } from "../../src/capture/transactions/assembler.ts";
 import { ByteWriter } from "../../src/model/bytes/byte-writer.ts";
 import { Capture } from "../../src/model/capture.ts";
+import { ExcludedColumns } from "../../src/model/excluded-columns.ts";
 import { Fingerprint } from "../../src/model/gtid/fingerprint.ts";
 import { GtidSet } from "../../src/model/gtid/gtid-set.ts";
 import type { Mysql } from "../support/mysql.ts";
@@ -47,10 +49,12 @@ export function newAssembler(mysql: Mysql, count: bigint, options = {}) {
       sink.count++;
     },
   };
+  const exclusions = new ExclusionGuard(ExcludedColumns.NONE, undefined);
   const assembler = new Assembler({
+    exclusions,
     sink,
     capture: new Capture(),
-    recorder: new TableRecorder({ recordTables() {} }, new Capture(), []),
+    recorder: new TableRecorder({ recordTables() {} }, new Capture(), [], exclusions),
     xaDirectory: join(mysql.server.directory, "no-xa"),
     query: mysql.sql,
     serverVersion: 99_999,

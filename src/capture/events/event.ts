@@ -50,3 +50,15 @@ export interface BinlogEvent {
   /** Set on a compressed transaction too large for memory: `bytes` holds its header only, and this reads its body. */
   readonly spilled?: Iterable<Buffer>;
 }
+
+const ROWS_TYPES: readonly number[] = [
+  EventType.WRITE_ROWS,
+  EventType.UPDATE_ROWS,
+  EventType.DELETE_ROWS,
+  EventType.PARTIAL_UPDATE_ROWS,
+  EventType.WRITE_ROWS_V1,
+  EventType.UPDATE_ROWS_V1,
+  EventType.DELETE_ROWS_V1,
+];
+
+export const isRowsEvent = ({ type }: BinlogEvent): boolean => ROWS_TYPES.includes(type);

@@ -1,4 +1,10 @@
-import { addChangedColumns, ChangeTooLarge, MAX_CHANGE_BYTES, writeLoggedRows } from "../../encode/row-loop.ts";
+import {
+  addChangedColumns,
+  ChangeTooLarge,
+  eraseValues,
+  MAX_CHANGE_BYTES,
+  writeLoggedRows,
+} from "../../encode/row-loop.ts";
 import type { Operation } from "../../encode/row-loop.ts";
 import { ByteReader, littleEndian, Undecodable } from "../../model/bytes/byte-reader.ts";
 import { Halt } from "../../model/halts.ts";
@@ -55,6 +61,25 @@ export function collectChangedColumns(map: TableMap, event: BinlogEvent, into: S
   }
 }
 
+/**
+ * A copy of the event without the values of the columns that its table leaves out. Where those cannot be found, it
+ * keeps only as much as makes `writeRows` halt for the same reason.
+ */
+export function eraseLeftOutValues(map: TableMap, { type, bytes, start, end }: BinlogEvent): BinlogEvent {
+  const copy = { type, bytes: Buffer.from(bytes.subarray(start, end)), start: 0, end: end - start };
+  const opening = HEADER.LENGTH + TABLE_ID_SIZE + FLAGS_SIZE;
+  const reader = new ByteReader(copy.bytes, HEADER.LENGTH);
+  try {
+    if (map.columnNames === undefined) return { ...copy, end: opening };
+    const op = operationOf(map, copy);
+    eraseValues(map.definition.leftOut, map.definition.layout, op, openRows(map, copy, op, reader));
+    return copy;
+  } catch (error) {
+    if (!(error instanceof Undecodable || error instanceof Halt)) throw error;
+    return { ...copy, end: error instanceof Halt ? Math.max(reader.at, opening) : opening };
+  }
+}
+
 function operationOf(map: TableMap, { type }: BinlogEvent): Operation {
   switch (type) {
     case EventType.WRITE_ROWS:
@@ -77,8 +102,12 @@ function operationOf(map: TableMap, { type }: BinlogEvent): Operation {
  * Steps over all that precedes the rows: table id, flags, extra data (its size u16, which counts itself; not in V1),
  * the column count, and for each image a bitmap of the columns that it holds.
  */
-function openRows(map: TableMap, event: BinlogEvent, op: Operation): ByteReader {
-  const reader = new ByteReader(event.bytes, event.start + HEADER.LENGTH, event.end);
+function openRows(
+  map: TableMap,
+  event: BinlogEvent,
+  op: Operation,
+  reader = new ByteReader(event.bytes, event.start + HEADER.LENGTH, event.end),
+): ByteReader {
   reader.skip(TABLE_ID_SIZE);
   if ((reader.uint(FLAGS_SIZE) & ~KNOWN_FLAGS) !== 0) throw new Undecodable("the event has an unknown flag");
   if (event.type >= EventType.WRITE_ROWS) reader.skip(reader.uint(2) - 2);

@@ -6,6 +6,7 @@ import type { TableRecord } from "../../model/table-schema.ts";
 import type { CataloguedTable } from "../../mysql/catalogue/schemas.ts";
 import type { Alteration } from "../../mysql/sql/alteration.ts";
 import type { Definition, TableNotice } from "../../mysql/sql/statement.ts";
+import type { ExclusionGuard } from "../exclusions/exclusion-guard.ts";
 import type { TransactionSink } from "../transactions/transaction-sink.ts";
 import { isSameName, isSameStorage, keyIndexAfter, mayChangeRows } from "./rows-changed.ts";
 
@@ -17,6 +18,7 @@ export class TableRecorder {
   readonly unread = new Map<string, TableName>();
   readonly #sink: Pick<TransactionSink, "recordTables">;
   readonly #capture: Capture;
+  readonly #exclusions: Pick<ExclusionGuard, "excluded">;
   readonly #records: Map<string, TableRecord>;
   readonly #unwritten = new Map<string, TableRecord>();
   /** For each table, the table map that its record is known to agree with. */
@@ -24,7 +26,13 @@ export class TableRecorder {
   readonly #agreed = new WeakSet<TableDefinition>();
 
   /** @param records What the log holds at its end. */
-  constructor(sink: Pick<TransactionSink, "recordTables">, capture: Capture, records: readonly TableRecord[]) {
+  constructor(
+    sink: Pick<TransactionSink, "recordTables">,
+    capture: Capture,
+    records: readonly TableRecord[],
+    exclusions: Pick<ExclusionGuard, "excluded">,
+  ) {
+    this.#exclusions = exclusions;
     this.#sink = sink;
     this.#capture = capture;
     this.#records = new Map(records.map((record) => [tableKey(record), record]));
@@ -120,7 +128,8 @@ export class TableRecorder {
   }
 
   /** Replaces a table's record. The columns that its name has ever had are carried along. */
-  #set(name: TableName, { shape = null, former = [], keyIndex, autoIncrement, isStale }: Facts): void {
+  #set(name: TableName, { shape: whole = null, former = [], keyIndex, autoIncrement, isStale }: Facts): void {
+    const shape = whole && this.#exclusions.excluded.narrow(name, whole);
     const [key, old] = [tableKey(name), this.#get(name)];
     const had = new Set([...old.former, ...(old.shape?.columns.map((column) => column.name) ?? []), ...former]);
     for (const column of shape?.columns ?? []) had.delete(column.name);

@@ -16,6 +16,7 @@ import type { BinlogEvent } from "../events/event.ts";
 import { readFileStart, readNextFileName } from "../events/file-events.ts";
 import { readGtidEvent } from "../events/gtid-event.ts";
 import { isBegin } from "../events/query-event.ts";
+import { ExclusionGuard } from "../exclusions/exclusion-guard.ts";
 import { CatalogueFollower } from "../tables/catalogue-follower.ts";
 import { TableRecorder } from "../tables/table-recorder.ts";
 import { Assembler } from "../transactions/assembler.ts";
@@ -28,7 +29,7 @@ import type { Report } from "./protocol.ts";
 import { Sampler } from "./sampler.ts";
 import type { StartingPoint } from "./starting-point.ts";
 
-interface FollowerOptions extends Omit<AssemblerOptions, "sink" | "query" | "recorder"> {
+interface FollowerOptions extends Omit<AssemblerOptions, "sink" | "query" | "recorder" | "exclusions"> {
   readonly start: StartingPoint;
   readonly history: History;
   readonly sourceDirectory: string;
@@ -55,6 +56,7 @@ export class BinlogFollower {
   readonly sampler: Sampler;
   readonly tableWatch: TableWatch;
   readonly catalogue: CatalogueFollower;
+  readonly exclusions: ExclusionGuard;
   readonly #resetCheck: ResetCheck;
   readonly #options: FollowerOptions;
   readonly #assembler: Assembler;
@@ -79,7 +81,8 @@ export class BinlogFollower {
     this.#outbox = new Outbox(window, report);
     this.writer = new TransactionWriter(start.gtidSet, capture.digest, (block) => this.#emit(block.buffer));
     const query: SourceQuery = (sql) => side.query(sql);
-    const recorder = new TableRecorder(this.writer, capture, options.tables);
+    this.exclusions = new ExclusionGuard(capture.excludedColumns, options.state?.exclusions);
+    const recorder = new TableRecorder(this.writer, capture, options.tables, this.exclusions);
     const countAtReconnect = start.logIsEmpty ? undefined : new Fingerprint(history.executed).count;
     this.#assembler = new Assembler({
       ...options,
@@ -87,6 +90,7 @@ export class BinlogFollower {
       sink: this.writer,
       query,
       recorder,
+      exclusions: this.exclusions,
       countAtReconnect,
     });
     this.catalogue = new CatalogueFollower(query, capture, this.writer, recorder);
@@ -143,6 +147,10 @@ export class BinlogFollower {
   /** Called whenever the stream pauses, and every few milliseconds if it does not. */
   flush(): void {
     void this.#followCatalogue();
+    if (this.#verified && !this.#assembler.isOpen) {
+      this.exclusions.reach(this.writer.gtidSet);
+      this.#assembler.recordState();
+    }
     this.sendCommitted();
     this.#assembler.onDurable(this.#options.window.durableCount);
     const at = this.#verified ? this.sampler.reached() : undefined;

@@ -7,6 +7,7 @@ import { GtidSet, formatGtid } from "../../model/gtid/gtid-set.ts";
 import { Halt, toHalt } from "../../model/halts.ts";
 import { Interruption } from "../../model/interruption.ts";
 import { Watchdog } from "../../model/timing/watchdog.ts";
+import { readNamedColumns } from "../../mysql/catalogue/named-columns.ts";
 import { judgeFailure } from "../../mysql/failures.ts";
 import { assertNothingPurged, assertSameHistory, readHistory } from "../../mysql/history.ts";
 import type { History } from "../../mysql/history.ts";
@@ -89,6 +90,7 @@ export class Connection {
     this.#reading = { history, traits, gtidSet: follower.writer.gtidSet, follower };
     // No rotation can be passed without the second connection, so its lack should show now and not at the first one.
     if (!(await follower.sampler.sample())) throw historyChanged();
+    follower.exclusions.seeSource(await readNamedColumns(source, follower.exclusions.excluded));
     const catalogued = follower.catalogue.readAll();
     // A log that knows its tables already need not wait to hear of them again.
     if (tables.length === 0) await catalogued;

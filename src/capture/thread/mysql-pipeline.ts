@@ -49,6 +49,8 @@ export class MysqlPipeline {
   constructor(options: MysqlPipelineOptions) {
     this.#options = options;
     this.#foldingCapture = options.capture.on({ foldsNames: true });
+    // A feed that is halted or damaged never adopts its capture, and still serves what it has.
+    options.writer.log.on("repair", () => options.writer.log.conceal(this.capture.excludedColumns));
   }
 
   /** The configured capture, matching names as the source does. */
@@ -60,7 +62,9 @@ export class MysqlPipeline {
 
   /** Marks the place in the log from which the configured capture holds. */
   async adoptCapture(): Promise<void> {
-    const { tip } = this.#options.writer.log;
+    const { log } = this.#options.writer;
+    const { tip } = log;
+    log.conceal(this.capture.excludedColumns);
     if (tip && decodeCheckpoint(tip.checkpoint).capture !== this.capture.digest) await this.#reopen(tip.anchor);
   }
 

@@ -30,7 +30,13 @@ export class TableGap extends Halt {
 }
 
 /** Nothing in the binary log is at fault for these, so there is nothing to step over. */
-const NO_GAP: readonly HaltReason[] = ["storage_failed", "auth_failed", "server_id_conflict"];
+const NO_GAP: readonly HaltReason[] = [
+  "storage_failed",
+  "auth_failed",
+  "server_id_conflict",
+  "excluded_column_missing",
+  "excluded_column_in_key",
+];
 
 /** The set may equal one from before the gap, so the time is made up: no earlier checkpoint may pass for this one. */
 export const freshPoint = (set: GtidSet): ResumePoint => ({

@@ -13,6 +13,8 @@ import { payloadEvents } from "../events/payload.ts";
 import { isBegin, readQuery } from "../events/query-event.ts";
 import type { Query } from "../events/query-event.ts";
 import { statementText } from "../events/statement-text.ts";
+import type { ExclusionGuard } from "../exclusions/exclusion-guard.ts";
+import { HeldValues } from "../exclusions/held-values.ts";
 import type { TableRecorder } from "../tables/table-recorder.ts";
 import { Changes } from "./changes.ts";
 import type { HeldEvents } from "./held-events.ts";
@@ -28,6 +30,7 @@ export interface AssemblerOptions extends CascadeOptions {
   /** As of the end of the log. */
   readonly state?: CaptureState;
   readonly recorder: TableRecorder;
+  readonly exclusions: ExclusionGuard;
   /** Hears of DDL, other than on temporary tables, and of when it began. */
   readonly onStatement?: (statement: Statement, startedAt: number) => void;
   readonly xaDirectory: string;
@@ -61,15 +64,15 @@ export class Assembler {
   #isStateChanged = false;
   #phase: Phase = "closed";
   /** The XA transaction whose events are arriving. They are held undecoded, so one that is rolled back never halts. */
-  #xa: Prepared | undefined;
+  #xa: { readonly prepared: Prepared; readonly values: HeldValues } | undefined;
 
   constructor(options: AssemblerOptions) {
     this.#options = options;
     this.#sink = options.sink;
     this.#temporaryTables = new TemporaryTables(options.state?.temporaryTables ?? [], this.#onStateChange);
     this.#cascades = new Cascades(options);
-    const { sink, capture, query, recorder } = options;
-    this.#changes = new Changes(sink, capture, query, this.#temporaryTables, recorder, this.#cascades);
+    const { sink, capture, query, recorder, exclusions } = options;
+    this.#changes = new Changes(sink, capture, query, this.#temporaryTables, recorder, this.#cascades, exclusions);
     this.#prepared = new PreparedTransactions(options.xaDirectory, options.sink.count, options.state?.prepared);
   }
 
@@ -113,6 +116,15 @@ export class Assembler {
     this.#prepared.release(count);
   }
 
+  /** Tells the log what must be remembered, if that has changed. Call it between transactions. */
+  recordState(): void {
+    const { exclusions } = this.#options;
+    if (!this.#isStateChanged && !exclusions.isChanged) return;
+    this.#isStateChanged = exclusions.isChanged = false;
+    const [prepared, temporaryTables] = [this.#prepared.list(), this.#temporaryTables.list()];
+    this.#sink.recordState({ prepared, temporaryTables, exclusions: exclusions.state });
+  }
+
   /** Call at the first file that a server wrote after it started. */
   onServerStart(time: number): void {
     this.#temporaryTables.onServerStart(time);
@@ -124,16 +136,13 @@ export class Assembler {
 
   readonly #commit = (): void => {
     this.#phase = "closed";
-    if (this.#isStateChanged) {
-      this.#sink.recordState({ prepared: this.#prepared.list(), temporaryTables: this.#temporaryTables.list() });
-      this.#isStateChanged = false;
-    }
+    this.recordState();
     this.#sink.commit();
   };
 
   #take(event: BinlogEvent): void {
     if (this.#phase === "closed" || this.#phase === "ended") return skipOrHalt(event);
-    if (this.#xa !== undefined) return this.#hold(this.#xa, event);
+    if (this.#xa !== undefined) return this.#hold(this.#xa.prepared, this.#xa.values, event);
     switch (event.type) {
       case EventType.QUERY:
       case EventType.EXECUTE_LOAD_QUERY:
@@ -185,7 +194,10 @@ export class Assembler {
         return this.#changes.rollBack(statement.name);
       case "xa_start":
         this.#move("opened", "grouped");
-        this.#xa = this.#prepared.start(statement.xid, count);
+        this.#xa = {
+          prepared: this.#prepared.start(statement.xid, count),
+          values: new HeldValues(this.#options.exclusions),
+        };
         return;
       case "xa_end":
         return;
@@ -212,10 +224,13 @@ export class Assembler {
     if (this.#phase === "opened") this.#phase = "ended";
   }
 
-  #hold(xa: Prepared, event: BinlogEvent): void {
+  #hold(xa: Prepared, values: HeldValues, event: BinlogEvent): void {
     const kind = event.type === EventType.QUERY ? this.#parse(event).statement.kind : undefined;
     const isRolledBack = kind === "xa_rollback" || kind === "rollback";
-    if (event.type !== EventType.XA_PREPARE && !isRolledBack) return xa.held.add(event);
+    if (event.type !== EventType.XA_PREPARE && !isRolledBack) {
+      const erased = values.erase(event);
+      return erased && xa.held.add(erased);
+    }
 
     this.#xa = undefined;
     // The body of XA_PREPARE opens with a flag for a commit in one phase.

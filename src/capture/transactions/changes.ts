@@ -7,8 +7,8 @@ import type { Cascades } from "../cascades/cascades.ts";
 import type { BinlogEvent } from "../events/event.ts";
 import type { Query } from "../events/query-event.ts";
 import { rowsTableId, writeRows } from "../events/rows.ts";
-import { TableMaps } from "../events/table-map.ts";
 import type { TableMap } from "../events/table-map.ts";
+import type { ExclusionGuard } from "../exclusions/exclusion-guard.ts";
 import type { TableRecorder } from "../tables/table-recorder.ts";
 import { LoggedWrites } from "./logged-writes.ts";
 import { MergeTables } from "./merge-tables.ts";
@@ -33,7 +33,7 @@ export class Changes {
   readonly #sink: TransactionSink;
   readonly #capture: Capture;
   readonly #recorder: TableRecorder;
-  readonly #maps = new TableMaps();
+  readonly #exclusions: ExclusionGuard;
   readonly #tables = new Map<number, MappedTable>();
   readonly #cascades: Cascades;
   readonly #loggedWrites: LoggedWrites;
@@ -51,7 +51,9 @@ export class Changes {
     temporaryTables: TemporaryTables,
     recorder: TableRecorder,
     cascades: Cascades,
+    exclusions: ExclusionGuard,
   ) {
+    this.#exclusions = exclusions;
     this.#temporaryTables = temporaryTables;
     this.#sink = sink;
     this.#capture = capture;
@@ -69,11 +71,12 @@ export class Changes {
   }
 
   mapTable(event: BinlogEvent): void {
-    const map = this.#maps.read(event);
+    const map = this.#exclusions.maps.read(event);
     const known = this.#tables.get(map.id);
     const transaction = this.#transaction;
     if (known?.map === map) known.transaction = transaction;
     else {
+      this.#exclusions.seeTable(map.definition);
       const isCaptured = this.#capture.has(map.schema, map.table);
       this.#tables.set(map.id, { map, isCaptured, transaction, lastWritten: 0 });
     }
@@ -106,6 +109,7 @@ export class Changes {
     if (first?.op === "truncate" && first.table !== null) this.#mergeTables.noteWrite({ ...first, table: first.table });
     else this.#mergeTables.noteDefinition(text);
     if (definition.filled !== undefined) this.#loggedWrites.check([definition.filled], text, query);
+    this.#exclusions.seeDefinition(definition);
     for (const notice of this.#recorder.seeDefinition(definition, query.isStrict)) {
       const isCaptured =
         this.#capture.has(notice.schema, notice.table) ||

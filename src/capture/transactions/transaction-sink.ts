@@ -13,7 +13,7 @@ export interface TransactionSink extends ChangeSink {
   markDerived(): void;
   /** Records what holds of these tables from the open message on or, between transactions, from here on. */
   recordTables(records: readonly TableRecord[]): void;
-  /** Records the state that holds once the open transaction has committed. Call it just before `commit`. */
+  /** Records the state that holds once the open transaction has committed. Call it just before `commit`, or between transactions. */
   recordState(state: CaptureState): void;
   /** Ends the open transaction. Every GTID ends so, also one with no changes. */
   commit(): void;

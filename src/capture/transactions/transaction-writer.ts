@@ -74,6 +74,10 @@ export class TransactionWriter {
 
   recordState(state: CaptureState): void {
     this.#newState = state;
+    if (this.#open !== undefined) return;
+    if (this.#builder.finishedBytes > 0) return this.flush();
+    this.#emitState();
+    this.#emit(emptyBlock());
   }
 
   /** Leaves the commit time out of the open transaction's checkpoint, for one that has another time on each server. */
@@ -92,9 +96,13 @@ export class TransactionWriter {
   /** Emits what has committed. */
   flush(): void {
     if (this.#builder.finishedBytes === 0) return;
+    this.#emitState();
+    this.#emit(this.#builder.take(BlockKind.COMMITTED));
+  }
+
+  #emitState(): void {
     if (this.#newState !== undefined) this.#emit(jsonBlock(BlockKind.STATE, this.#newState));
     this.#newState = undefined;
-    this.#emit(this.#builder.take(BlockKind.COMMITTED));
   }
 
   /** A part has a block to itself, so that an unfinished transaction can be cut off at a block's edge. */

@@ -1,4 +1,6 @@
 import type { Capture } from "../../model/capture.ts";
+import { isExact } from "../../model/table-patterns.ts";
+import { quoted } from "../../mysql/catalogue/table-shape.ts";
 import { unseenParts } from "../../mysql/catalogue/visibility.ts";
 import { Grants } from "../../mysql/grants.ts";
 import type { Finding } from "../../mysql/requirements.ts";
@@ -21,11 +23,29 @@ export async function inspectAccount(
   const grants = await session.query("SHOW GRANTS");
   const mayReplicate = grants.some((grant) => MAY_REPLICATE.test(String(Object.values(grant)[0])));
   const unseen = unseenParts(await Grants.read((sql) => session.query(sql)), capture);
+  // A grant on all but the excluded columns will do for a snapshot, and one on the whole table is not what is wanted.
+  const guarded = capture.excludedColumns.all.flatMap((exclusion) =>
+    isExact(exclusion) ? `${quoted(exclusion.schema.join())}.${quoted(exclusion.table.join())}` : [],
+  );
+  const [partly, wholly] = [
+    unseen.filter((part) => guarded.includes(part)),
+    unseen.filter((part) => !guarded.includes(part)),
+  ];
   return {
     unmet: mayReplicate ? [] : [lacks("REPLICATION SLAVE", "it cannot read the binary log")],
-    warnings:
-      unseen.length === 0
-        ? []
-        : [lacks("SELECT", "snapshots cannot read every captured table, and foreign keys cannot be seen", unseen)],
+    warnings: [
+      ...(wholly.length > 0
+        ? [lacks("SELECT", "snapshots cannot read every captured table, and foreign keys cannot be seen", wholly)]
+        : []),
+      ...(partly.length > 0
+        ? [
+            lacks(
+              "REFERENCES",
+              "foreign keys cannot be seen. A snapshot needs SELECT only on the columns that are not excluded",
+              partly,
+            ),
+          ]
+        : []),
+    ],
   };
 }

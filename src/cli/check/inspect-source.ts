@@ -10,6 +10,7 @@ import type { ServerFacts } from "../../mysql/server-facts.ts";
 import { Session } from "../../mysql/session.ts";
 import { isLoopback } from "../../server/access/loopback.ts";
 import { inspectAccount } from "./account.ts";
+import { inspectExcludedColumns } from "./excluded-columns.ts";
 import { inspectTables } from "./tables.ts";
 
 const TIMEOUT_MS = 15_000;
@@ -33,14 +34,16 @@ export async function inspectSource(address: SourceAddress, configured: Capture)
     const settings = { version: facts.variables.get("version"), unmet: unmetRequirements(facts, capture) };
     if (facts.version < OLDEST_VERSION) return { ...settings, warnings: [] };
     const account = await inspectAccount(session, facts, capture);
+    const columns = await inspectExcludedColumns(address, session.query.bind(session), capture);
     return {
       ...settings,
-      unmet: [...account.unmet, ...settings.unmet],
+      unmet: [...account.unmet, ...settings.unmet, ...columns.unmet],
       warnings: [
         ...account.warnings,
         ...encryption(address),
         ...retention(facts, address),
         ...(await inspectTables(session, capture)),
+        ...columns.warnings,
       ],
     };
   } catch (error) {

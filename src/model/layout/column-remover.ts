@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
-import { CLOSE_BRACE, COMMA, OPEN_BRACE } from "../bytes/ascii.ts";
-import type { ByteWriter } from "../bytes/byte-writer.ts";
+import { CLOSE_BRACE, COMMA, NEWLINE, OPEN_BRACE } from "../bytes/ascii.ts";
+import { ByteWriter } from "../bytes/byte-writer.ts";
 import type { ExcludedColumns } from "../excluded-columns.ts";
 import { findMember, holdsAt, skipString, skipValue } from "./json-scan.ts";
 
@@ -9,6 +9,7 @@ const KEY = Buffer.from('"key"');
 const BEFORE = Buffer.from('"before"');
 const AFTER = Buffer.from('"after"');
 const CHANGES = Buffer.from('"changes"');
+const MESSAGES = Buffer.from('"messages"');
 const REMEMBERED_TABLES = 1000;
 
 /** Copies JSON that was written before some columns were excluded, and leaves those out. */
@@ -50,20 +51,18 @@ export class ColumnRemover {
     out.copy(bytes, copied, end);
   }
 
-  /** Appends the message, of any type, that lies from `start` to `end`. */
-  copyMessage(out: ByteWriter, bytes: Buffer, start: number, end: number): void {
-    const changes = findMember(bytes, start, CHANGES);
-    let copied = start;
-    for (
-      let at = changes + 1;
-      changes >= 0 && bytes[at] === OPEN_BRACE;
-      at = copied + Number(bytes[copied] === COMMA)
-    ) {
-      out.copy(bytes, copied, at);
-      copied = skipValue(bytes, at);
-      this.copyChange(out, bytes, at, copied);
+  /** A page, or messages on lines of their own. */
+  fromStored(bytes: Buffer): Buffer {
+    if (this.#excluded.isEmpty) return bytes;
+    const out = new ByteWriter(bytes.length);
+    const copyChange = (start: number, end: number) => this.copyChange(out, bytes, start, end);
+    const copyMessage = (start: number, end: number) => copyList(out, bytes, start, end, CHANGES, copyChange);
+    for (let start = 0, end: number; start < bytes.length; start = end) {
+      end = bytes.indexOf(NEWLINE, start) + 1 || bytes.length;
+      if (findMember(bytes, start, MESSAGES) < 0) copyMessage(start, end);
+      else copyList(out, bytes, start, end, MESSAGES, copyMessage);
     }
-    out.copy(bytes, copied, end);
+    return out.written();
   }
 
   #testFor(bytes: Buffer, schema: number, key: number): ((name: string) => boolean) | undefined {
@@ -80,4 +79,24 @@ export class ColumnRemover {
     }
     return known.matches;
   }
+}
+
+/** Appends an object. If it has a list of objects under this name, `copyItem` appends each of those. */
+function copyList(
+  out: ByteWriter,
+  bytes: Buffer,
+  start: number,
+  end: number,
+  name: Buffer,
+  copyItem: (start: number, end: number) => void,
+): void {
+  const list = findMember(bytes, start, name);
+  if (list < 0) return out.copy(bytes, start, end);
+  let copied = start;
+  for (let at = list + 1; bytes[at] === OPEN_BRACE; at = copied + Number(bytes[copied] === COMMA)) {
+    out.copy(bytes, copied, at);
+    copied = skipValue(bytes, at);
+    copyItem(at, copied);
+  }
+  out.copy(bytes, copied, end);
 }

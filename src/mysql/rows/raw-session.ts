@@ -1,7 +1,9 @@
 import type { Socket } from "node:net";
 import { NULL_FIELD } from "../../encode/result-field.ts";
+import type { Field } from "../../encode/result-field.ts";
 import { ByteReader } from "../../model/bytes/byte-reader.ts";
 import { Interruption } from "../../model/interruption.ts";
+import type { TableName } from "../../model/table-name.ts";
 import type { SourceAddress } from "../address.ts";
 import { Grants } from "../grants.ts";
 import { MAX_PACKET } from "../packet-reader.ts";
@@ -10,7 +12,7 @@ import type { Row } from "../session.ts";
 import { ResultReader } from "./result-reader.ts";
 import type { ResultSink } from "./result-reader.ts";
 
-const COM_QUERY = 0x03;
+const Command = { INIT_DB: 0x02, QUERY: 0x03, FIELD_LIST: 0x04 } as const;
 const LOGIN_TIMEOUT_MS = 10_000;
 const SILENCE_MS = 60_000;
 
@@ -50,12 +52,25 @@ export class RawSession {
 
   /** If the sink has had enough before the last row, the connection is closed: nothing else stops a result. */
   read(sql: string, sink: ResultSink): Promise<void> {
+    return this.#send(Command.QUERY, sql, new ResultReader(sink));
+  }
+
+  /** A table's columns, by the protocol's own command for that. It looks for the table in the session's schema. */
+  async listFields({ schema, table }: TableName): Promise<readonly Field[]> {
+    let listed: readonly Field[] = [];
+    const sink: ResultSink = { fields: (fields) => (listed = fields), row: () => true };
+    await this.#send(Command.INIT_DB, schema, new ResultReader(sink));
+    await this.#send(Command.FIELD_LIST, `${table}\0`, new ResultReader(sink, false));
+    return listed;
+  }
+
+  #send(command: number, text: string, reader: ResultReader): Promise<void> {
     return new Promise((resolve, reject) => {
       // length u24 | sequence u8 | command u8 | text
-      const packet = Buffer.concat([Buffer.of(0, 0, 0, 0, COM_QUERY), Buffer.from(sql)]);
+      const packet = Buffer.concat([Buffer.of(0, 0, 0, 0, command), Buffer.from(text)]);
       if (packet.length >= MAX_PACKET) throw new RangeError("A query does not fit in one packet.");
       packet.writeUIntLE(packet.length - 4, 0, 3);
-      this.#pending = { reader: new ResultReader(sink), resolve, reject };
+      this.#pending = { reader, resolve, reject };
       if (this.isOpen) this.#socket.write(packet);
       else this.close();
     });

@@ -2,7 +2,7 @@ import type { Field } from "../../encode/result-field.ts";
 import { ByteReader } from "../../model/bytes/byte-reader.ts";
 import { MAX_PACKET, PacketReader } from "../packet-reader.ts";
 
-const [EOF_PACKET, ERROR_PACKET] = [0xfe, 0xff];
+const [OK_PACKET, EOF_PACKET, ERROR_PACKET] = [0x00, 0xfe, 0xff];
 /** A row may begin like an EOF packet, but is then longer than this. */
 const LONGEST_EOF = 8;
 
@@ -28,12 +28,16 @@ export class ResultReader {
   readonly #packets = new PacketReader();
   readonly #sink: ResultSink;
   readonly #fields: Field[] = [];
-  #expecting: "count" | "fields" | "rows" = "count";
+  readonly #hasRows: boolean;
+  #expecting: "count" | "fields" | "rows";
   /** Of a row that fills more than one packet. */
   #pieces: Buffer[] = [];
 
-  constructor(sink: ResultSink) {
+  /** @param hasRows A list of a table's fields has no count before them, and ends with the first EOF. */
+  constructor(sink: ResultSink, hasRows = true) {
     this.#sink = sink;
+    this.#hasRows = hasRows;
+    this.#expecting = hasRows ? "count" : "fields";
   }
 
   push(chunk: Buffer): "more" | "ended" | "abandoned" | QueryError {
@@ -51,10 +55,13 @@ export class ResultReader {
         if (this.#expecting === "rows") return "ended";
         this.#expecting = "rows";
         this.#sink.fields(this.#fields);
+        if (!this.#hasRows) return "ended";
       } else if (this.#expecting === "rows") {
         if (!this.#sink.row(bytes, start, end)) return "abandoned";
       } else if (this.#expecting === "fields") {
         this.#fields.push(readField(new ByteReader(bytes, start, end)));
+      } else if (bytes[start] === OK_PACKET) {
+        return "ended";
       } else {
         this.#expecting = "fields";
       }

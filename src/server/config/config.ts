@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import { Capture } from "../../model/capture.ts";
 import { ConfigError } from "../../model/errors.ts";
 import { unknownName } from "../../model/nearest.ts";
 import { resolveLiveness } from "../../supervisor/liveness.ts";
@@ -43,8 +44,15 @@ export function parseConfig(options: unknown): Config {
 }
 
 /** An edge holds exactly what its publisher does, so a setting that says otherwise would be ignored in silence. */
-function assertFitsEdge({ mysqlUrl, publishUrl, capture, exclude, start }: Settings): void {
-  const given = { mysqlUrl, publishUrl, capture: capture[0], exclude: exclude[0], start: start !== "now" };
+function assertFitsEdge({ mysqlUrl, publishUrl, capture, exclude, excludeColumns, start }: Settings): void {
+  const given = {
+    mysqlUrl,
+    publishUrl,
+    capture: capture[0],
+    exclude: exclude[0],
+    excludeColumns: excludeColumns[0],
+    start: start !== "now",
+  };
   const [key] = Object.entries(given).find(([, value]) => value) ?? [];
   if (key === undefined) return;
   throw new ConfigError(
@@ -52,3 +60,6 @@ function assertFitsEdge({ mysqlUrl, publishUrl, capture, exclude, start }: Setti
     `${flagOf(key)} does not go with --follow-url: an edge serves all that the stream holds. Set it on the publisher.`,
   );
 }
+
+export const configuredCapture = ({ capture, exclude, excludeColumns }: Settings): Capture =>
+  new Capture({ include: capture, exclude, excludeColumns });

@@ -1,11 +1,14 @@
 import { z } from "zod";
 import { listOf, parsableBy, tablePatterns } from "../../feed/filters/filter-spec.ts";
+import { parseColumnPattern } from "../../model/column-patterns.ts";
 import { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { unknownName } from "../../model/nearest.ts";
 import { duration, integer, size, toggle } from "../../model/units.ts";
 import { TLS_MODES } from "../../mysql/address.ts";
 import { LIVENESS_DEFAULTS } from "../../supervisor/liveness.ts";
 
+/** Each message to NATS names them all. */
+const MOST_COLUMN_PATTERNS = 256;
 const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"] as const;
 
 const oneOf = <const T extends readonly string[]>(values: T) =>
@@ -54,6 +57,9 @@ export const configSchema = z.strictObject({
     .default([])
     .describe("The tables to read, as patterns. By default all but the system schemas."),
   exclude: tablePatterns.default([]).describe("Tables to leave out, as patterns."),
+  excludeColumns: listOf(parsableBy(parseColumnPattern), MOST_COLUMN_PATTERNS)
+    .default([])
+    .describe("Columns whose values are never delivered or stored: `shop.users.password_hash,*.*.card_*`."),
   dataDir: z.string().prefault("./tailrace-data").describe("Holds the log and the state. One process at a time."),
   retention: duration.prefault("7d").describe("How long the log keeps a change."),
   retentionSize: size.prefault("10GB").describe("How large the log may grow."),

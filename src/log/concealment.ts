@@ -1,0 +1,121 @@
+import { ByteWriter } from "../model/bytes/byte-writer.ts";
+import { columnIn, formatColumnPattern } from "../model/column-patterns.ts";
+import type { ExcludedColumns } from "../model/excluded-columns.ts";
+import { ColumnRemover } from "../model/layout/column-remover.ts";
+import { holdsAt, skipValue } from "../model/layout/json-scan.ts";
+import type { TableName } from "../model/table-name.ts";
+import { BLOCK_HEADER, blockLength } from "./block.ts";
+import type { Segment } from "./segment.ts";
+import { Span } from "./span.ts";
+
+const WORD = 4;
+const RENAME = Buffer.from('{"op":"rename"');
+
+interface Rename extends TableName {
+  readonly to: TableName;
+  readonly address: number;
+}
+
+/** The renames of a segment, up to an address. */
+interface Renames {
+  readonly end: number;
+  readonly found: readonly Rename[];
+}
+
+/** Keeps excluded columns out of what is read from the segments that were written before they were excluded. */
+export class Concealment {
+  readonly excluded: ExcludedColumns;
+  readonly #added = new WeakMap<Segment, ExcludedColumns>();
+  readonly #renames = new WeakMap<Segment, Promise<Renames>>();
+
+  constructor(excluded: ExcludedColumns) {
+    this.excluded = excluded;
+  }
+
+  concerns(segment: Segment): boolean {
+    return !this.#addedSince(segment).isEmpty;
+  }
+
+  /** A table may have had another name then, so the renames between the span and the exclusion are followed back. */
+  async apply(span: Span, segment: Segment, segments: readonly Segment[]): Promise<Span> {
+    const renames: Rename[] = [];
+    for (const later of segments.filter((one) => one.base >= segment.base && this.concerns(one))) {
+      for (const rename of (await this.#renamesIn(later)).found)
+        if (rename.address >= span.address) renames.push(rename);
+    }
+    let excluded = this.#addedSince(segment);
+    const stretches = [{ before: Infinity, remover: new ColumnRemover(excluded) }];
+    for (const rename of renames.toReversed()) {
+      const former = excluded
+        .of(rename.to)
+        .map(({ column, origin }) => ({ pattern: formatColumnPattern(columnIn(rename, column)), origin }));
+      excluded = excluded.following(former);
+      if (former.length > 0) stretches.push({ before: rename.address, remover: new ColumnRemover(excluded) });
+    }
+    return withoutColumns(span, (address) => stretches.findLast(({ before }) => address < before)!.remover);
+  }
+
+  #addedSince(segment: Segment): ExcludedColumns {
+    const added = this.#added.get(segment) ?? this.excluded.newSince(segment.opening.capture.excludeColumns);
+    this.#added.set(segment, added);
+    return added;
+  }
+
+  #renamesIn(segment: Segment): Promise<Renames> {
+    const known = this.#renames.get(segment) ?? Promise.resolve({ end: segment.first, found: [] });
+    const reading = known.then((renames) => readOn(segment, renames));
+    // After a failure, the next reader tries again from where the last success ended.
+    this.#renames.set(
+      segment,
+      reading.catch(() => known),
+    );
+    return reading;
+  }
+}
+
+async function readOn(segment: Segment, known: Renames): Promise<Renames> {
+  const found = [...known.found];
+  let { end } = known;
+  while (end < segment.end) {
+    const span = await segment.read(end);
+    for (const start of span.changeStarts) {
+      if (!holdsAt(span.bytes, start, RENAME)) continue;
+      const notice = JSON.parse(span.bytes.toString("utf8", start, skipValue(span.bytes, start)));
+      found.push({ ...notice, address: span.address + start });
+    }
+    ({ end } = span);
+  }
+  return { end, found };
+}
+
+/**
+ * Takes columns out of a span that has just been read, in its own memory. The messages of each block close up and
+ * its index is corrected, so every block keeps its address and its length, and no reader need know.
+ */
+function withoutColumns(span: Span, removerAt: (address: number) => ColumnRemover): Span {
+  const { bytes, entries, changeStarts } = span;
+  const out = new ByteWriter(bytes.length);
+  for (let block = 0, next = 0; next < entries.length; block += blockLength(bytes, block)) {
+    const [body, end] = [block + BLOCK_HEADER, block + blockLength(bytes, block)];
+    if (entries[next]!.start >= end) continue;
+    const index = body + bytes.readUInt32LE(end - WORD);
+    out.length = 0;
+    for (let word = index; next < entries.length && entries[next]!.start < end; next++) {
+      const entry = entries[next]!;
+      const endWord = word;
+      word += 2 * WORD;
+      let copied = entry.start;
+      for (let change = entry.firstChange; change < entry.endChange; change++) {
+        out.copy(bytes, copied, changeStarts[change]);
+        word = bytes.writeUInt32LE(out.length, word);
+        copied = span.changeEnd(entry, change);
+        removerAt(span.address + changeStarts[change]!).copyChange(out, bytes, changeStarts[change]!, copied);
+      }
+      // With the newline that follows each message.
+      out.copy(bytes, copied, entry.end + 1);
+      bytes.writeUInt32LE(out.length - 1, endWord);
+    }
+    bytes.fill(0, body + out.written().copy(bytes, body), index);
+  }
+  return new Span(span.address, bytes);
+}

@@ -1,0 +1,60 @@
+import { exactColumn } from "../../model/column-patterns.ts";
+import type { ExcludedColumns, Exclusion } from "../../model/excluded-columns.ts";
+import { GtidSet } from "../../model/gtid/gtid-set.ts";
+import type { TableName } from "../../model/table-name.ts";
+import type { SourceAddress } from "../address.ts";
+import { judgeFailure } from "../failures.ts";
+import { RawSession } from "../rows/raw-session.ts";
+import { QueryError } from "../rows/result-reader.ts";
+
+const PRIMARY_KEY_FLAG = 0x02;
+/** There is no such schema, or table. */
+const MISSING_ERRORS = [1049, 1146];
+/** The account may not use the schema or the table, or the server lacks the command. Table maps must then tell. */
+const UNSEEN_ERRORS = [1044, 1142, 1047];
+
+export interface ListedColumn {
+  readonly name: string;
+  readonly isInKey: boolean;
+}
+
+/** The tables in which exclusions name a column exactly, as far as the account may see them. */
+export interface ColumnReading {
+  readonly tables: readonly {
+    readonly exclusion: Exclusion;
+    readonly table: TableName;
+    /** Absent if there is no such table. */
+    readonly columns: readonly ListedColumn[] | undefined;
+  }[];
+  /** It reflects nothing past this. */
+  readonly executed: GtidSet;
+}
+
+/** Every column of a table, also where the account's grant is on some of them only, and SQL lists just those. */
+export async function listColumns(session: RawSession, table: TableName): Promise<ListedColumn[]> {
+  const fields = await session.listFields(table);
+  return fields.map(({ name, flags }) => ({ name, isInKey: (flags & PRIMARY_KEY_FLAG) !== 0 }));
+}
+
+export async function readNamedColumns(source: SourceAddress, excluded: ExcludedColumns): Promise<ColumnReading> {
+  const tables: ColumnReading["tables"][number][] = [];
+  const exact = excluded.all.filter(({ isExact }) => isExact);
+  if (exact.length === 0) return { tables, executed: new GtidSet() };
+  const session = await RawSession.open(source);
+  try {
+    for (const exclusion of exact) {
+      const table = exactColumn(exclusion)!;
+      try {
+        tables.push({ exclusion, table, columns: await listColumns(session, table) });
+      } catch (error) {
+        if (!(error instanceof QueryError)) throw error;
+        if (MISSING_ERRORS.includes(error.errno)) tables.push({ exclusion, table, columns: undefined });
+        else if (!UNSEEN_ERRORS.includes(error.errno)) throw judgeFailure(error);
+      }
+    }
+    const [row] = await session.query("SELECT @@global.gtid_executed AS executed");
+    return { tables, executed: GtidSet.parse(String(row!.executed)) };
+  } finally {
+    session.close();
+  }
+}
