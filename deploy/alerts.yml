@@ -49,6 +49,33 @@ groups:
         annotations:
           summary: "Consumer {{ $labels.consumer }} loses its place once the log grows by {{ $value | humanizePercentage }} of its limit."
 
+      - alert: TailraceConsumerFailing
+        expr: tailrace_consumer_failing == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Consumer {{ $labels.consumer }} keeps failing. Run `tailrace consumers` for the cause."
+
+      - alert: TailraceConsumerLagging
+        expr: tailrace_consumer_lag_seconds > 900
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Consumer {{ $labels.consumer }} has left a change waiting for {{ $value | humanizeDuration }}."
+
+      - alert: TailraceConsumerDeadLetters
+        expr: tailrace_consumer_dead_letters > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "Consumer {{ $labels.consumer }} has set {{ $value }} transactions aside. Run `tailrace consumers dead-letters {{ $labels.consumer }}`."
+
+      - alert: TailracePublisherNotConnected
+        expr: tailrace_publisher_state{state="connecting"} == 1
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach its NATS stream. Run `tailrace status` for the cause."
+
       - alert: TailracePublisherStuck
         expr: tailrace_publisher_state{state="stuck"} == 1
         for: 1m

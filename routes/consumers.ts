@@ -68,7 +68,7 @@ export const consumerRoutes: FastifyPluginAsyncZod<{ core: Core }> = async (app,
   app.get(
     "/v1/consumers/:name",
     { schema: { tags, summary: "One consumer, with its filter", params, response } },
-    async (request) => describe(await consumers.get(request.params.name)),
+    async ({ params: { name } }) => describe(await consumers.get(name)),
   );
 
   app.put(

@@ -1,6 +1,6 @@
 import type { AcceptedGap } from "../model/gap.ts";
 import { formatBytes, formatCount, formatDuration } from "../model/quantities.ts";
-import type { ConsumerStatus, HaltRecord, PublisherStatus, Status } from "../model/status.ts";
+import type { ConsumerStatus, DeadLetterStatus, HaltRecord, PublisherStatus, Status } from "../model/status.ts";
 import { displayName } from "../model/table-name.ts";
 
 type Line = readonly [label: string, text: string];
@@ -51,7 +51,7 @@ export function describeStatus(status: Status): string {
     ["Budgets", `${retries.used} of ${retries.max} retries, ${cycles.used} of ${cycles.max} reconnects used`],
     ["Subscribers", `${subscribers.total} (${subscribers.ws} ws, ${subscribers.sse} sse, ${subscribers.poll} poll)`],
     ...(status.publisher ? [describePublisher(status.publisher)] : []),
-    ...status.consumers.map(describeConsumer),
+    ...status.consumers.map((consumer): Line => ["Consumer", `${consumer.name}: ${describeConsumer(consumer)}`]),
     ...status.gaps.map(describeGap),
   ]);
 }
@@ -66,7 +66,28 @@ function describePublisher({ stream, state, problem, lagBytes }: PublisherStatus
   return ["Publisher", `${stream}: ${state}, ${lag}${problem ? `. ${problem}` : ""}`];
 }
 
-function describeConsumer({ name, lagBytes, lagMs, lastError }: ConsumerStatus): Line {
-  const lag = lagBytes === 0 ? "up to date" : `${formatBytes(lagBytes)} and ${formatDuration(lagMs)} behind`;
-  return ["Consumer", `${name}: ${lag}${lastError ? `; at ${lastError.at}: ${lastError.message}` : ""}`];
+/** A handler's error, like a table's name, may hold anything, and must not move the cursor or begin a line. */
+const oneLine = (text: string): string => text.replaceAll(/\p{Cc}+/gu, " ");
+
+function describeConsumer({ lagBytes, lagMs, webhook, deadLetters, lastError }: ConsumerStatus): string {
+  const { attempts, checkpoint, since, message } = lastError ?? {};
+  const tried = attempts ? `, ${formatCount(attempts)} attempt${attempts === 1 ? "" : "s"} at ${checkpoint}` : "";
+  return [
+    lagBytes === 0 ? "up to date" : `${formatBytes(lagBytes)} and ${formatDuration(lagMs)} behind`,
+    webhook && `posts to ${webhook}`,
+    deadLetters > 0 && `${deadLetters} dead letter${deadLetters === 1 ? "" : "s"}`,
+    message && `failing since ${since}${tried}: ${oneLine(message)}`,
+  ]
+    .filter(Boolean)
+    .join("; ");
+}
+
+export const describeConsumers = (consumers: readonly ConsumerStatus[]): string =>
+  aligned(consumers.map((consumer) => [consumer.name, describeConsumer(consumer)]));
+
+export function describeDeadLetter({ id, at, error, retrying, messages }: DeadLetterStatus): string {
+  const changes = messages.flatMap((message) => ("changes" in message ? message.changes : []));
+  const tables = [...new Set(changes.map(({ schema, table }) => `${schema}.${table}`))].join(", ");
+  const what = `${formatCount(changes.length)} change${changes.length === 1 ? "" : "s"} to ${tables}`;
+  return oneLine(`${id}  ${at}  ${what}${retrying ? ", being retried" : ""}: ${error}`);
 }

@@ -2,6 +2,7 @@ import { Command } from "commander";
 import type { z } from "zod";
 import { VERSION } from "../model/package.ts";
 import { configSchema } from "../server/config/schema.ts";
+import { consumerOptions } from "./consumer-options.ts";
 import { Exit } from "./exit-codes.ts";
 import { demoOptions, resumeOptions, statusOptions, tailOptions, tokenOptions } from "./options.ts";
 import { gatherSettings, readEnvironment, refuseEmpty, settingFlags } from "./settings.ts";
@@ -11,6 +12,8 @@ import { refuseBadUsage, refuseFlagsAsValues } from "./usage.ts";
 interface CommandSpec {
   readonly summary: string;
   readonly options: z.ZodObject;
+  /** What its help calls the words that follow it, if it takes any. */
+  readonly words?: string;
   /** The flags that its help lists. By default all. */
   readonly listed?: RegExp;
   /** Settings that are refused when given empty, as by an unset shell variable, since unset allows more. */
@@ -18,7 +21,7 @@ interface CommandSpec {
   readonly examples: readonly string[];
   readonly notes: string;
   /** Loads the command's code, which no other command has to wait for. */
-  readonly load: () => Promise<{ run(settings: Given): Promise<number> }>;
+  readonly load: () => Promise<{ run(settings: Given, words: readonly string[]): Promise<number> }>;
 }
 
 const REMOTE_EXITS = `Exit: ${Exit.OK} streaming, ${Exit.NOT_READY} starting, reconnecting or stalled, ${Exit.HALTED} halted, ${Exit.UNREACHABLE} unreachable, ${Exit.REFUSED} refused.`;
@@ -73,8 +76,28 @@ Exit: ${Exit.OK} ready (warnings aside), ${Exit.NOT_READY} something must be fix
     notes: `A gateway that has credentials wants its admin token.\n${REMOTE_EXITS}`,
     load: () => import("./resume.ts"),
   },
+  consumers: {
+    summary: "List, create, seek and delete named consumers, and see to their dead letters.",
+    options: consumerOptions,
+    words: "[action...]",
+    limiting: ["tables", "where", "columns", "webhook", "webhookSecret"],
+    examples: ["", "create billing --tables shop.orders --max-attempts 5", "dead-letters billing", "retry billing 1"],
+    notes: `Actions:
+  list                 The default
+  create NAME          With the settings that the flags give
+  update NAME          Replaces all its settings, and keeps its position
+  seek NAME FROM       To now, earliest, snapshot, or a checkpoint
+  delete NAME
+  dead-letters NAME    With --json, their messages too
+  retry NAME ID        Delivers a dead letter again
+  discard NAME ID
+
+All but list and dead-letters want the admin token, if the gateway has credentials.
+Exit: ${Exit.OK} done, ${Exit.UNREACHABLE} unreachable, ${Exit.REFUSED} refused.`,
+    load: () => import("./consumers.ts"),
+  },
   token: {
-    summary: "Mint a token for some tables, columns and rows.",
+    summary: "Mint a token for some tables, columns and rows, or for a named consumer.",
     options: tokenOptions,
     limiting: ["where", "columns"],
     examples: [`--tables shop.orders --where '{"tenant":7}' --expires-in 15m`],
@@ -92,13 +115,15 @@ export const program = new Command("tailrace")
     readEnvironment();
   });
 
-for (const [name, { summary, options, listed, limiting, examples, notes, load }] of Object.entries(COMMANDS)) {
+for (const [name, { summary, options, words, listed, limiting, examples, notes, load }] of Object.entries(COMMANDS)) {
   const command = program.command(name).description(summary);
+  if (words) command.argument(words);
   for (const flag of settingFlags(options)) command.addOption(flag.hideHelp(listed?.test(flag.flags) === false));
   const usage = examples.map((example) => `  tailrace ${name} ${example}`.trimEnd()).join("\n");
-  command.addHelpText("after", `\nFor example:\n${usage}\n\n${notes}`).action(async (flags: Given) => {
+  command.addHelpText("after", `\nFor example:\n${usage}\n\n${notes}`).action(async () => {
+    const flags: Given = command.opts();
     refuseEmpty(flags, limiting);
-    process.exitCode = await (await load()).run(gatherSettings(options, flags));
+    process.exitCode = await (await load()).run(gatherSettings(options, flags), command.args);
   });
 }
 refuseBadUsage(program);

@@ -30,17 +30,20 @@ export class RemoteGateway {
   }
 
   async state(): Promise<Status & { halt?: HaltRecord }> {
-    const status = await this.#request("/v1/status", statusSchema.loose());
-    return { ...status, halt: status.state === "halted" ? await this.#request("/halt", haltSchema) : undefined };
+    const { body: status } = await this.call("GET", "/v1/status", statusSchema.loose());
+    return {
+      ...status,
+      halt: status.state === "halted" ? (await this.call("GET", "/halt", haltSchema)).body : undefined,
+    };
   }
 
   /** Says whether there was a halt to clear. */
   async resume(how: ResumeRequest): Promise<boolean> {
-    const init = { method: "POST", body: JSON.stringify(how) };
-    return (await this.#request("/halt/resume", z.object({ resumed: z.boolean() }), init)).resumed;
+    return (await this.call("POST", "/halt/resume", z.object({ resumed: z.boolean() }), how)).body.resumed;
   }
 
-  async #request<T>(path: string, schema: z.ZodType<T>, init: RequestInit = {}): Promise<T> {
+  async call<T>(method: string, path: string, schema: z.ZodType<T>, json?: object): Promise<{ body: T; text: string }> {
+    const init = { method, body: json && JSON.stringify(json) };
     const headers = this.#token === undefined ? undefined : { authorization: `Bearer ${this.#token}` };
     const response = await fetch(this.#url + path, { ...init, headers, signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(
       (error: Error) => {
@@ -49,16 +52,22 @@ export class RemoteGateway {
         throw this.#unreachable(`Nothing answers (${code})`);
       },
     );
+    const text = await response
+      .clone()
+      .text()
+      .catch(() => "");
     const body: unknown = await response.json().catch(() => undefined);
     const answer = schema.safeParse(body);
-    if (response.ok && answer.success) return answer.data;
+    if (response.ok && answer.success) return { body: answer.data, text };
     const { data: refusal } = errorSchema.safeParse(body);
     if (refusal?.code === "halt_changed") throw new CommandError(refusal.code, refusal.message, Exit.HALTED);
-    if (refusal === undefined || ![401, 403].includes(response.status)) {
+    // A gateway answers so when --url has a path that leads past its routes.
+    if (refusal === undefined || (response.status === 404 && !path.startsWith("/v1/consumers/"))) {
       throw this.#unreachable(`No gateway answers (HTTP ${response.status})`);
     }
-    const message = headers ? refusal.message : "The gateway needs a token: give --token or --admin-token.";
-    throw new CommandError(refusal.code, message, Exit.REFUSED);
+    const lacksToken = !headers && [401, 403].includes(response.status);
+    const message = lacksToken ? "The gateway needs a token: give --token or --admin-token." : refusal.message;
+    throw new CommandError(refusal.code, message, refusal.retryable ? Exit.UNREACHABLE : Exit.REFUSED);
   }
 
   #unreachable(problem: string): CommandError {

@@ -7,6 +7,7 @@ import type { Span } from "../log/span.ts";
 import { Walker } from "../log/walker.ts";
 import { ByteWriter } from "../model/bytes/byte-writer.ts";
 import { decodeCheckpoint } from "../model/checkpoint.ts";
+import type { AcceptedGap } from "../model/gap.ts";
 import { GtidSet } from "../model/gtid/gtid-set.ts";
 import { lineOf } from "./format.ts";
 import { Repetition } from "./repetition.ts";
@@ -67,6 +68,13 @@ export class LogTail {
   /** Says where it is, with nothing new. */
   position(): Lines {
     return this.#position(this.#log.segmentAt(this.address).opening);
+  }
+
+  /** Says that the stream goes on from here, across a gap that the log itself does not have. */
+  positionAfter(gap: AcceptedGap, isAnotherHistory: boolean): Lines {
+    const { opening } = this.#log.segmentAt(this.address);
+    const historyChanged = isAnotherHistory || opening.historyChanged;
+    return { ...this.#position({ ...opening, historyChanged }, gap), endsEpoch: true };
   }
 
   /**

@@ -74,7 +74,8 @@ export class ConsumerSet {
   async find(name: string): Promise<Consumer | undefined> {
     const known = this.#consumers.get(name);
     try {
-      const stored = known ? void (await known.stored.refresh()) : await this.#context.store.load(name);
+      await known?.stored.refresh();
+      const stored = known ? undefined : await this.#context.store.load(name);
       this.#damaged.delete(name);
       const consumer = stored ? this.#add(name, stored) : known;
       await consumer?.position.update();

@@ -97,7 +97,10 @@ export class Consumer {
   /** The page that follows `start`. Gives nothing if a transaction had to be set aside first, which changes the record. */
   async nextPage(start: ConsumerRecord, limits: PageLimits, stop: AbortSignal): Promise<ConsumerPage | undefined> {
     try {
-      if (isDueToBeSetAside(start)) return void (await this.deadLetters.setAside(start));
+      if (isDueToBeSetAside(start)) {
+        await this.deadLetters.setAside(start);
+        return undefined;
+      }
       const retried = await this.deadLetters.retryPage(start, limits);
       if (retried) return retried;
       const stopped = stoppage(start);

@@ -94,5 +94,6 @@ export const statusSchema = z.object({
 
 export type HaltRecord = z.infer<typeof haltRecordSchema>;
 export type ConsumerStatus = z.infer<typeof consumerStatusSchema>;
+export type DeadLetterStatus = z.infer<typeof deadLettersSchema>["deadLetters"][number];
 export type PublisherStatus = z.infer<typeof publisherStatusSchema>;
 export type Status = z.infer<typeof statusSchema>;

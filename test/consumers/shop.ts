@@ -16,6 +16,10 @@ export function consumerOn(gateway: Gateway, name: string) {
     remove: () => gateway.request("DELETE", path),
     seek: (from) => gateway.request("POST", `${path}/seek`, { body: { from } }),
     ack: ({ checkpoint, lease }) => gateway.request("POST", `${path}/ack`, { body: { checkpoint, lease } }),
+    nack: ({ lease }, error?) => gateway.request("POST", `${path}/nack`, { body: { lease, error } }),
+    letters: (query = "") => gateway.get(`${path}/dead-letters${query}`),
+    retry: (id) => gateway.request("POST", `${path}/dead-letters/${id}/retry`),
+    discard: (id) => gateway.request("DELETE", `${path}/dead-letters/${id}`),
     pull: (parameters = {}) => gateway.page({ consumer: name, ...parameters }),
     page: async (parameters = {}) => (await gateway.page({ consumer: name, ...parameters })).body,
   };
@@ -35,7 +39,7 @@ export function useShop(flags = {}) {
       return ids;
     },
     now: async (): Promise<string> => (await shop.gateway.caughtUp(shop.mysql)).checkpoint,
-    async newConsumer(settings = {}, gateway = shop.gateway) {
+    newConsumer: async (settings = {}, gateway = shop.gateway) => {
       await gateway.caughtUp(shop.mysql);
       const consumer = consumerOn(gateway, `consumer-${++consumers}`);
       expect(await consumer.put(settings)).toMatchObject({ status: 200 });

@@ -1,51 +1,16 @@
 import { execFileSync } from "node:child_process";
-import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
-import type { ServerResponse } from "node:http";
 import { createServer } from "node:https";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
-import { Webhook } from "standardwebhooks";
 import { expect, onTestFinished, test } from "vitest";
 import { freePort } from "../../src/cli/demo/throwaway-mysql.ts";
 import { until } from "../support/gateway.ts";
-import { serve } from "./endpoint.ts";
+import { failing, newSecret, ok, startHook } from "./hook.ts";
 import { idsOf, useShop } from "./shop.ts";
 
 const shop = useShop();
 
-const newSecret = () => `whsec_${randomBytes(32).toString("base64")}`;
-const ok = (response: ServerResponse) => response.end();
-const failing = (response: ServerResponse) => response.writeHead(503).end();
-
-/** A consumer, and the endpoint that it posts to. */
-async function hook(answer: (response: ServerResponse) => unknown = ok, { webhook = {}, ...filter }: any = {}) {
-  const endpoint = { answer, secret: newSecret(), posts: [] as any[] };
-  const origin = await serve(async (request, response) => {
-    const [body, { headers, url }] = [await text(request).catch(() => ""), request];
-    if (!request.complete) return;
-    const page = new Webhook(endpoint.secret).verify(body, headers as any);
-    endpoint.posts.push({ id: headers["webhook-id"], body, page, url });
-    endpoint.answer(response);
-  });
-  const settings = (changed = {}) => ({
-    tables: "shop.orders",
-    ...filter,
-    webhook: { url: `${origin}/hook?key=in-the-url`, secret: endpoint.secret, ...webhook, ...changed },
-  });
-  const consumer = await shop.newConsumer(settings());
-  onTestFinished(() => consumer.remove().then(() => {}));
-  const messages = () => [...new Map(endpoint.posts.map(({ id, page }) => [id, page.messages])).values()].flat();
-  return Object.assign(endpoint, {
-    origin,
-    consumer,
-    settings,
-    messages,
-    ids: () => idsOf(messages()),
-    error: async () => (await consumer.get()).lastError?.message,
-    settled: () => until(async () => (await consumer.get()).lagBytes === 0),
-  });
-}
+const hook = (answer?, settings?) => startHook(shop.newConsumer, answer, settings);
 
 test("pages arrive signed, in order, one at a time, within maxBytes, and never empty", async () => {
   let [open, mostOpen] = [0, 0];
@@ -146,6 +111,54 @@ test("a filter that widens under a waiting page skips nothing", async () => {
   endpoint.answer = ok;
   await endpoint.settled();
   expect(idsOf(endpoint.posts.at(-1).page.messages)).toEqual(ids);
+});
+
+test("Retry-After is waited out, also across a restart, and a PUT ends the wait", async () => {
+  const times: number[] = [];
+  const endpoint = await hook((response) => {
+    const retryAfter = times.push(Date.now()) === 1 ? "1" : new Date(Date.now() + 3_600_000).toUTCString();
+    response.writeHead(429, { "retry-after": retryAfter }).end();
+  });
+  await shop.write(1);
+  await until(async () => (await endpoint.consumer.get()).lastError?.attempts === 2);
+  expect(times[1] - times[0]).toBeGreaterThanOrEqual(1000);
+  await shop.crash();
+  await shop.gateway.streaming();
+  expect(times).toHaveLength(2);
+  endpoint.answer = ok;
+  await endpoint.consumer.put(endpoint.settings());
+  await endpoint.settled();
+});
+
+test("after a 410 nothing is posted or skipped until a PUT", async () => {
+  const endpoint = await hook((response) => response.writeHead(410).end(), { maxAttempts: 1 });
+  const ids = await shop.write(1);
+  await expect.poll(endpoint.error).toContain("answered 410");
+  ids.push(...(await shop.write(1)));
+  await shop.crash();
+  await shop.gateway.streaming();
+  expect(endpoint.posts).toHaveLength(1);
+  endpoint.answer = ok;
+  await endpoint.consumer.put(endpoint.settings());
+  await expect.poll(endpoint.ids).toEqual(ids);
+});
+
+test("headers, and a login with a %, are sent and never shown", async () => {
+  const endpoint = await hook();
+  const headers = { "X-Api-Key": " s3cret-key\n", "User-Agent": "mine" };
+  const url = endpoint.origin.replace("//", "//me:100%s3cret%40@");
+  const shown = await endpoint.consumer.put(endpoint.settings({ url, headers }));
+  await shop.write(1);
+  await endpoint.settled();
+  const authorization = `Basic ${btoa("me:100%s3cret@")}`;
+  expect(endpoint.headers).toMatchObject({ "x-api-key": "s3cret-key", "user-agent": "mine", authorization });
+
+  const wrong = [{ "Webhook-Id": "1" }, { "a: s3cret": "" }, { a: "s3cret\r\nb: c" }, { a: "1", A: "2" }, ["s3cret"]];
+  const refused = await Promise.all(wrong.map((given) => endpoint.consumer.put(endpoint.settings({ headers: given }))));
+  for (const { body } of refused) expect(body.message).toMatch(/^webhook\.headers/);
+  expect(JSON.stringify([shown, refused, await shop.gateway.get("/v1/status")]) + shop.gateway.output).not.toContain(
+    "s3cret",
+  );
 });
 
 test("without its webhook, a consumer is pulled from where delivery stopped", async () => {

@@ -26,6 +26,14 @@ tests:
       - { series: 'tailrace_publisher_state{instance="well", state="publishing"}', values: 1x10 }
       - { series: 'tailrace_publisher_state{instance="well", state="stuck"}', values: 0x10 }
       - { series: 'tailrace_publisher_state{instance="locked-out", state="stuck"}', values: 1x10 }
+      - { series: 'tailrace_publisher_state{instance="well", state="connecting"}', values: 0 1 1 0x7 }
+      - { series: 'tailrace_publisher_state{instance="cut-off", state="connecting"}', values: 1x10 }
+      - { series: 'tailrace_consumer_failing{instance="well", consumer="search"}', values: 0 1 1 0x7 }
+      - { series: 'tailrace_consumer_failing{instance="well", consumer="billing"}', values: 1x10 }
+      - { series: 'tailrace_consumer_lag_seconds{instance="well", consumer="search"}', values: 60x10 }
+      - { series: 'tailrace_consumer_lag_seconds{instance="well", consumer="mailer"}', values: 1000x10 }
+      - { series: 'tailrace_consumer_dead_letters{instance="well", consumer="search"}', values: 0x10 }
+      - { series: 'tailrace_consumer_dead_letters{instance="well", consumer="audit"}', values: 2x10 }
     promql_expr_test:
       - expr: sum by (alertname, instance, consumer) (ALERTS{alertstate="firing"})
         eval_time: 8m
@@ -37,4 +45,8 @@ tests:
           - { labels: '{alertname="TailraceLagging", instance="slow"}', value: 1 }
           - { labels: '{alertname="TailraceReconnectsRunningOut", instance="slow"}', value: 1 }
           - { labels: '{alertname="TailraceConsumerNearExpiry", instance="well", consumer="mailer"}', value: 1 }
+          - { labels: '{alertname="TailraceConsumerFailing", instance="well", consumer="billing"}', value: 1 }
+          - { labels: '{alertname="TailraceConsumerLagging", instance="well", consumer="mailer"}', value: 1 }
+          - { labels: '{alertname="TailraceConsumerDeadLetters", instance="well", consumer="audit"}', value: 1 }
+          - { labels: '{alertname="TailracePublisherNotConnected", instance="cut-off"}', value: 1 }
           - { labels: '{alertname="TailracePublisherStuck", instance="locked-out"}', value: 1 }

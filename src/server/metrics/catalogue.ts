@@ -86,6 +86,14 @@ export const METRICS: Record<string, Metric> = {
   tailrace_consumer_failing: perConsumer("1 while it has a delivery error.", ({ lastError }) =>
     Number(lastError !== null),
   ),
+  tailrace_consumer_failed_attempts: perConsumer(
+    "How often the page that it is stuck on has failed.",
+    ({ lastError }) => lastError?.attempts ?? 0,
+  ),
+  tailrace_consumer_dead_letters: perConsumer(
+    "How many transactions it has set aside.",
+    ({ deadLetters }) => deadLetters,
+  ),
   tailrace_publisher_state: {
     help: "1 for the publisher's present state, 0 for the others. Only with `--publish-url`.",
     label: "state",
