@@ -105,7 +105,7 @@ function replicaUpdates({ variables, replication }: ServerFacts): Unmet | undefi
 function filters({ replication }: ServerFacts, capture: Capture): Unmet | undefined {
   const { onlySchemas = [], ignoredSchemas = [] } = replication ?? {};
   const isLogged = (pattern: string): boolean =>
-    onlySchemas.some((schema) => covers(tableNamed(schema, null), parseTablePattern(pattern)));
+    onlySchemas.some((schema) => covers(tableNamed(capture.spell(schema), null), parseTablePattern(pattern)));
   const reason = "binlog_filtered";
   if (onlySchemas.length > 0) {
     if (capture.spec.include.every(isLogged)) return undefined;
