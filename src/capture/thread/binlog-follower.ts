@@ -206,10 +206,12 @@ export class BinlogFollower {
   }
 
   #onFile(event: BinlogEvent): Promise<void> | undefined {
-    const { version, createdAt, isFirstOfRun } = readFileStart(event);
+    const { version, createdAt } = readFileStart(event);
     this.#file = { name: this.#nextFileName, createdAt };
     this.#fileVersion = version;
-    if (isFirstOfRun) this.#assembler.onServerStart(createdAt);
+    // The server's start is known to within a second.
+    const { startedAt } = this.#options.history.activity;
+    if (createdAt >= startedAt - 1) this.#assembler.onServerStart(startedAt);
     this.#assertBetweenTransactions();
     this.#skipping = false;
     if (++this.#files === 1) {

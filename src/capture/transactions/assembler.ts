@@ -125,7 +125,7 @@ export class Assembler {
     this.#sink.recordState({ prepared, temporaryTables, exclusions: exclusions.state });
   }
 
-  /** Call at the first file that a server wrote after it started. */
+  /** Call at each file that the server has begun since it last started. */
   onServerStart(time: number): void {
     this.#temporaryTables.onServerStart(time);
   }
