@@ -100,7 +100,7 @@ test("a gap names every table of its transaction, even after a restart and a pur
       at: expect.toSatisfy((at) => at > halt.at),
       reason: "binlog_row_image_not_full",
       gtids: halt.details.gtid,
-      tables: ["orders", "a", "b"].map((table) => ({ schema: "shop", table })),
+      tables: ["a", "b", "orders"].map((table) => ({ schema: "shop", table })),
       tablesComplete: true,
     },
   ]);

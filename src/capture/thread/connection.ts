@@ -23,8 +23,7 @@ import type { Assignment, Report } from "./protocol.ts";
 import { TableGap, resumeOptions } from "./resume-options.ts";
 import type { ResumeOptions } from "./resume-options.ts";
 import { readSettledHistory } from "./settled-history.ts";
-import { readSkippedTables } from "./skipped-tables.ts";
-import type { SourceTraits } from "./skipped-tables.ts";
+import { SkippedTables } from "./skipped-tables.ts";
 import { startingPoint } from "./starting-point.ts";
 
 /** However short the stream timeout, a login or a query gets this long. */
@@ -39,7 +38,7 @@ export class Connection {
   readonly #side: SideSession;
   readonly #send: (report: Report) => void;
   readonly #report: (report: Report) => void;
-  #reading: { history: History; gtidSet: GtidSet; traits: SourceTraits; follower?: BinlogFollower } | undefined;
+  #reading: { history: History; gtidSet: GtidSet; skipped: SkippedTables; follower?: BinlogFollower } | undefined;
   #ended = false;
 
   constructor(assignment: Assignment, report: (report: Report) => void) {
@@ -71,7 +70,8 @@ export class Connection {
     const history = await readHistory(session);
     const start = startingPoint(position, history);
     const traits = { capture, serverVersion: facts.version, lowerCaseTableNames: foldsNames };
-    this.#reading = { history, traits, gtidSet: start.gtidSet };
+    const skipped = new SkippedTables(traits);
+    this.#reading = { history, skipped, gtidSet: start.gtidSet };
     await assertSameHistory(session, history, start.gtidSet);
     assertNothingPurged(history, start.gtidSet);
 
@@ -87,7 +87,7 @@ export class Connection {
       window: new WriteWindow(window),
       report: (report) => this.#report(report.type === "verified" ? { ...report, foldsNames } : report),
     });
-    this.#reading = { history, traits, gtidSet: follower.writer.gtidSet, follower };
+    this.#reading = { history, skipped, gtidSet: follower.writer.gtidSet, follower };
     // No rotation can be passed without the second connection, so its lack should show now and not at the first one.
     if (!(await follower.sampler.sample())) throw historyChanged();
     follower.exclusions.seeSource(await readNamedColumns(source, follower.exclusions.excluded));
@@ -97,16 +97,19 @@ export class Connection {
     await follower.tableWatch.start();
     const have = start.anchor ? start.gtidSet.minus(GtidSet.of(start.anchor.gtid)) : start.gtidSet;
     const socket = await startDump(session, serverId, liveness.heartbeatPeriodMs, have);
-    return Promise.race([this.#stream(socket, follower), keepSampling(follower), watchTables(follower)]).finally(() =>
-      session.close(),
-    );
+    return Promise.race([
+      this.#stream(socket, follower, skipped),
+      keepSampling(follower),
+      watchTables(follower),
+    ]).finally(() => session.close());
   }
 
-  async #stream(socket: Socket, follower: BinlogFollower): Promise<never> {
+  async #stream(socket: Socket, follower: BinlogFollower, skipped: SkippedTables): Promise<never> {
     const { liveness, spillPath } = this.#assignment;
     const silence = new Interruption(`MySQL sent nothing for ${liveness.streamTimeoutMs} ms.`, { stalled: true });
     const watchdog = new Watchdog(liveness.streamTimeoutMs, () => socket.destroy(silence));
     const reader = new EventReader(spillPath);
+    const chunks = chunksOf(socket);
     let established = false;
     let pending: NodeJS.Timeout | undefined;
     const flushPending = (): void => {
@@ -118,14 +121,20 @@ export class Connection {
       }
     };
     try {
-      for await (const chunk of chunksOf(socket)) {
+      for await (const chunk of chunks) {
         watchdog.feed();
         reader.push(chunk);
         for (let event = reader.next(); event !== undefined; event = reader.next()) {
           if (!established) this.#report({ type: "established" });
           established = true;
-          const pause = follower.accept(event);
-          if (pause !== undefined) await watchdog.excuse(pause);
+          try {
+            const pause = follower.accept(event);
+            skipped.see(event);
+            if (pause !== undefined) await watchdog.excuse(pause);
+          } catch (error) {
+            if (error instanceof Halt && follower.writer.open) await skipped.readOn(event, reader, chunks);
+            throw error;
+          }
         }
         if (chunk.length < BUSY_CHUNK_BYTES) follower.flush();
         else pending ??= setTimeout(flushPending, BUSY_FLUSH_MS);
@@ -170,7 +179,7 @@ export class Connection {
 
   async #resumeOptions(halt: Halt, open: Commit | undefined): Promise<ResumeOptions | undefined> {
     if (this.#reading === undefined) return undefined;
-    const { history, traits } = this.#reading;
+    const { history, skipped } = this.#reading;
     const gtidSet = this.#reading.gtidSet.clone();
     const options = resumeOptions(halt, history, gtidSet, open);
     if (options === undefined) return undefined;
@@ -179,7 +188,7 @@ export class Connection {
       return resumeOptions(halt, await readSettledHistory(this.#side).catch(() => history), gtidSet, open);
     }
     if (open === undefined || nearest.loss.gtids !== formatGtid(open.gtid)) return options;
-    const tables = await readSkippedTables(this.#assignment, this.#side, traits, gtidSet, open.gtid);
+    const tables = await skipped.describe((sql) => this.#side.query(sql));
     return { present, nearest: { ...nearest, loss: { ...nearest.loss, ...tables } } };
   }
 }

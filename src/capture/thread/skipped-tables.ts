@@ -1,154 +1,157 @@
-import type { Capture } from "../../model/capture.ts";
+import { ByteReader } from "../../model/bytes/byte-reader.ts";
 import type { Loss } from "../../model/gap.ts";
-import { formatGtid } from "../../model/gtid/gtid-set.ts";
-import type { Gtid, GtidSet } from "../../model/gtid/gtid-set.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import { Catalogue } from "../../mysql/catalogue/catalogue.ts";
-import { Session } from "../../mysql/session.ts";
-import type { SideSession } from "../../mysql/side-session.ts";
+import type { SourceQuery } from "../../mysql/source-query.ts";
 import { parseStatement } from "../../mysql/sql/statement.ts";
-import { startDump } from "../dump/dump.ts";
-import { EventReader } from "../dump/event-reader.ts";
-import { EventType } from "../events/event.ts";
+import type { EventReader } from "../dump/event-reader.ts";
+import { EventType, HEADER } from "../events/event.ts";
 import type { BinlogEvent } from "../events/event.ts";
-import { readGtidEvent } from "../events/gtid-event.ts";
 import { payloadEvents } from "../events/payload.ts";
-import { readQuery } from "../events/query-event.ts";
+import { isBegin, readQuery } from "../events/query-event.ts";
 import { statementText } from "../events/statement-text.ts";
-import { TableMaps } from "../events/table-map.ts";
+import { FLAGS_SIZE, TABLE_ID_SIZE } from "../events/table-map.ts";
 import type { AssemblerOptions } from "../transactions/assembler.ts";
-import type { Assignment } from "./protocol.ts";
 
-/** A halt is not kept waiting longer than this for the names. */
+/** A halt is not kept waiting longer than this for the rest of its transaction. */
 const PATIENCE_MS = 5000;
-/** A dump under this server id evicts nobody, and ends where the binary log does. */
-const NO_SERVER_ID = 0;
+const MAX_KNOWN_IDS = 4096;
+/** A statement of these kinds is followed by more of its transaction. */
+const WITHIN_TRANSACTION = new Set(["begin", "write", "savepoint", "rollback_to"]);
 
-export type SourceTraits = Pick<AssemblerOptions, "capture" | "serverVersion" | "lowerCaseTableNames">;
+type Context = Pick<AssemblerOptions, "capture" | "serverVersion" | "lowerCaseTableNames">;
 
 /**
- * Names the captured tables that the first transaction after `ours` wrote. The stream stopped somewhere within it, and
- * it may be purged before anyone accepts the gap, so it is read once more at the halt, for nothing but names.
+ * Names the tables of the transaction that the feed halts in. The stream stops at the first that it cannot deliver, and
+ * the transaction may be purged before anyone accepts the gap, so the rest of it is read at once, for nothing but names.
  */
-export async function readSkippedTables(
-  { source, spillPath, liveness }: Assignment,
-  side: SideSession,
-  traits: SourceTraits,
-  ours: GtidSet,
-  gtid: Gtid,
-): Promise<Pick<Loss, "tables" | "tablesComplete">> {
-  const census = new Census(traits, gtid);
-  let session: Session | undefined;
-  try {
-    session = await Session.open(source, PATIENCE_MS);
-    const socket = await startDump(session, NO_SERVER_ID, liveness.heartbeatPeriodMs, ours);
-    setTimeout(() => socket.destroy(), PATIENCE_MS);
-    await census.take(socket, new EventReader(spillPath));
-    return { tables: census.captured(traits.capture), tablesComplete: await census.isComplete(side) };
-  } catch {
-    return { tables: census.captured(traits.capture), tablesComplete: false };
-  } finally {
-    session?.close();
-  }
-}
-
-/** Collects the tables of one transaction, and judges nothing else in it. */
-class Census {
-  readonly #traits: SourceTraits;
-  readonly #gtid: string;
-  readonly #maps = new TableMaps();
-  readonly #tables = new Map<string, TableName>();
-  #phase: "before" | "opened" | "grouped" | "ended" = "before";
-  /** It did something whose reach the events do not show. */
-  #isInDoubt = false;
+export class SkippedTables {
+  readonly #context: Context;
+  /** Every table map passes through here, so a name is decoded only the first time that its id is seen. */
+  readonly #byId = new Map<number, { readonly name: TableName; transaction: number }>();
+  readonly #namedInText: TableName[] = [];
+  #transaction = 0;
+  /** SQL text may reach tables that it does not name, through views, triggers and functions. */
+  #holdsText = false;
   #changesOldRows = false;
+  #isWhole = false;
 
-  constructor(traits: SourceTraits, gtid: Gtid) {
-    this.#traits = traits;
-    this.#gtid = formatGtid(gtid);
+  constructor(context: Context) {
+    this.#context = context;
   }
 
-  async take(socket: AsyncIterable<Buffer>, reader: EventReader): Promise<void> {
-    for await (const chunk of socket) {
-      reader.push(chunk);
-      for (let event = reader.next(); event !== undefined; event = reader.next()) {
-        this.#note(event);
-        if (this.#phase === "ended") return;
-      }
+  /** Call with every event that the assembler has accepted. */
+  see(event: BinlogEvent): void {
+    switch (event.type) {
+      case EventType.GTID:
+      case EventType.TAGGED_GTID:
+        this.#transaction++;
+        this.#holdsText = this.#changesOldRows = false;
+        if (this.#byId.size > MAX_KNOWN_IDS) this.#byId.clear();
+        return;
+      case EventType.FORMAT_DESCRIPTION:
+        // A server that has restarted gives its ids to other tables.
+        return this.#byId.clear();
+      case EventType.TABLE_MAP:
+        return this.#seeMap(event);
+      case EventType.QUERY:
+      case EventType.EXECUTE_LOAD_QUERY:
+        this.#holdsText ||= !isBegin(event);
+        return;
+      case EventType.WRITE_ROWS:
+      case EventType.XID:
+        return;
+      default:
+        this.#changesOldRows = true;
     }
-    this.#isInDoubt = true;
   }
 
-  /** Null if none is known. */
-  captured(capture: Capture): TableName[] | null {
-    const tables = [...this.#tables.values()].filter(({ schema, table }) => capture.has(schema, table));
-    return tables.length > 0 ? tables : null;
+  /** Reads from the event that halted the feed to the end of its transaction, as far as that can be done. */
+  async readOn(halting: BinlogEvent, reader: EventReader, chunks: AsyncIterator<Buffer>): Promise<void> {
+    const deadline = performance.now() + PATIENCE_MS;
+    try {
+      for (let event: BinlogEvent | undefined = halting; performance.now() < deadline; event = reader.next()) {
+        if (event === undefined) {
+          const chunk = await chunks.next();
+          if (chunk.done) return;
+          reader.push(chunk.value);
+        } else if (event !== halting && isPastTransaction(event)) {
+          return;
+        } else if (this.#takeOrEnd(event)) {
+          this.#isWhole = true;
+          return;
+        }
+      }
+    } catch {
+      // The halt stands either way, and the list is left incomplete.
+    }
+  }
+
+  async describe(query: SourceQuery): Promise<Pick<Loss, "tables" | "tablesComplete">> {
+    const { capture } = this.#context;
+    const mapped = [...this.#byId.values()].filter(({ transaction }) => transaction === this.#transaction);
+    const all = [...mapped.map(({ name }) => name), ...this.#namedInText];
+    const captured = new Map(
+      all.filter((name) => capture.has(name.schema, name.table)).map((name) => [tableKey(name), name]),
+    );
+    if (captured.size === 0) return { tables: null, tablesComplete: false };
+    const isPlain = this.#isWhole && !this.#holdsText;
+    const tablesComplete =
+      isPlain && (!this.#changesOldRows || (await this.#haveNoChildren(all, query).catch(() => false)));
+    return { tables: [...captured.keys()].toSorted().map((key) => captured.get(key)!), tablesComplete };
   }
 
   /** A foreign key's rule changes rows that no event shows. */
-  async isComplete(side: SideSession): Promise<boolean> {
-    const { capture } = this.#traits;
-    if (this.#isInDoubt || this.captured(capture) === null) return false;
-    if (!this.#changesOldRows) return true;
-    const catalogue = new Catalogue((sql) => side.query(sql), capture);
+  async #haveNoChildren(tables: readonly TableName[], query: SourceQuery): Promise<boolean> {
+    const catalogue = new Catalogue(query, this.#context.capture);
     await catalogue.refresh(undefined);
-    return (
-      !catalogue.hidesKeys && [...this.#tables.values()].every((table) => catalogue.referringTo(table).length === 0)
-    );
+    return !catalogue.hidesKeys && tables.every((table) => catalogue.referringTo(table).length === 0);
   }
 
-  #note(event: BinlogEvent): void {
-    if (event.type === EventType.GTID || event.type === EventType.TAGGED_GTID) {
-      const isWanted = this.#phase === "before" && formatGtid(readGtidEvent(event).gtid) === this.#gtid;
-      this.#phase = isWanted ? "opened" : "ended";
-      this.#isInDoubt ||= !isWanted;
-    } else if (this.#phase !== "before") {
-      this.#noteContent(event);
-    }
+  #seeMap({ bytes, start, end }: BinlogEvent): void {
+    const body = start + HEADER.LENGTH;
+    const id = bytes.readUIntLE(body, TABLE_ID_SIZE);
+    const known = this.#byId.get(id);
+    if (known !== undefined) return void (known.transaction = this.#transaction);
+    const reader = new ByteReader(bytes, body + TABLE_ID_SIZE + FLAGS_SIZE, end);
+    const readName = (): string => {
+      const name = reader.sized().toString();
+      reader.uint(1);
+      return this.#context.capture.spell(name);
+    };
+    this.#byId.set(id, { name: { schema: readName(), table: readName() }, transaction: this.#transaction });
   }
 
-  #noteContent(event: BinlogEvent): void {
+  /** Says whether the transaction ends with this event. */
+  #takeOrEnd(event: BinlogEvent): boolean {
+    this.see(event);
     switch (event.type) {
       case EventType.TRANSACTION_PAYLOAD:
-        for (const inner of payloadEvents(event)) this.#noteContent(inner);
-        return;
-      case EventType.TABLE_MAP:
-        return this.#add([this.#maps.read(event)]);
+        for (const inner of payloadEvents(event)) this.#takeOrEnd(inner);
+        return true;
       case EventType.QUERY:
       case EventType.EXECUTE_LOAD_QUERY:
-        return this.#noteStatement(event);
-      case EventType.XID:
-        this.#phase = "ended";
-        return;
-      case EventType.UPDATE_ROWS:
-      case EventType.PARTIAL_UPDATE_ROWS:
-      case EventType.DELETE_ROWS:
-        this.#changesOldRows = true;
-        return;
-      case EventType.WRITE_ROWS:
-      case EventType.ROWS_QUERY:
-        return;
+        return this.#takeStatement(event);
       default:
-        this.#isInDoubt = true;
+        return event.type === EventType.XID;
     }
   }
 
-  #noteStatement(event: BinlogEvent): void {
+  #takeStatement(event: BinlogEvent): boolean {
     const query = readQuery(event);
-    const statement = parseStatement(statementText(query), { ...query, ...this.#traits });
-    const { kind } = statement;
-    if (kind === "begin" || kind === "xa_start") this.#phase = "grouped";
-    else if (kind === "commit" || kind === "rollback" || kind === "xa_end" || this.#phase === "opened")
-      this.#phase = "ended";
-    // Text may reach other tables through views, triggers and functions.
-    this.#isInDoubt ||= !["begin", "commit", "savepoint", "rollback_to"].includes(kind);
-    if (kind === "write") this.#add(statement.tables ?? []);
-    if (kind === "definition") this.#add(statement.notices);
-  }
-
-  #add(names: readonly { schema: string; table: string | null }[]): void {
-    for (const { schema, table } of names)
-      if (table !== null) this.#tables.set(tableKey({ schema, table }), { schema, table });
+    const statement = parseStatement(statementText(query), { ...query, ...this.#context });
+    const named =
+      statement.kind === "write" ? statement.tables : statement.kind === "definition" ? statement.notices : [];
+    for (const { schema, table } of named ?? []) if (table !== null) this.#namedInText.push({ schema, table });
+    return !WITHIN_TRANSACTION.has(statement.kind);
   }
 }
+
+const BETWEEN_TRANSACTIONS = new Set<number>([
+  EventType.GTID,
+  EventType.TAGGED_GTID,
+  EventType.ROTATE,
+  EventType.HEARTBEAT,
+]);
+const isPastTransaction = ({ type }: BinlogEvent): boolean => BETWEEN_TRANSACTIONS.has(type);
