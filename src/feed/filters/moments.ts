@@ -25,7 +25,7 @@ export function parseMoment(text: string): string | undefined {
 /** Whether a result of `parseMoment` lies on a day that exists. */
 export function isOnCalendar(moment: string): boolean {
   const date = moment.slice(0, moment.indexOf("T"));
-  return new Date(date).toJSON()?.startsWith(date) === true;
+  return !Number.isNaN(Date.parse(date)) && new Date(date).toISOString().startsWith(date);
 }
 
 /** A time as microseconds since 1970, rounded up. One without a zone is in UTC. */

@@ -32,7 +32,13 @@ export class ChangeList implements ChangeSink {
   }
 }
 
-/** Consecutive rows of a table, as inserts, and where each stands in the table's key. */
+/** One value that says where a row stands in a walk, as the server gave it. */
+export type KeyField = Buffer | null;
+
+/** In place of a field's length. */
+const NULL_LENGTH = 0xffffffff;
+
+/** Consecutive rows of a table, as inserts, and where each stands in the walk. */
 export class Chunk {
   readonly changes: ChangeList;
   /** Whether the table has no more. */
@@ -49,22 +55,25 @@ export class Chunk {
     this.#keyStarts.push(this.#keys.length);
   }
 
-  addKeyField(bytes: Buffer, start: number, end: number): void {
+  addKeyField(bytes: Buffer | null, start: number, end: number): void {
     const keys = this.#keys;
     keys.reserve(4);
-    keys.view.setUint32(keys.length, end - start, true);
+    keys.view.setUint32(keys.length, bytes ? end - start : NULL_LENGTH, true);
     keys.length += 4;
-    keys.copy(bytes, start, end);
+    if (bytes) keys.copy(bytes, start, end);
   }
 
-  keyOf(row: number): Buffer[] {
+  keyOf(row: number): KeyField[] {
     const reader = new ByteReader(
       this.#keys.bytes,
       this.#keyStarts[row],
       this.#keyStarts[row + 1] ?? this.#keys.length,
     );
-    const fields: Buffer[] = [];
-    while (!reader.done) fields.push(reader.bytes.subarray(reader.skip(reader.uint(4)), reader.at));
+    const fields: KeyField[] = [];
+    while (!reader.done) {
+      const length = reader.uint(4);
+      fields.push(length === NULL_LENGTH ? null : reader.bytes.subarray(reader.skip(length), reader.at));
+    }
     return fields;
   }
 }

@@ -15,6 +15,11 @@ const DENIED_ERRORS = new Set([1044, 1142, 1143]);
 const SHORTAGE_ERRORS = [3, 5, 23, 1016, 1021, 1030, 1037, 1041, 1114, 1135, 4082];
 /** A lock was not had, the table was being rebuilt, or the query was stopped. */
 const CONTENTION_ERRORS = [1028, 1205, 1213, 1412, 1684, 3024, 3572];
+/** A literal is no value of its type or its character set. */
+const VALUE_ERRORS = new Set([1064, 1267, 1292, 1300, 1366, 1367, 1525, 1690, 3854, 3988]);
+
+export const refusesValue = (error: unknown): boolean => error instanceof QueryError && VALUE_ERRORS.has(error.errno);
+
 /** What a retry may cure. Any other error would come again. */
 const CURABLE_ERRORS = new Set([...PASSING_ERRORS, ...SHORTAGE_ERRORS, ...CONTENTION_ERRORS]);
 

@@ -1,16 +1,20 @@
 import { escape } from "mysql2";
 import { quoted, sqlName } from "../../mysql/catalogue/table-shape.ts";
-import type { ColumnShape, KeyPart, TableShape } from "../../mysql/catalogue/table-shape.ts";
+import type { ColumnShape, KeyPart } from "../../mysql/catalogue/table-shape.ts";
 import { SORT_BUFFER_BYTES } from "../../mysql/session-settings.ts";
+import type { KeyField } from "./chunk.ts";
+import { ALWAYS, NEVER, allOf, anyOf } from "./filter-sql.ts";
 import { mangled } from "./snapshot-checkpoint.ts";
+import { realBounds } from "./sql-values.ts";
+import type { Walk } from "./walk.ts";
 import { inUtc, zonedBounds } from "./zoned-timestamps.ts";
 
 /** Past this, a list of values outgrows the memory that the server gives to planning a range. */
 const LONGEST_LIST = 4096;
 const LONGEST_BIT_BYTES = 8;
 const MOST_SET_LABELS = 64;
-const FLOAT_ERROR = 2 ** -22;
-const NOTHING = "FALSE";
+/** About the most rows that one query passes over. */
+const MOST_SKIPPED_ROWS = 200_000;
 
 const INTEGER = /^-?\d{1,65}$/;
 const DECIMAL = /^-?\d{1,65}(?:\.\d{1,30})?$/;
@@ -23,66 +27,72 @@ interface Bounds {
   readonly past: string;
 }
 
-/** The queries that walk one table in the order of its key, each starting where the index has the last row read. */
+/** The queries of one walk through a table, each starting where the index has the last row read. */
 export class Keyset {
-  /** For each part of the key, the field of a result that says where a row stands. The table's columns come first. */
+  /** For each part of the order, the field of a result that says where a row stands. The table's columns come first. */
   readonly keyFields: readonly number[];
-  readonly #shape: TableShape;
+  readonly #walk: Walk;
   readonly #select: string;
   readonly #order: readonly string[];
-  readonly #timeZone: string | undefined;
 
-  /** @param timeZone The zone to compute virtual columns in, if not UTC. A TIMESTAMP is read in UTC all the same. */
-  constructor(shape: TableShape, timeZone?: string) {
-    this.#timeZone = timeZone;
-    const { columns, key } = (this.#shape = shape);
+  constructor(walk: Walk) {
+    const { shape, order, indexes } = (this.#walk = walk);
+    const { columns } = shape;
     const fields = columns.map(valueOf);
-    this.keyFields = key.map((part) => {
+    this.keyFields = order.map((part) => {
       const standing = standingOf(columns[part.column]!, part);
       return standing === fields[part.column] ? part.column : fields.push(standing) - 1;
     });
     const selected = fields.map((field, i) => (this.#isZoned(columns[i]) ? inUtc(field) : field));
-    this.#select = `${selected.join()} FROM ${sqlName(shape)} FORCE INDEX (${quoted(shape.index)})`;
+    this.#select = `${selected.join()} FROM ${sqlName(shape)} FORCE INDEX (${indexes.map(quoted).join()})`;
     // No ORDER BY can use an index of prefixes, and the server would sort the rest of the table for every chunk.
     this.#order = shape.isScanOrdered
       ? []
-      : key.map((part) => orderOf(columns[part.column]!, part) + (part.descending ? " DESC" : ""));
+      : order.map((part) => orderOf(columns[part.column]!, part) + (part.descending ? " DESC" : ""));
   }
 
   /** @param after The key fields of a row. They may come from a checkpoint, so they are not trusted. */
-  query(after: readonly Buffer[] | undefined, limit: number, sortBufferBytes = SORT_BUFFER_BYTES): string {
-    const { columns, key } = this.#shape;
-    if (after && after.length !== key.length) throw mangled();
-    const bounds = after ? key.map((part, i) => this.#boundsOf(columns[part.column]!, part, after[i]!)) : [];
+  query(after: readonly KeyField[] | undefined, limit: number, sortBufferBytes = SORT_BUFFER_BYTES): string {
+    const { shape, order: parts, conditions, timeZone } = this.#walk;
+    if (after && after.length !== parts.length) throw mangled();
+    const bounds = after ? parts.map((part, i) => this.#boundsOf(shape.columns[part.column]!, part, after[i]!)) : [];
     // Spelt out, since the server makes no range of `(a, b) > (1, 2)`.
     const ranges = bounds.map(({ past }, i) => [...bounds.slice(0, i).map(({ at }) => at), past].join(" AND "));
     // It would sort by a leading ENUM that has reached its last label, rather than see that this is constant.
     const order = this.#order.slice(
       Math.max(
-        bounds.findIndex(({ past }) => past !== NOTHING),
+        bounds.findIndex(({ past }) => past !== NEVER),
         0,
       ),
     );
-    const zone = this.#timeZone === undefined ? "" : ` SET_VAR(time_zone = ${escape(this.#timeZone)})`;
+    // A few rows that fail the filter come all the same, and so fill the limit. One query could else run for minutes.
+    const sampled = anyOf([conditions.other, `RAND() < ${limit / MOST_SKIPPED_ROWS}`]);
+    const where = allOf([conditions.indexed, after ? anyOf(ranges) : ALWAYS, sampled]);
+    const zone = timeZone === undefined ? "" : ` SET_VAR(time_zone = ${escape(timeZone)})`;
     const hints = `/*+ SET_VAR(sort_buffer_size = ${sortBufferBytes})${zone} */`;
-    return `SELECT ${hints} ${this.#select}${clause("WHERE", ranges, " OR ")}${clause("ORDER BY", order, ", ")} LIMIT ${limit}`;
+    const orderBy = order.length === 0 ? "" : ` ORDER BY ${order.join(", ")}`;
+    return `SELECT ${hints} ${this.#select} WHERE ${where}${orderBy} LIMIT ${limit}`;
   }
 
+  /** A TIMESTAMP is read in UTC, whatever zone the query runs in. */
   #isZoned(column: ColumnShape | undefined): boolean {
-    return this.#timeZone !== undefined && column?.type === "timestamp";
+    return this.#walk.timeZone !== undefined && column?.type === "timestamp";
   }
 
-  #boundsOf(column: ColumnShape, part: KeyPart, value: Buffer): Bounds {
+  /** NULL sorts first. */
+  #boundsOf(column: ColumnShape, part: KeyPart, value: KeyField): Bounds {
+    const name = quoted(column.name);
+    if (value === null && !column.isNullable) throw mangled();
+    if (value === null) return { at: `${name} IS NULL`, past: part.descending ? NEVER : `${name} IS NOT NULL` };
     const literal = literalOf(column, value);
     // The zero TIMESTAMP is the same in every zone.
-    return this.#isZoned(column) && !literal.startsWith("'0000")
-      ? zonedBounds(quoted(column.name), literal, part.descending, this.#timeZone!)
-      : boundsOf(column, part, literal);
+    const { at, past } =
+      this.#isZoned(column) && !literal.startsWith("'0000")
+        ? zonedBounds(name, literal, part.descending, this.#walk.timeZone!)
+        : boundsOf(column, part, literal);
+    return { at, past: part.descending && column.isNullable ? anyOf([past, `${name} IS NULL`]) : past };
   }
 }
-
-const clause = (name: string, items: readonly string[], separator: string): string =>
-  items.length === 0 ? "" : ` ${name} ${items.join(separator)}`;
 
 const isReal = ({ type }: Pick<ColumnShape, "type">): boolean => type === "float" || type === "double";
 
@@ -120,13 +130,12 @@ function boundsOf(column: ColumnShape, part: KeyPart, literal: string): Bounds {
     // Where text is padded with spaces, "a\n" sorts before "a".
     const onwards = `(${name} >= ${literal} OR ${name} >= CONCAT(${literal}, REPEAT(CHAR(0 USING ascii), 64)))`;
     // Text has no such bound from above: "ab" may sort before "aB", and "abc" after it.
-    const downwards = column.charset === "binary" ? `${name} <= ${literal}` : "TRUE";
+    const downwards = column.charset === "binary" ? `${name} <= ${literal}` : ALWAYS;
     return startingAt(onwards, part.descending ? downwards : onwards);
   }
   if (isReal(column) && column.scale !== undefined) {
     // A number is rounded before it is compared with a FLOAT(M, D).
-    const slack = 2 * 10 ** -column.scale + Math.abs(Number(literal)) * FLOAT_ERROR;
-    const onwards = `${name} ${beyond}= ${Number(literal) + (part.descending ? slack : -slack)}`;
+    const onwards = `${name} ${beyond}= ${realBounds(column, Number(literal))[part.descending ? 1 : 0]}`;
     return startingAt(onwards, onwards);
   }
   return comparing(name);
@@ -137,7 +146,7 @@ function numberedBounds({ name, type, labels }: ColumnShape, { descending }: Key
   const count = type === "enum" ? labels + 1 : 2 ** labels;
   if (count > LONGEST_LIST) return undefined;
   const ahead = Array.from({ length: count }, (_, i) => i).filter((i) => (descending ? i < at : i > at));
-  return { at: `${quoted(name)} = ${at}`, past: ahead.length > 0 ? `${quoted(name)} IN (${ahead.join()})` : NOTHING };
+  return { at: `${quoted(name)} = ${at}`, past: ahead.length > 0 ? `${quoted(name)} IN (${ahead.join()})` : NEVER };
 }
 
 function literalOf({ type, charset }: ColumnShape, value: Buffer): string {
@@ -149,7 +158,10 @@ function literalOf({ type, charset }: ColumnShape, value: Buffer): string {
   if (/^(?:(?:tiny|small|medium|big)?int|year|enum|set)$/.test(type)) return String(BigInt(matching(INTEGER)));
   if (/^(?:date|time)/.test(type)) return `'${matching(TEMPORAL)}'`;
   if (type === "decimal") return matching(DECIMAL);
-  if (isReal({ type })) return Number(matching(REAL)).toExponential();
+  if (isReal({ type })) {
+    if (!Number.isFinite(Number(matching(REAL)))) throw mangled();
+    return Number(matching(REAL)).toExponential();
+  }
   if (type !== "bit") return `_${charset} X'${value.toString("hex")}'`;
   if (value.length > LONGEST_BIT_BYTES) throw mangled();
   return String(BigInt(`0x0${value.toString("hex")}`));

@@ -3,16 +3,19 @@ import type { SnapshotMessage } from "../../model/messages.ts";
 import type { TableName } from "../../model/table-name.ts";
 import { displayName } from "../../model/table-name.ts";
 import { describeTable } from "../../mysql/catalogue/table-shape.ts";
-import type { TableShape } from "../../mysql/catalogue/table-shape.ts";
+import type { Filter } from "../filters/filter.ts";
 import type { TableFilter } from "../filters/table-filter.ts";
 import { compareNames } from "./catalog.ts";
 import type { Catalog } from "./catalog.ts";
 import type { ChangeList, Chunk } from "./chunk.ts";
-import { explainFailure, invalidated } from "./failures.ts";
+import { explainFailure, invalidated, refusesValue } from "./failures.ts";
 import { selectRows } from "./select-rows.ts";
+import { mangled } from "./snapshot-checkpoint.ts";
 import type { ScanPlace, RowsStage } from "./snapshot-checkpoint.ts";
 import type { SnapshotSource } from "./snapshot-source.ts";
 import { TableReader } from "./table-reader.ts";
+import { WalkPlanner } from "./walk.ts";
+import type { Walk } from "./walk.ts";
 
 /** A message ends with the row that takes it to either. */
 const [MESSAGE_ROWS, MESSAGE_BYTES] = [500, 256 << 10];
@@ -29,6 +32,7 @@ export interface Step {
 interface ScanContext {
   readonly source: SnapshotSource;
   readonly catalog: Catalog;
+  readonly filter: Filter;
   checkpointOf(stage: RowsStage): string;
 }
 
@@ -70,22 +74,26 @@ export class Scan {
   }
 
   async *#readTable(table: TableName, index: number, after: ScanPlace["after"]): AsyncGenerator<Step> {
-    const { source, catalog } = this.#context;
+    const { source, catalog, filter } = this.#context;
     const shape = await source.use((session) => describeTable(session, table));
-    if (after && after.shape !== shape.digest) throw invalidated(displayName(table));
+    if (after && after.index === undefined && after.shape !== shape.digest) throw invalidated(displayName(table));
     const tableFilter = catalog.filterFor(shape);
     // There was no table without a key at the start. The log has all of one made since, or the ALTER that took its key.
     if (shape.key.length === 0 || !tableFilter.canMatch) {
       return yield { messages: [], stage: (this.#stage = { ...this.#stage, place: table }) };
     }
+    const walk = await source.use((session) => new WalkPlanner(shape, filter, tableFilter).plan(session, after));
     const reader = new TableReader(
-      shape,
-      after?.key.map((field) => Buffer.from(field, "base64")),
+      walk,
+      after?.key.map((field) => (field === null ? null : Buffer.from(field, "base64"))),
     );
     const fetchChunk = (): Promise<Chunk> => source.use((session) => reader.read(session));
-    for (let next: Promise<Chunk> | undefined = fetchChunk(); next !== undefined;) {
+    const first = fetchChunk().catch((error: unknown) => {
+      throw after && refusesValue(error) ? mangled() : error;
+    });
+    for (let next: Promise<Chunk> | undefined = first; next !== undefined;) {
       const chunk: Chunk = await next;
-      const step = this.#toStep(shape, tableFilter, index, chunk);
+      const step = this.#toStep(walk, tableFilter, index, chunk);
       // MySQL works on the next chunk while this one is sent. The subscriber may leave before it hears of a failure.
       next = chunk.isLast ? undefined : fetchChunk();
       next?.catch(() => {});
@@ -93,13 +101,22 @@ export class Scan {
     }
   }
 
-  #toStep({ schema, table, digest }: TableShape, tableFilter: TableFilter, index: number, chunk: Chunk): Step {
+  #toStep(
+    { shape: { schema, table }, digest, orderedBy }: Walk,
+    tableFilter: TableFilter,
+    index: number,
+    chunk: Chunk,
+  ): Step {
     const selected = selectRows(chunk.changes, tableFilter);
     const { changes } = selected;
     const placeAfter = (row: number): ScanPlace => ({
       schema,
       table,
-      after: { shape: digest, key: chunk.keyOf(row).map((field) => field.toString("base64")) },
+      after: {
+        shape: digest,
+        index: orderedBy,
+        key: chunk.keyOf(row).map((field) => field && field.toString("base64")),
+      },
     });
     const messages: Outgoing[] = [];
     for (let first = 0, end = 0; first < changes.length; first = end) {

@@ -8,7 +8,7 @@ import { Refusal } from "../../model/errors.ts";
  *
  *   "s" | version, one digit | a plain checkpoint | the filter's digest and the stage, as JSON in base64url | CRC in hex
  *
- * Anyone can read one, or make one up. So it holds nothing that its subscriber has not been sent, and nothing that is
+ * Anyone can read one, or make one up. So it holds nothing that its subscriber may not see, and nothing that is
  * trusted: a forged one can only skip or repeat rows that the subscriber may see anyway.
  */
 const PREFIX = "s1";
@@ -18,8 +18,16 @@ const CRC_LENGTH = 8;
 const placeSchema = z.object({
   schema: z.string(),
   table: z.string(),
-  /** The digest of the table's definition, and the values of the key as the server gave them, in base64. */
-  after: z.object({ shape: z.int(), key: z.array(z.base64()) }).optional(),
+  after: z
+    .object({
+      /** The digest of the walk. */
+      shape: z.int(),
+      /** The index whose order the walk follows, if not the key's. */
+      index: z.string().optional(),
+      /** The values that order the rows, as the server gave them, in base64. */
+      key: z.array(z.base64().nullable()),
+    })
+    .optional(),
 });
 
 const rowsStageSchema = z.object({

@@ -38,7 +38,10 @@ export class SnapshotReader implements Reader {
   constructor(context: SnapshotContext, stage: RowsStage) {
     const { source, catalog, bookmarks } = (this.#context = context);
     this.#stage = stage;
-    this.scan = new Scan({ source, catalog, checkpointOf: (at) => this.#encode(at) }, stage);
+    this.scan = new Scan(
+      { source, catalog, filter: context.cursor.filter, checkpointOf: (at) => this.#encode(at) },
+      stage,
+    );
     this.#steps = this.scan.steps(bookmarks.find(stage.bookmark) ?? stage.place);
   }
 

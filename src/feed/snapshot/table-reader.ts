@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { ColumnType } from "../../encode/column-type.ts";
 import { fieldFormat } from "../../encode/field-format.ts";
 import { Plan } from "../../encode/plan.ts";
@@ -9,10 +10,12 @@ import { displayName } from "../../model/table-name.ts";
 import type { ColumnShape, TableShape } from "../../mysql/catalogue/table-shape.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
 import { QueryError } from "../../mysql/rows/result-reader.ts";
-import { SORT_BUFFER_BYTES, readDefaultTimeZone } from "../../mysql/session-settings.ts";
+import { SORT_BUFFER_BYTES } from "../../mysql/session-settings.ts";
 import { Chunk } from "./chunk.ts";
+import type { KeyField } from "./chunk.ts";
 import { invalidated } from "./failures.ts";
 import { Keyset } from "./keyset.ts";
+import type { Walk } from "./walk.ts";
 
 /** Of JSON. The number of rows is chosen to meet the first, and a result that passes the second is cut off there. */
 const [CHUNK_BYTES, MOST_CHUNK_BYTES] = [1 << 20, 4 << 20];
@@ -26,25 +29,27 @@ const UNBOUNDED_TYPE = /blob|text|json|geom|line|poly|multi/;
 /** Reads one table in chunks, from the bytes of a result straight to JSON. */
 export class TableReader {
   readonly #shape: TableShape;
-  #keyset: Keyset | undefined;
+  readonly #keyset: Keyset;
   #sortBufferBytes = SORT_BUFFER_BYTES;
-  #after: readonly Buffer[] | undefined;
+  #after: readonly KeyField[] | undefined;
   #limit: number;
   readonly #out = new ByteWriter();
   #compiled: { readonly fields: string; readonly plan: Plan } | undefined;
 
-  constructor(shape: TableShape, after: readonly Buffer[] | undefined) {
+  constructor(walk: Walk, after: readonly KeyField[] | undefined) {
+    const { shape, isSorted } = walk;
     this.#shape = shape;
+    this.#keyset = new Keyset(walk);
     this.#after = after;
     const isUnbounded = shape.columns.some(({ type }) => UNBOUNDED_TYPE.test(type));
-    this.#limit = isUnbounded ? FIRST_LIMIT.UNBOUNDED : FIRST_LIMIT.BOUNDED;
+    // Where the server sorts, each chunk costs all the rows that remain, however few it gives.
+    this.#limit = isUnbounded && !isSorted ? FIRST_LIMIT.UNBOUNDED : FIRST_LIMIT.BOUNDED;
   }
 
   /** The next chunk, in the memory of the one before. If it fails, nothing has moved. */
   async read(session: RawSession): Promise<Chunk> {
-    this.#keyset ??= await keysetOf(session, this.#shape);
     try {
-      return await this.#readChunk(session, this.#keyset);
+      return await this.#readChunk(session);
     } catch (error) {
       // Where the server must sort, whole JSON and geometry values go through its buffer, however large they are.
       const isOutOfSortMemory = error instanceof QueryError && error.errno === ER_OUT_OF_SORTMEMORY;
@@ -54,8 +59,8 @@ export class TableReader {
     }
   }
 
-  async #readChunk(session: RawSession, keyset: Keyset): Promise<Chunk> {
-    const limit = this.#limit;
+  async #readChunk(session: RawSession): Promise<Chunk> {
+    const [keyset, limit] = [this.#keyset, this.#limit];
     const { keyFields } = keyset;
     const chunk = new Chunk(this.#out);
     const { changes } = chunk;
@@ -66,7 +71,9 @@ export class TableReader {
       row(bytes, start, end) {
         writeSelectedRow(changes, plan, { bytes, at: start, end });
         chunk.beginKey();
-        for (const field of keyFields) chunk.addKeyField(bytes, start + fieldStart(field), start + fieldEnd(field));
+        for (const field of keyFields) {
+          chunk.addKeyField(fieldStart(field) < 0 ? null : bytes, start + fieldStart(field), start + fieldEnd(field));
+        }
         isCut = changes.out.length > MOST_CHUNK_BYTES && changes.length < limit;
         return !isCut;
       },
@@ -74,7 +81,7 @@ export class TableReader {
     chunk.isLast = changes.length < limit && !isCut;
     if (chunk.isLast) return chunk;
     const last = chunk.keyOf(changes.length - 1);
-    if (this.#after?.every((field, i) => field.equals(last[i]!))) throw new Undecodable("its key does not advance");
+    if (isDeepStrictEqual(this.#after, last)) throw new Undecodable("its key does not advance");
     this.#after = last;
     this.#limit = Math.min(Math.ceil((CHUNK_BYTES * changes.length) / changes.out.length), limit * MOST_GROWTH);
     return chunk;
@@ -101,12 +108,6 @@ export class TableReader {
     if (this.#compiled.fields !== types) throw invalidated(displayName(this.#shape));
     return this.#compiled.plan;
   }
-}
-
-/** A virtual column is computed in the zone of the session that reads it. The binary log has it in the writer's. */
-async function keysetOf(session: RawSession, shape: TableShape): Promise<Keyset> {
-  if (!shape.columns.some(({ isVirtual }) => isVirtual)) return new Keyset(shape);
-  return new Keyset(shape, await readDefaultTimeZone((sql) => session.query(sql)));
 }
 
 /** A TIMESTAMP that was converted to UTC comes as a DATETIME. */

@@ -1,8 +1,10 @@
 import { crc32 } from "node:zlib";
 import { escape, escapeId } from "mysql2";
+import { parseColumnType } from "../../model/column-spelling.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { RawSession } from "../rows/raw-session.ts";
 import type { Row } from "../session.ts";
+import { groupBy } from "./scope.ts";
 
 export interface ColumnShape {
   readonly name: string;
@@ -10,9 +12,12 @@ export interface ColumnShape {
   readonly type: string;
   /** Of an ENUM or a SET. */
   readonly labels: number;
-  /** The D of `(M,D)`. */
+  /** The M and the D of `(M,D)`. */
+  readonly size: number | undefined;
   readonly scale: number | undefined;
   readonly charset: string;
+  readonly collation: string;
+  readonly isNullable: boolean;
   /** Whether the server computes it each time that it is read. */
   readonly isVirtual: boolean;
 }
@@ -25,6 +30,12 @@ export interface KeyPart {
   readonly prefix: number | undefined;
 }
 
+export interface IndexShape {
+  readonly name: string;
+  /** Here `column` is a name, which is empty for an expression. */
+  readonly parts: readonly (Omit<KeyPart, "column"> & { readonly column: string })[];
+}
+
 /** What a snapshot needs to know of a table's definition. */
 export interface TableShape extends TableName {
   /** Invisible and generated ones too, as in the binary log. */
@@ -32,6 +43,8 @@ export interface TableShape extends TableName {
   /** The primary key, or the unique key that MySQL uses in its place. Empty if there is neither. */
   readonly key: readonly KeyPart[];
   readonly index: string;
+  /** All that a query can search for a range, that of the key included. */
+  readonly indexes: readonly IndexShape[];
   /** Of a key with prefixes: whether any scan meets the rows in its order. */
   readonly isScanOrdered: boolean;
   readonly digest: number;
@@ -44,15 +57,19 @@ export async function describeTable(session: RawSession, name: TableName): Promi
   const described = await session.query(`SHOW FULL COLUMNS FROM ${sqlName(name)}`);
   const columns = described.map(toColumn);
   const primary = described.filter(({ Key }) => Key === "PRI").map(({ Field }) => Field);
-  const parts = primary.length === 0 ? [] : findKey(await session.query(`SHOW INDEX FROM ${sqlName(name)}`), primary);
-  const key = parts.map((part) => ({
-    column: described.findIndex(({ Field }) => Field === part.Column_name),
-    descending: part.Collation === "D",
-    prefix: part.Sub_part === null ? undefined : Number(part.Sub_part),
-  }));
+  const indexRows = primary.length === 0 ? [] : await session.query(`SHOW INDEX FROM ${sqlName(name)}`);
+  const parts = primary.length === 0 ? [] : findKey(indexRows, primary);
+  const key = parts
+    .map(toPart)
+    .map((part) => ({ ...part, column: columns.findIndex((one) => one.name === part.column) }));
+  const searchable = indexRows.filter(({ Index_type, Visible }) => Index_type === "BTREE" && Visible === "YES");
+  const indexes = Array.from(
+    groupBy(searchable, ({ Key_name }) => String(Key_name)),
+    ([index, rows]) => ({ name: index, parts: rows.map(toPart) }),
+  );
   const isScanOrdered = key.some(({ prefix }) => prefix !== undefined) && (await isClustered(session, name));
   const digest = crc32(JSON.stringify([described.map(({ Field, Type, Collation }) => [Field, Type, Collation]), key]));
-  return { ...name, columns, key, index: String(parts[0]?.Key_name), isScanOrdered, digest };
+  return { ...name, columns, key, index: String(parts[0]?.Key_name), indexes, isScanOrdered, digest };
 }
 
 async function isClustered(session: RawSession, { schema, table }: TableName): Promise<boolean> {
@@ -63,15 +80,24 @@ async function isClustered(session: RawSession, { schema, table }: TableName): P
   return found.length > 0;
 }
 
-function toColumn({ Field, Type, Collation, Extra }: Row): ColumnShape {
-  const type = String(Type);
-  const [, scale] = /^\w+\(\d+,(\d+)\)/.exec(type) ?? [];
+const toPart = ({ Column_name, Collation, Sub_part }: Row): IndexShape["parts"][number] => ({
+  column: typeof Column_name === "string" ? Column_name : "",
+  descending: Collation === "D",
+  prefix: Sub_part === null ? undefined : Number(Sub_part),
+});
+
+function toColumn({ Field, Type, Collation, Null, Extra }: Row): ColumnShape {
+  const { base, size, scale, labels } = parseColumnType(String(Type));
+  const collation = typeof Collation === "string" ? Collation : "binary";
   return {
     name: String(Field),
-    type: /^\w*/.exec(type)![0],
-    labels: type.match(/'(?:[^']|'')*'/g)?.length ?? 0,
-    scale: scale === undefined ? undefined : Number(scale),
-    charset: typeof Collation === "string" ? Collation.split("_")[0]! : "binary",
+    type: base,
+    labels: labels.length,
+    size,
+    scale,
+    charset: collation.split("_")[0]!,
+    collation,
+    isNullable: Null === "YES",
     isVirtual: String(Extra).includes("VIRTUAL GENERATED"),
   };
 }

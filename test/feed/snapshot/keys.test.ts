@@ -1,5 +1,9 @@
 import { afterAll, expect, test } from "vitest";
+import { Filter } from "../../../src/feed/filters/filter.ts";
+import { toRowShape } from "../../../src/feed/filters/row-shape.ts";
+import { TableFilter } from "../../../src/feed/filters/table-filter.ts";
 import { Keyset } from "../../../src/feed/snapshot/keyset.ts";
+import { WalkPlanner } from "../../../src/feed/snapshot/walk.ts";
 import { ByteReader } from "../../../src/model/bytes/byte-reader.ts";
 import { describeTable } from "../../../src/mysql/catalogue/table-shape.ts";
 import { RawSession } from "../../../src/mysql/rows/raw-session.ts";
@@ -98,7 +102,9 @@ async function fill(name: string, types: string[], key: string, values: string[]
 /** Walks a table so many rows at a time, so that with 1 every row is a place to resume from. Gives the column `n`. */
 async function walk(schema: string, table: string, limit: number, most: number, timeZone?: string) {
   const shape = await describeTable(session, { schema, table });
-  const keyset = new Keyset(shape, timeZone);
+  const filter = new Filter({});
+  const planner = new WalkPlanner(shape, filter, new TableFilter(filter, toRowShape(shape, [])));
+  const keyset = new Keyset({ ...(await planner.plan(session, undefined)), timeZone });
   const seen: number[] = [];
   for (let after, before = -1; before < seen.length && seen.length <= most;) {
     before = seen.length;

@@ -192,15 +192,16 @@ describe("filters", () => {
 
   test("no count tells a token of other tenants' rows or tables", async () => {
     const { database, tables } = await tableOf(40_000);
-    await mysql.sql("UPDATE t SET tenant = 77 WHERE id IN (5, 39000); CREATE TABLE hidden LIKE t");
+    await mysql.sql("UPDATE t SET tenant = 77 WHERE id % 100 = 0; CREATE TABLE hidden LIKE t");
     const scoped = await mint({ tables: [`${database}.t`], where: { tenant: 77 } });
     const subscriber = subscribe("ws", gateway, { from: "snapshot", tables, token: scoped });
     await subscriber.receives(({ upToDate }) => upToDate);
     subscriber.close();
-    expect(ids(subscriber.changes)).toEqual([5, 39000]);
+    expect(ids(subscriber.changes)).toEqual(upTo(400).map((i) => i * 100));
+    const first = subscriber.messages.find(({ progress }) => progress).changes.length;
     expect(subscriber.messages.filter(({ progress }) => progress).map(({ progress }) => progress)).toMatchObject([
-      { tables: 1, rows: 1, estimatedRows: 1 },
-      { tables: 1, rows: 2, estimatedRows: 2 },
+      { tables: 1, rows: first, estimatedRows: first },
+      { tables: 1, rows: 400, estimatedRows: 400 },
     ]);
   });
 

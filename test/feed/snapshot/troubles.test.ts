@@ -72,11 +72,15 @@ test("a query that waits holds up no shutdown, and a restart of either side lose
 
 test("among hidden rows a checkpoint names the last row sent, yet resumes where the scan was", async () => {
   const { database } = await begin({}, 5000);
-  const filter = new Filter({ where: { id: [5, 4000] } });
+  // MySQL takes every row for a match, and the gateway only these two.
+  await mysql.sql(
+    "ALTER TABLE t MODIFY c CHAR(3) COLLATE utf8mb4_0900_ai_ci; UPDATE t SET c = 'A' WHERE id IN (5, 4000)",
+  );
+  const where = { c: "A" };
+  const filter = new Filter({ where });
   const source = { host: "127.0.0.1", port: mysql.port, user: "root", tls: "off" } as const;
   const snapshots = new MysqlSnapshots({
     source,
-    capture: new Capture({ include: [`${database}.*`] }),
     connections: 1,
     logger: pino({ enabled: false }),
   });
@@ -84,6 +88,7 @@ test("among hidden rows a checkpoint names the last row sent, yet resumes where 
   // The rows need no more of a feed than a place in its log.
   const feed: any = {
     health: {},
+    capture: new Capture({ include: [`${database}.*`] }),
     log: { tip: { checkpoint, gtidSet }, tables: new TableHistory(), segmentAt() {} },
     openCursor: async () => ({ checkpoint, filter, close() {} }),
   };
@@ -106,7 +111,7 @@ test("among hidden rows a checkpoint names the last row sent, yet resumes where 
     step = await readOnce(step.from);
   }
   // The gateway is another process, which has no such bookmark.
-  expect(ids((await follow(gateway, { from: afterFirst, where: { id: [5, 4000] } })).changes)).toEqual([4000]);
+  expect(ids((await follow(gateway, { from: afterFirst, where })).changes)).toEqual([4000]);
   await snapshots.close();
 });
 
