@@ -3,6 +3,7 @@ import { HaltedError, TailraceError } from "../client/errors.ts";
 import { subscribeInBatches } from "../client/subscribe.ts";
 import { filterSpecSchema } from "../feed/filters/filter-spec.ts";
 import { ConfigError } from "../model/errors.ts";
+import { TYPE_AND_CHECKPOINT } from "../model/layout/outgoing.ts";
 import type { Message } from "../model/messages.ts";
 import { parseOptions } from "../server/config/config.ts";
 import { CheckpointFile } from "./checkpoint-file.ts";
@@ -24,8 +25,6 @@ const EXIT_BY_CODE: Partial<Record<string, number>> = {
   invalid_request: Exit.BAD_CONFIG,
   checkpoint_invalid: Exit.BAD_CONFIG,
 };
-/** The gateway writes `type` first and `checkpoint` second, so rows are passed on without being parsed. */
-const OPENING = /^\{"type":"(\w+)"(?:,"checkpoint":"([^"]+)")?/;
 
 interface Line {
   readonly type: string;
@@ -89,7 +88,7 @@ export async function run(settings: Given): Promise<number> {
 }
 
 function toLine(text: string): Line {
-  const [, type = "", checkpoint = ""] = OPENING.exec(text) ?? [];
+  const [, type = "", checkpoint = ""] = TYPE_AND_CHECKPOINT.exec(text) ?? [];
   return { type, checkpoint, text };
 }
 

@@ -17,10 +17,11 @@ const RECONNECT_MS = 1000;
 /** The stream as a gateway's upstream, in place of MySQL. */
 export class Edge implements Upstream {
   readonly snapshots: Snapshots;
+  /** The publisher's, as far as the log has got. */
+  capture = new Capture();
   readonly #link: Link;
   readonly #writer: LogWriter;
   readonly #streamTimeoutMs: number;
-  #capture: { readonly spec: CaptureSpec | undefined; readonly parsed: Capture } | undefined;
   #listening: NodeJS.Timeout | undefined;
 
   constructor(address: NatsAddress, writer: LogWriter, streamTimeoutMs: number) {
@@ -33,13 +34,12 @@ export class Edge implements Upstream {
     this.#link = new Link(address);
     this.#writer = writer;
     this.#streamTimeoutMs = streamTimeoutMs;
-  }
-
-  /** The publisher's, as far as the log has got. */
-  get capture(): Capture {
-    const spec = this.#writer.log.tip?.segment.opening.capture;
-    if (!this.#capture || this.#capture.spec !== spec) this.#capture = { spec, parsed: new Capture(spec) };
-    return this.#capture.parsed;
+    let spec: CaptureSpec | undefined;
+    // The feed's own listeners ask for the capture, so this one goes first.
+    writer.log.prependListener("advance", () => {
+      const latest = writer.log.tip?.segment.opening.capture;
+      if (latest !== spec) this.capture = new Capture((spec = latest));
+    });
   }
 
   /** The operator resumes the publisher, and every edge that halted only for its sake goes on with it. */

@@ -9,6 +9,7 @@ import { ByteWriter } from "../model/bytes/byte-writer.ts";
 import { decodeCheckpoint } from "../model/checkpoint.ts";
 import type { AcceptedGap } from "../model/gap.ts";
 import { GtidSet } from "../model/gtid/gtid-set.ts";
+import { addGtids } from "../model/layout/message-gtids.ts";
 import { lineOf } from "./format.ts";
 import { Repetition } from "./repetition.ts";
 
@@ -135,9 +136,9 @@ export class LogTail {
       hasRoom = out.length === 0 || out.length + entry.end + 1 - entry.start <= limit;
       if (!hasRoom) break;
       out.copy(entry.bytes, entry.start, entry.end + 1);
-      if (!entry.more) this.#gtidSet.add(span.gtid(entry));
       this.#midTransaction = entry.more;
     }
+    addGtids(this.#gtidSet, entries.slice(first, walker.skipped));
     if (walker.skipped > first) this.#checkpoint = span.checkpoint(entries[walker.skipped - 1]!);
     this.#positions.pass(out.length - before);
     this.allTables.pass(out.length - before);

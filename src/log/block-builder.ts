@@ -1,7 +1,7 @@
 import { COMMA, NEWLINE } from "../model/bytes/ascii.ts";
 import { ByteWriter } from "../model/bytes/byte-writer.ts";
 import type { ChangeSink } from "../model/layout/change-sink.ts";
-import { CHECKPOINT_OFFSET, LAST_CLOSING, MORE_CLOSING } from "../model/layout/message-layout.ts";
+import { closingOf, overwriteCheckpoint } from "../model/layout/message-layout.ts";
 import { BlockKind, newBlock } from "./block.ts";
 
 const CAPACITY = 2 << 20;
@@ -40,13 +40,13 @@ export class BlockBuilder implements ChangeSink {
 
   /** Gives the open message another checkpoint than it began with. */
   setCheckpoint(checkpoint: string): void {
-    this.out.bytes.write(checkpoint, this.finishedBytes + CHECKPOINT_OFFSET, "latin1");
+    overwriteCheckpoint(this.out.bytes, this.finishedBytes, checkpoint);
   }
 
   endMessage(more: boolean): void {
     const { out } = this;
     const index = this.#index;
-    out.copy(more ? MORE_CLOSING : LAST_CLOSING);
+    out.copy(closingOf(more));
     const changes = (index.length - this.#openWords - MESSAGE_WORDS) / WORD;
     index.view.setUint32(this.#openWords, out.length, true);
     index.view.setUint32(this.#openWords + WORD, changes * 2 + Number(more), true);

@@ -2,6 +2,7 @@ import { decodeCheckpoint, isBefore } from "../model/checkpoint.ts";
 import type { Position } from "../model/checkpoint.ts";
 import { Refusal } from "../model/errors.ts";
 import { GtidSet } from "../model/gtid/gtid-set.ts";
+import { addGtids } from "../model/layout/message-gtids.ts";
 import type { Log } from "./log.ts";
 import type { Mark, Segment } from "./segment.ts";
 
@@ -113,7 +114,7 @@ export async function gtidSetAt(log: Log, checkpoint: string): Promise<GtidSet> 
       isBefore(wanted, decodeCheckpoint(span.checkpoint(span.entries.at(index)!)));
     const past =
       span.entries.length > 0 && isPast(-1) ? span.entries.findIndex((_, index) => isPast(index)) : undefined;
-    span.addGtidsTo(set, past);
+    addGtids(set, span.entries.slice(0, past));
     if (past !== undefined) break;
     address = span.end;
   }

@@ -1,6 +1,7 @@
 import type { CaptureState } from "../model/capture-state.ts";
 import { decodeCheckpoint } from "../model/checkpoint.ts";
-import { GtidSet, formatGtid } from "../model/gtid/gtid-set.ts";
+import { GtidSet } from "../model/gtid/gtid-set.ts";
+import { addGtids, gtidOf } from "../model/layout/message-gtids.ts";
 import { BlockKind, blockKind, blockLength, blockText } from "./block.ts";
 import type { Opening, Segment } from "./segment.ts";
 import type { Span } from "./span.ts";
@@ -37,9 +38,9 @@ export class Tip {
     this.#absorbState(span);
     const last = span.entries.findLast((entry) => !entry.more);
     if (last === undefined) return;
-    span.addGtidsTo(this.gtidSet);
+    addGtids(this.gtidSet, span.entries);
     this.checkpoint = span.checkpoint(last);
-    this.#lastGtid = formatGtid(span.gtid(last));
+    this.#lastGtid = gtidOf(last);
   }
 
   /** Forgets an unfinished transaction that lay past the address. */

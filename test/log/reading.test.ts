@@ -41,7 +41,7 @@ test("a stride from before a repair is not given to a reader from after it", asy
   const crowd = Promise.allSettled(Array.from({ length: 1000 }, () => log.stride(first)));
   while (log.peek(first) === undefined) await setImmediate();
   const stale = log.peek(first);
-  log.adopt({ segments: log.segments, tip: log.tip });
+  log.adopt({ segments: log.segments, tip: log.tip, tables: log.tables });
   expect((await log.stride(first).catch(() => undefined)) === stale).toBe(false);
   await crowd;
 });

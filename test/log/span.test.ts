@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { TransactionWriter } from "../../src/capture/transactions/transaction-writer.ts";
 import { Span } from "../../src/log/span.ts";
 import { GtidSet, formatGtid } from "../../src/model/gtid/gtid-set.ts";
+import { addGtids, gtidOf } from "../../src/model/layout/message-gtids.ts";
 import { ORIGIN } from "../support/synthetic-log.ts";
 
 /** Runs of consecutive GTIDs, near carries, whose origins differ in one digit. */
@@ -31,8 +32,8 @@ test("a span gives back exactly the GTIDs that were written", () => {
       }
       writer.flush();
       const [[span], read] = [spans, new GtidSet()];
-      span.addGtidsTo(read);
-      expect(span.entries.map((entry) => formatGtid(span.gtid(entry)))).toEqual(written);
+      addGtids(read, span.entries);
+      expect(span.entries.map(gtidOf)).toEqual(written);
       expect(String(read)).toBe(String(writer.gtidSet));
     }),
     { seed: 5, numRuns: 300 },

@@ -27,7 +27,7 @@ export async function openSyntheticLog(directory: string, segmentBytes: number) 
     writer,
     transactions,
     /** Leaves the transaction open. */
-    begin(changes: number, noteLength = 10) {
+    begin: (changes: number, noteLength = 10) => {
       const number = transactions.count + 1n;
       const time = 1.8e15 + Number(number);
       const note = "n".repeat(noteLength);
@@ -44,7 +44,7 @@ export async function openSyntheticLog(directory: string, segmentBytes: number) 
       transactions.commit();
     },
     /** Syncs, and gives the log's checkpoint. */
-    async flush() {
+    flush: async () => {
       transactions.flush();
       await writer.drain();
       return writer.log.tip!.checkpoint;

@@ -1,8 +1,7 @@
 import { COMMA, NEWLINE } from "../../model/bytes/ascii.ts";
 import { ByteWriter } from "../../model/bytes/byte-writer.ts";
 import { literal } from "../../model/bytes/literal.ts";
-import { skipString } from "../../model/layout/json-scan.ts";
-import { checkpointAt } from "../../model/layout/outgoing.ts";
+import { checkpointAt, checkpointEnd } from "../../model/layout/outgoing.ts";
 import type { Outgoing } from "../../model/layout/outgoing.ts";
 
 /** Subscribers that share a batch are handed the same list, which keeps its frames for them all. */
@@ -69,7 +68,7 @@ const SSE: Envelope = {
     const at = checkpointAt(message);
     if (at >= 0) {
       out.literal(ID);
-      out.copy(message.bytes, at, skipString(message.bytes, at - 1) - 1);
+      out.copy(message.bytes, at, checkpointEnd(message, at));
       out.byte(NEWLINE);
     }
     out.literal(DATA);

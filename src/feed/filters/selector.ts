@@ -3,7 +3,7 @@ import type { TableHistory } from "../../log/table-history.ts";
 import { COMMA } from "../../model/bytes/ascii.ts";
 import { ByteWriter } from "../../model/bytes/byte-writer.ts";
 import type { Refusal } from "../../model/errors.ts";
-import { LAST_CLOSING, MORE_CLOSING } from "../../model/layout/message-layout.ts";
+import { closingOf } from "../../model/layout/message-layout.ts";
 import type { Outgoing } from "../../model/layout/outgoing.ts";
 import { rowOpAt } from "../../model/layout/row-layout.ts";
 import type { RowOp } from "../../model/messages.ts";
@@ -130,7 +130,7 @@ function writeMessage(span: Span, entry: Entry, picks: Pick[]): Outgoing {
       scratch.copy(bytes, changeStarts[change], span.changeEnd(entry, last));
     }
   }
-  scratch.copy(entry.more ? MORE_CLOSING : LAST_CLOSING);
+  scratch.copy(closingOf(entry.more));
   const message = Buffer.from(scratch.written());
   scratch.length = 0;
   if (scratch.bytes.length > SCRATCH_BYTES) scratch.resize(SCRATCH_BYTES);

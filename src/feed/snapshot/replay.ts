@@ -1,9 +1,8 @@
-import { CHECKPOINT_LENGTH, decodeCheckpoint } from "../../model/checkpoint.ts";
+import { decodeCheckpoint } from "../../model/checkpoint.ts";
 import { Refusal } from "../../model/errors.ts";
-import { CHECKPOINT_OFFSET } from "../../model/layout/message-layout.ts";
-import { checkpointOf } from "../../model/layout/outgoing.ts";
+import { checkpointOf, noticesIn, withCheckpoint } from "../../model/layout/outgoing.ts";
 import type { Outgoing } from "../../model/layout/outgoing.ts";
-import type { Notice, TransactionMessage } from "../../model/messages.ts";
+import type { Notice } from "../../model/messages.ts";
 import { formatTablePattern, tableNamed } from "../../model/table-patterns.ts";
 import type { Cursor } from "../cursor.ts";
 import type { Feed } from "../feed.ts";
@@ -12,16 +11,16 @@ import { invalidated } from "./failures.ts";
 import { encodeSnapshotCheckpoint } from "./snapshot-checkpoint.ts";
 import type { SnapshotPosition } from "./snapshot-checkpoint.ts";
 
-const RESHAPING_OPS = ["alter", "drop", "rename"];
-const RESHAPING_MARKS = RESHAPING_OPS.map((op) => Buffer.from(`"${op}","schema":`));
+const RESHAPING_OPS = ["alter", "drop", "rename"] as const;
 
 /** The changes since a snapshot began. Until they have caught up with its rows, each checkpoint says that they have not. */
 export class Replay implements Reader {
+  /** From the first moment at which the subscriber can be told `upToDate`. */
+  converged = false;
   readonly #feed: Feed;
   readonly #cursor: Cursor;
   readonly #filter: number;
   readonly #target: bigint;
-  #hasConverged = false;
   /** The cursor has read past it, so where the subscriber stands is kept with it. */
   #obstacle: { readonly refusal: Refusal; readonly plain: string } | undefined;
 
@@ -38,13 +37,8 @@ export class Replay implements Reader {
   }
 
   get atTip(): boolean {
-    return this.#obstacle === undefined && this.#cursor.atTip;
-  }
-
-  /** From the first moment at which the subscriber can be told `upToDate`. */
-  get converged(): boolean {
-    return (this.#hasConverged ||=
-      this.atTip && this.#feed.health.upToDate && decodeCheckpoint(this.#cursor.checkpoint).count >= this.#target);
+    // It is a read that makes it converge, so one more is due once it could.
+    return this.#obstacle === undefined && this.#cursor.atTip && (this.converged || !this.#agreesWithRows());
   }
 
   get midTransaction(): boolean {
@@ -56,12 +50,12 @@ export class Replay implements Reader {
   }
 
   read(): Promise<readonly Outgoing[]> {
-    return this.#hasConverged ? this.#cursor.read() : this.#readUnconverged();
+    return this.converged ? this.#cursor.read() : this.#readUnconverged();
   }
 
   /** A cursor sleeps through changes that its `where` leaves out, and one of those may be the last that is needed. */
   wait(): Promise<void> {
-    if (this.#hasConverged) return this.#cursor.wait();
+    if (this.converged) return this.#cursor.wait();
     if (!this.atTip) return Promise.resolve();
     const wake = (): void => this.wake();
     const { log } = this.#feed;
@@ -85,21 +79,21 @@ export class Replay implements Reader {
     });
     const messages: Outgoing[] = [];
     for (const message of read) {
-      const json = message.bytes.subarray(message.start, message.end);
-      const reshaped = findReshaped(json);
+      const [reshaped] = noticesIn(message, RESHAPING_OPS);
       if (reshaped !== undefined) {
-        this.#obstacle = { refusal: invalidated(reshaped), plain };
+        this.#obstacle = { refusal: invalidated(tableOf(reshaped)), plain };
         break;
       }
       plain = checkpointOf(message);
-      const bytes = Buffer.concat([
-        json.subarray(0, CHECKPOINT_OFFSET),
-        Buffer.from(encodeSnapshotCheckpoint(this.#positionAt(plain))),
-        json.subarray(CHECKPOINT_OFFSET + CHECKPOINT_LENGTH),
-      ]);
-      messages.push({ bytes, start: 0, end: bytes.length });
+      messages.push(withCheckpoint(message, encodeSnapshotCheckpoint(this.#positionAt(plain))));
     }
+    this.converged = this.#obstacle === undefined && this.#agreesWithRows();
     return messages;
+  }
+
+  #agreesWithRows(): boolean {
+    const { atTip, checkpoint } = this.#cursor;
+    return atTip && this.#feed.health.upToDate && decodeCheckpoint(checkpoint).count >= this.#target;
   }
 
   #positionAt(plain: string): SnapshotPosition {
@@ -114,12 +108,7 @@ export function keepingSnapshot(error: unknown, { filter, stage }: SnapshotPosit
   return new Refusal(error.code, error.message, { resumeFrom: encodeSnapshotCheckpoint(position) });
 }
 
-/** The name of a table that the message renames, drops or alters. A JSON column may hold a look-alike. */
-function findReshaped(json: Buffer): string | undefined {
-  if (!RESHAPING_MARKS.some((mark) => json.includes(mark))) return undefined;
-  const { changes }: TransactionMessage = JSON.parse(json.toString());
-  const notice = changes.find((change): change is Notice => RESHAPING_OPS.includes(change.op));
-  if (notice === undefined) return undefined;
+function tableOf(notice: Notice): string {
   const { schema, table } = notice.op === "rename" && notice.schema === null ? notice.to : notice;
   return formatTablePattern(tableNamed(schema!, table));
 }

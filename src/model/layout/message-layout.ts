@@ -18,11 +18,25 @@ import type { Outgoing } from "./outgoing.ts";
 const OPENING = '{"type":"transaction","checkpoint":"';
 const BEFORE_GTID = '","gtid":"';
 
-export const CHECKPOINT_OFFSET = OPENING.length;
+const CHECKPOINT_OFFSET = OPENING.length;
 export const GTID_OFFSET = CHECKPOINT_OFFSET + CHECKPOINT_LENGTH + BEFORE_GTID.length;
 
-export const LAST_CLOSING = Buffer.from("]}");
-export const MORE_CLOSING = Buffer.from('],"more":true}');
+const LAST_CLOSING = Buffer.from("]}");
+const MORE_CLOSING = Buffer.from('],"more":true}');
+
+/** No transaction's message is as short as this. */
+export const SHORTEST_MESSAGE = GTID_OFFSET;
+
+/** What follows the last change of a transaction's message. */
+export const closingOf = (more: boolean): Buffer => (more ? MORE_CLOSING : LAST_CLOSING);
+
+/** Of a transaction's message, as the log holds it. */
+export const checkpointIn = ({ bytes, start }: Outgoing): string =>
+  bytes.toString("latin1", start + CHECKPOINT_OFFSET, start + CHECKPOINT_OFFSET + CHECKPOINT_LENGTH);
+
+export function overwriteCheckpoint(bytes: Buffer, start: number, checkpoint: string): void {
+  bytes.write(checkpoint, start + CHECKPOINT_OFFSET, "latin1");
+}
 
 const BEFORE_CHECKPOINT = literal(OPENING);
 const BEFORE_CHANGES = literal('Z","changes":[');
@@ -58,7 +72,7 @@ export function writeOpening(out: ByteWriter, position: Position, commit: Commit
 /** A part that turns out to be the last that is sent loses its `more`, and gets its transaction's checkpoint. */
 export function asLastPart({ bytes, start, end }: Outgoing, checkpoint: string): Outgoing {
   const last = Buffer.concat([bytes.subarray(start, end - MORE_CLOSING.length), LAST_CLOSING]);
-  last.write(checkpoint, CHECKPOINT_OFFSET, "latin1");
+  overwriteCheckpoint(last, 0, checkpoint);
   return { bytes: last, start: 0, end: last.length };
 }
 
@@ -94,6 +108,6 @@ export function copyChanges({ bytes, end }: Outgoing, at: number, more: boolean,
     sink.out.copy(bytes, at, changeEnd);
     at = changeEnd + Number(bytes[changeEnd] === COMMA);
   }
-  const closing = more ? MORE_CLOSING : LAST_CLOSING;
+  const closing = closingOf(more);
   if (at + closing.length !== end || !holdsAt(bytes, at, closing)) throw new SyntaxError("A message is malformed.");
 }

@@ -1,6 +1,6 @@
-import type { Message } from "../messages.ts";
+import type { Message, Notice, SnapshotMessage, TransactionMessage } from "../messages.ts";
 import { holdsAt, skipString } from "./json-scan.ts";
-import { MORE_CLOSING } from "./message-layout.ts";
+import { closingOf } from "./message-layout.ts";
 
 /** A message on its way out: JSON that lies in `bytes` from `start` to `end`, with `type` first and `checkpoint` second. */
 export interface Outgoing {
@@ -13,9 +13,17 @@ const TYPE_AT = '{"type":'.length;
 const TRANSACTION_TYPE = Buffer.from('"transaction"');
 const CHECKPOINT_MEMBER = Buffer.from(',"checkpoint":"');
 
-export function outgoing(message: Message): Outgoing {
-  const bytes = Buffer.from(JSON.stringify(message));
-  return { bytes, start: 0, end: bytes.length };
+/** Finds `type`, and `checkpoint` if there is one, in a message's text, so that its rows need not be parsed. */
+export const TYPE_AND_CHECKPOINT = /^\{"type":"(\w+)"(?:,"checkpoint":"([^"]+)")?/;
+
+const whole = (bytes: Buffer): Outgoing => ({ bytes, start: 0, end: bytes.length });
+
+export const outgoing = (message: Message): Outgoing => whole(Buffer.from(JSON.stringify(message)));
+
+/** @param changes JSON, with commas between them. */
+export function snapshotMessage(checkpoint: string, changes: Buffer, progress: SnapshotMessage["progress"]): Outgoing {
+  const opening = Buffer.from(`{"type":"snapshot","checkpoint":"${checkpoint}","changes":[`);
+  return whole(Buffer.concat([opening, changes, Buffer.from(`],"progress":${JSON.stringify(progress)}}`)]));
 }
 
 /** Where a message's checkpoint starts, or -1 if it has none. */
@@ -24,25 +32,40 @@ export function checkpointAt({ bytes, start }: Outgoing): number {
   return holdsAt(bytes, at, CHECKPOINT_MEMBER) ? at + CHECKPOINT_MEMBER.length : -1;
 }
 
+/** Where a checkpoint that starts at `at` ends. */
+export const checkpointEnd = ({ bytes }: Outgoing, at: number): number => skipString(bytes, at - 1) - 1;
+
 /** Of a message that has one. */
 export function checkpointOf(message: Outgoing): string {
   const at = checkpointAt(message);
-  return message.bytes.toString("latin1", at, skipString(message.bytes, at - 1) - 1);
+  return message.bytes.toString("latin1", at, checkpointEnd(message, at));
 }
 
 export const isTransaction = ({ bytes, start }: Outgoing): boolean => holdsAt(bytes, start + TYPE_AT, TRANSACTION_TYPE);
 
 /** Whether it is a part of a transaction, with more to follow. */
-export const hasMore = ({ bytes, end }: Outgoing): boolean => holdsAt(bytes, end - MORE_CLOSING.length, MORE_CLOSING);
+export const hasMore = ({ bytes, end }: Outgoing): boolean =>
+  holdsAt(bytes, end - closingOf(true).length, closingOf(true));
 
 /** A copy with one more member. It comes after the checkpoint, so that both ends of the message stay as they are. */
 export function withMember(message: Outgoing, name: string, value: string): Outgoing {
-  const at = skipString(message.bytes, checkpointAt(message) - 1);
-  const member = Buffer.from(`,${JSON.stringify(name)}:${JSON.stringify(value)}`);
-  const bytes = Buffer.concat([
-    message.bytes.subarray(message.start, at),
-    member,
-    message.bytes.subarray(at, message.end),
-  ]);
-  return { bytes, start: 0, end: bytes.length };
+  const at = checkpointEnd(message, checkpointAt(message)) + 1;
+  return spliced(message, at, at, `,${JSON.stringify(name)}:${JSON.stringify(value)}`);
 }
+
+/** A copy with another checkpoint, of any length. */
+export function withCheckpoint(message: Outgoing, checkpoint: string): Outgoing {
+  const at = checkpointAt(message);
+  return spliced(message, at, checkpointEnd(message, at), checkpoint);
+}
+
+/** The notices with one of these `op`s. Few messages hold one, so a message is parsed only if its text may. */
+export function noticesIn({ bytes, start, end }: Outgoing, ops: readonly Notice["op"][]): Notice[] {
+  const json = bytes.subarray(start, end);
+  if (!ops.some((op) => json.includes(`"${op}","schema":`))) return [];
+  const { changes }: TransactionMessage = JSON.parse(json.toString());
+  return changes.filter((change): change is Notice => ops.some((op) => op === change.op));
+}
+
+const spliced = ({ bytes, start, end }: Outgoing, from: number, to: number, text: string): Outgoing =>
+  whole(Buffer.concat([bytes.subarray(start, from), Buffer.from(text), bytes.subarray(to, end)]));
