@@ -267,6 +267,10 @@ components:
               description: Set on every part of a large transaction but the last.
               type: boolean
               const: true
+            deadLetter:
+              description: Its id, when a consumer's dead letter is delivered again, out of
+                order.
+              type: string
           required:
             - type
             - checkpoint
@@ -409,6 +413,9 @@ components:
           type:
             - string
             - "null"
+        deadLetters:
+          type: number
+          description: How many transactions it has set aside.
         lastError:
           anyOf:
             - type: object
@@ -417,9 +424,23 @@ components:
                   type: string
                 message:
                   type: string
+                checkpoint:
+                  type: string
+                  description: That of the first message of the page that fails, or else the
+                    position.
+                attempts:
+                  type: number
+                  description: How often that page has failed. 0 if the fault is not the
+                    handler's.
+                since:
+                  type: string
+                  description: When it first failed.
               required:
                 - at
                 - message
+                - checkpoint
+                - attempts
+                - since
               additionalProperties: false
             - type: "null"
         tables:
@@ -441,6 +462,8 @@ components:
           additionalProperties: {}
         leaseMs:
           type: number
+        maxAttempts:
+          type: number
       required:
         - name
         - checkpoint
@@ -449,6 +472,7 @@ components:
         - headroomBytes
         - leased
         - webhook
+        - deadLetters
         - lastError
         - leaseMs
       additionalProperties: false
@@ -879,6 +903,177 @@ paths:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+  /v1/consumers/{name}/dead-letters:
+    get:
+      summary: The transactions that a consumer has set aside, oldest first
+      tags:
+        - Consumers
+      parameters:
+        - schema:
+            default: 0
+            type: integer
+            minimum: 0
+            maximum: 2147483647
+          in: query
+          name: after
+          required: false
+          description: The `next` of the page before.
+        - schema:
+            default: 100
+            type: integer
+            minimum: 1
+            maximum: 1000
+          in: query
+          name: limit
+          required: false
+          description: The most letters in the page, which also ends at about 4 MB.
+        - schema:
+            type: string
+          in: query
+          name: token
+          required: false
+          description: "For clients that cannot set `Authorization: Bearer`."
+        - schema:
+            type: string
+            pattern: ^[a-z\d][\w.-]{0,99}$
+          in: path
+          name: name
+          required: true
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  deadLetters:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        id:
+                          type: string
+                        at:
+                          type: string
+                        error:
+                          type: string
+                        retrying:
+                          type: boolean
+                          description: Whether it is being delivered again.
+                        messages:
+                          type: array
+                          items:
+                            $ref: "#/components/schemas/Message"
+                      required:
+                        - id
+                        - at
+                        - error
+                        - retrying
+                        - messages
+                      additionalProperties: false
+                  next:
+                    description: "If there are more: pass it as `after`."
+                    type: string
+                required:
+                  - deadLetters
+                additionalProperties: false
+                description: OK
+        4XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+        5XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+  /v1/consumers/{name}/dead-letters/{id}/retry:
+    post:
+      summary: Deliver a dead letter again
+      tags:
+        - Consumers
+      description: It becomes the next page, with `deadLetter` on each message, and is
+        gone once that is acknowledged.
+      parameters:
+        - schema:
+            type: string
+            pattern: ^[a-z\d][\w.-]{0,99}$
+          in: path
+          name: name
+          required: true
+        - schema:
+            type: string
+          in: path
+          name: id
+          required: true
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  retrying:
+                    type: boolean
+                    enum:
+                      - true
+                required:
+                  - retrying
+                additionalProperties: false
+                description: OK
+        4XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+        5XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+  /v1/consumers/{name}/dead-letters/{id}:
+    delete:
+      summary: Discard a dead letter
+      tags:
+        - Consumers
+      parameters:
+        - schema:
+            type: string
+            pattern: ^[a-z\d][\w.-]{0,99}$
+          in: path
+          name: name
+          required: true
+        - schema:
+            type: string
+          in: path
+          name: id
+          required: true
+      responses:
+        "204":
+          description: No Content
+          content:
+            application/json:
+              schema:
+                description: No Content
+        4XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+        5XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
   /v1/consumers:
     get:
       summary: Every consumer's position, lag and last error
@@ -918,6 +1113,9 @@ paths:
                           type:
                             - string
                             - "null"
+                        deadLetters:
+                          type: number
+                          description: How many transactions it has set aside.
                         lastError:
                           anyOf:
                             - type: object
@@ -926,9 +1124,23 @@ paths:
                                   type: string
                                 message:
                                   type: string
+                                checkpoint:
+                                  type: string
+                                  description: That of the first message of the page that fails, or else the
+                                    position.
+                                attempts:
+                                  type: number
+                                  description: How often that page has failed. 0 if the fault is not the
+                                    handler's.
+                                since:
+                                  type: string
+                                  description: When it first failed.
                               required:
                                 - at
                                 - message
+                                - checkpoint
+                                - attempts
+                                - since
                               additionalProperties: false
                             - type: "null"
                       required:
@@ -939,6 +1151,7 @@ paths:
                         - headroomBytes
                         - leased
                         - webhook
+                        - deadLetters
                         - lastError
                       additionalProperties: false
                 required:
@@ -1045,6 +1258,10 @@ paths:
                   type: integer
                   minimum: 1
                   maximum: 86400000
+                maxAttempts:
+                  description: Sets a transaction aside once it has failed this often. By default
+                    nothing is ever skipped.
+                  type: string
                 webhook:
                   description: Posts the pages to an endpoint, in place of pulls.
                   anyOf:
@@ -1057,6 +1274,13 @@ paths:
                         secret:
                           type: string
                           description: "`whsec_` and then a key in base64. It is never shown again."
+                        headers:
+                          description: Sent with each post, and never shown again.
+                          type: object
+                          propertyNames:
+                            type: string
+                          additionalProperties:
+                            type: string
                         maxBytes:
                           description: The largest page, though it always has room for one message.
                           default: 1000000
@@ -1154,6 +1378,55 @@ paths:
                   type: string
               required:
                 - checkpoint
+                - lease
+              additionalProperties: false
+      parameters:
+        - schema:
+            type: string
+            pattern: ^[a-z\d][\w.-]{0,99}$
+          in: path
+          name: name
+          required: true
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Consumer"
+        4XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+        5XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+  /v1/consumers/{name}/nack:
+    post:
+      summary: Give a page back
+      tags:
+        - Consumers
+      description: Frees the page at once, and counts as a failed attempt. Safe to repeat.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                lease:
+                  type: string
+                error:
+                  description: What went wrong. Its first 1,000 characters are kept.
+                  type:
+                    - string
+                    - "null"
+              required:
                 - lease
               additionalProperties: false
       parameters:
@@ -1704,6 +1977,9 @@ paths:
                           type:
                             - string
                             - "null"
+                        deadLetters:
+                          type: number
+                          description: How many transactions it has set aside.
                         lastError:
                           anyOf:
                             - type: object
@@ -1712,9 +1988,23 @@ paths:
                                   type: string
                                 message:
                                   type: string
+                                checkpoint:
+                                  type: string
+                                  description: That of the first message of the page that fails, or else the
+                                    position.
+                                attempts:
+                                  type: number
+                                  description: How often that page has failed. 0 if the fault is not the
+                                    handler's.
+                                since:
+                                  type: string
+                                  description: When it first failed.
                               required:
                                 - at
                                 - message
+                                - checkpoint
+                                - attempts
+                                - since
                               additionalProperties: false
                             - type: "null"
                       required:
@@ -1725,6 +2015,7 @@ paths:
                         - headroomBytes
                         - leased
                         - webhook
+                        - deadLetters
                         - lastError
                       additionalProperties: false
                   publisher:
