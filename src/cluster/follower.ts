@@ -29,8 +29,8 @@ export interface FollowerOptions {
   readonly streamTimeoutMs: number;
 }
 
-/** Where to read from. With a landing, the log does not go on from there, and begins at the next position. */
-interface Way {
+/** Where to read from. With `landing`, that message does not continue the log, which starts anew at the next position. */
+interface ReadingStart {
   readonly sequence: number;
   readonly landing?: Landing;
 }
@@ -51,7 +51,7 @@ export class Follower {
   readonly #ended = new AbortController();
   readonly #watchdog: Watchdog;
   readonly #startedAt: string | undefined;
-  /** Of the pulses that the log has yet to reach: the oldest, and then the newest. */
+  /** Pulses that the log has yet to reach. The oldest is kept, so that one is reached even under steady writes, and the newest. */
   #goals: Goal[] = [];
   /** The last message that is durable in the log, since the place was last found. */
   #sequence = 0;
@@ -59,10 +59,10 @@ export class Follower {
   readonly #window = new WriteWindow();
   #trouble: string | undefined;
   /** The way past a gap that an operator has accepted, until the log has taken it. */
-  #detour: Way | undefined;
+  #detour: ReadingStart | undefined;
   #permitInUse: GapPermit | undefined;
-  /** A message that did not fit. One may be lost or garbled on its way, so it counts only the second time. */
-  #suspect: string | undefined;
+  /** Why a message was last refused. It may have been lost or garbled in transit, so the edge halts only if that repeats. */
+  #lastRefusal: string | undefined;
 
   constructor(options: FollowerOptions, attempt: Attempt) {
     const { streamTimeoutMs } = (this.#options = options);
@@ -113,7 +113,7 @@ export class Follower {
     // However far behind it is, an edge keeps out what the publisher excludes now.
     const { state } = await stream.info();
     this.#conceal(await stream.last(state.first_seq, state.last_seq));
-    const { sequence, landing } = await this.#findWay(stream);
+    const { sequence, landing } = await this.#findStart(stream);
     const transcriber = new Transcriber(this.#options.writer.log, landing);
     let overdue: Goal | undefined;
     for await (const parcel of stream.read(sequence, signal)) {
@@ -125,7 +125,7 @@ export class Follower {
       }
       if (parcel.sequence > sequence) this.#watchdog.feed();
       const transcript = transcriber.accept(parcel);
-      if (transcript instanceof Halt) return this.#doubt(stream, transcript, parcel.sequence);
+      if (transcript instanceof Halt) return this.#haltIfRepeated(stream, transcript, parcel.sequence);
       if (parcel.sequence > state.last_seq) this.#conceal(parcel);
       if (transcriber.isJoined) await this.#write(transcript, parcel.sequence);
       // A halt with anything after it has been resumed.
@@ -137,7 +137,7 @@ export class Follower {
     if (newest !== undefined) this.#options.writer.log.conceal(new ExcludedColumns(newest.excludeColumns));
   }
 
-  async #findWay(stream: Stream): Promise<Way> {
+  async #findStart(stream: Stream): Promise<ReadingStart> {
     const { tip } = this.#options.writer.log;
     if (this.#detour !== undefined) return this.#detour;
     if (tip === undefined) return { sequence: 1, landing: {} };
@@ -145,15 +145,15 @@ export class Follower {
     return obstacle ? this.#stepOver(stream, obstacle, sequence) : { sequence };
   }
 
-  async #doubt(stream: Stream, halt: Halt, sequence: number): Promise<void> {
+  async #haltIfRepeated(stream: Stream, halt: Halt, sequence: number): Promise<void> {
     await this.#options.writer.drain();
-    if (this.#suspect === halt.message)
+    if (this.#lastRefusal === halt.message)
       await this.#stepOver(stream, halt, sequence + Number(halt.reason !== "data_gap"));
-    this.#suspect = halt.message;
+    this.#lastRefusal = halt.message;
   }
 
   /** Throws the obstacle, unless an operator has accepted that very one. */
-  async #stepOver(stream: Stream, found: Halt | Interruption, nearest: number): Promise<Way> {
+  async #stepOver(stream: Stream, found: Halt | Interruption, nearest: number): Promise<ReadingStart> {
     const { state, created } = await stream.info();
     this.#ended.signal.throwIfAborted();
     // A stream that is made again counts its messages anew.
@@ -179,7 +179,7 @@ export class Follower {
     }
     const written = this.#durable.then(() => this.#onDurable(sequence), ignore);
     if (steps.length === 0) return;
-    // A slow disk is no silence of the publisher's.
+    // Time spent waiting for our own disk does not count as the publisher's silence.
     void this.#watchdog.excuse(this.#attempt.stalls.onDisk(written));
     await this.#window.claimWhenFree(bytes);
     void written.then(() => this.#window.release(bytes));
@@ -197,7 +197,7 @@ export class Follower {
     this.#reachGoals();
   }
 
-  /** A pulse counts only once it is reached, so that a publisher who can be heard does not hide a stream that cannot. */
+  /** A pulse counts as life only once the log has reached it. Otherwise pulses would hide that messages no longer arrive. */
   #reachGoals(): void {
     const reached = this.#goals.findLast(({ sequence }) => sequence <= this.#sequence);
     if (reached === undefined) return;

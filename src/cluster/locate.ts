@@ -5,7 +5,7 @@ import { offsetAfter } from "./format.ts";
 import type { Parcel } from "./format.ts";
 import type { Stream } from "./stream.ts";
 
-/** The message to read on from. With an obstacle, that leaves a gap. */
+/** The message to read on from. With an `obstacle`, reading from there would leave a gap. */
 export interface Location {
   readonly sequence: number;
   readonly obstacle?: Halt | Interruption;
@@ -38,7 +38,7 @@ export async function locate(stream: Stream, checkpoint: string): Promise<Locati
     const message = `${name} lacks what follows this edge's log, and goes on at message ${sequence}.`;
     return { sequence, obstacle: new Halt("data_gap", message, { sequence }) };
   }
-  // A stream with fewer transactions than we have, and a later one among them, will never get here.
+  // A stream with fewer transactions than the log is merely behind, unless its last is newer than ours.
   const reached = newest?.to === undefined ? undefined : decodeCheckpoint(newest.to);
   const isBehind = !reached || (isBefore(reached, wanted) && reached.committedAt <= wanted.committedAt);
   const obstacle = isBehind
@@ -47,7 +47,7 @@ export async function locate(stream: Stream, checkpoint: string): Promise<Locati
   return { sequence: newest?.epoch ?? 1, obstacle };
 }
 
-/** The first parcel from `low` on that `accept` takes, as it does `found`. Any message may have been deleted. */
+/** The first parcel from `low` up to `found` that `accept` takes. It must take `found`. Any message may have been deleted. */
 async function bisect(
   stream: Stream,
   low: number,

@@ -77,7 +77,7 @@ export class Feed {
   readonly #options: FeedOptions;
   readonly #cursors: CursorContext;
   readonly #subscriptions = new Set<Subscription>();
-  /** Subscribers, admitted or still being seated, by token; under "" for all. */
+  /** How many subscribers each token has, those still being opened included. The total is under "". */
   readonly #seats = new Map<string, number>();
   /** How the subscribers' filters match names. */
   #foldsNames: boolean | undefined;
@@ -135,7 +135,7 @@ export class Feed {
     if (tip && from === "now") return new Cursor(this.#cursors, filter, placeAt(tip.address), tip.checkpoint);
     if (oldest && from === "earliest")
       return new Cursor(this.#cursors, filter, placeAt(oldest.first), oldest.opening.checkpoint);
-    return new Cursor(this.#cursors, filter, await this.#seekPatiently(from), from);
+    return new Cursor(this.#cursors, filter, await this.#seekWhenReached(from), from);
   }
 
   /** The captured tables at the end of the log, as far as a token may see them. @throws Refusal */
@@ -219,7 +219,7 @@ export class Feed {
   async #openInLog(transport: Transport, from: string, filter: Filter): Promise<Reader> {
     const micros = parseInstant(from);
     if (micros !== undefined) from = await checkpointAtTime(this, micros, PATIENCE_MS);
-    if (transport === "sse" && (filter.hasWhere || filter.changed)) await this.#assertPassable(from, filter);
+    if (transport === "sse" && (filter.hasWhere || filter.changed)) await this.#assertNoMissingColumn(from, filter);
     return this.openCursor(from, filter);
   }
 
@@ -232,8 +232,8 @@ export class Feed {
     return true;
   }
 
-  /** An EventSource comes back for ever after an error within a stream, so a missing column must refuse it outright. */
-  async #assertPassable(from: string, filter: Filter): Promise<void> {
+  /** An EventSource reconnects for ever after an error within a stream, so a missing column is refused before it opens. */
+  async #assertNoMissingColumn(from: string, filter: Filter): Promise<void> {
     const scout = await this.openCursor(from, filter);
     try {
       for (const { checkpoint } = scout; !scout.atTip && scout.checkpoint === checkpoint; await scout.read()) {
@@ -244,7 +244,7 @@ export class Feed {
     }
   }
 
-  async #seekPatiently(checkpoint: string): Promise<Place> {
+  async #seekWhenReached(checkpoint: string): Promise<Place> {
     for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(RETRY_MS)) {
       try {
         return await seek(this.log, checkpoint);
@@ -258,7 +258,7 @@ export class Feed {
     }
   }
 
-  /** More transactions than a source has, and the last of them older than its last: that source will never get there. */
+  /** A checkpoint with more transactions than the source, yet older than the source's last commit, is not merely ahead. */
   #isFromAnotherHistory(checkpoint: string): boolean {
     const { committedAt } = decodeCheckpoint(checkpoint);
     const { tip } = this.log;

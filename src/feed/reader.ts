@@ -2,7 +2,7 @@ import type { Outgoing } from "../model/layout/outgoing.ts";
 
 /** One subscriber's way through the feed. Streams and pages pull from it, and nothing is ever pushed. */
 export interface Reader {
-  /** Whether it goes through much of the log for each message. */
+  /** Whether it has a `where`, and so may go through much of the log for each message that it sends. */
   readonly isNarrow?: boolean;
   /** What the subscriber should be told at the start, a sentence each. It is read once the reader has been opened. */
   readonly warnings?: readonly string[];

@@ -17,7 +17,7 @@ export interface Upstream {
   readonly snapshots: Snapshots;
   /** Called once the log is recovered, before the first attempt. */
   prepare?(): Promise<void>;
-  /** A `Pipeline`. */
+  /** Fills the log until the attempt is aborted. It rejects with a `Halt` or an `Interruption`. */
   run(attempt: Attempt): Promise<void>;
   /** Called once, with the supervisor that will run it. */
   watch?(supervisor: Supervisor): void;

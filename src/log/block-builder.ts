@@ -78,5 +78,5 @@ export class BlockBuilder implements ChangeSink {
   }
 }
 
-/** A block with no messages. Written after a sync, it vouches for all that lies before it. */
+/** A block with no messages. It commits table records. After a sync, it also tells recovery that all before it was durable. */
 export const emptyBlock = (): Buffer<ArrayBuffer> => newBlock(BlockKind.COMMITTED, Buffer.alloc(4));

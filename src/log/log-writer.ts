@@ -35,13 +35,13 @@ export class LogWriter {
   readonly #directory: string;
   readonly #segmentBytes: number;
   #file: FileHandle | undefined;
-  /** Past the tip while a large transaction is arriving, or after a failed write. */
+  /** Where the next block goes. That is past the tip while a large transaction is arriving, or after a failed write. */
   #written = 0;
   #parts: Span[] = [];
   #partChanges = 0;
   #partTables: TableRecords[] = [];
   /** The blocks that wait for the write in progress, and will share the next sync. */
-  #gathering: Batch | undefined;
+  #nextBatch: Batch | undefined;
   readonly #turns = new Turns();
   /** After a failure nothing is written until `rollBack` has restored a known state. */
   #failure: Halt | undefined;
@@ -67,22 +67,22 @@ export class LogWriter {
 
   /** Resolves once the block is durable. */
   append(block: Buffer): Promise<void> {
-    if (this.#gathering === undefined || this.#gathering.bytes >= this.#segmentBytes) {
+    if (this.#nextBatch === undefined || this.#nextBatch.bytes >= this.#segmentBytes) {
       const blocks: Buffer[] = [];
-      const durable = this.#change(() => {
-        if (this.#gathering?.blocks === blocks) this.#gathering = undefined;
+      const durable = this.#inTurnIfSound(() => {
+        if (this.#nextBatch?.blocks === blocks) this.#nextBatch = undefined;
         return this.#write(blocks);
       });
-      this.#gathering = { blocks, bytes: 0, durable };
+      this.#nextBatch = { blocks, bytes: 0, durable };
     }
-    this.#gathering.blocks.push(block);
-    this.#gathering.bytes += block.length;
-    return this.#gathering.durable;
+    this.#nextBatch.blocks.push(block);
+    this.#nextBatch.bytes += block.length;
+    return this.#nextBatch.durable;
   }
 
   /** Opens a segment at a position of the caller's choosing. */
   begin(start: Start): Promise<void> {
-    return this.#change(() => this.#openSegment(start));
+    return this.#inTurnIfSound(() => this.#openSegment(start));
   }
 
   /** Closes the newest segment if it holds anything and was opened before the given time, so that it can expire. */
@@ -96,7 +96,7 @@ export class LogWriter {
 
   /** Resolves once all that was appended is durable. */
   drain(): Promise<void> {
-    return this.#change(async () => {});
+    return this.#inTurnIfSound(async () => {});
   }
 
   /** Waits for all that was appended, then drops an unfinished transaction and whatever a failed write left behind. */
@@ -122,8 +122,8 @@ export class LogWriter {
     );
   }
 
-  #change(operation: () => Promise<void>): Promise<void> {
-    this.#gathering = undefined;
+  #inTurnIfSound(operation: () => Promise<void>): Promise<void> {
+    this.#nextBatch = undefined;
     return this.#inTurn(async () => {
       const obstacle = this.#damage ?? this.#failure;
       if (obstacle !== undefined) throw obstacle;
@@ -143,7 +143,8 @@ export class LogWriter {
 
   async #write(blocks: Buffer[]): Promise<void> {
     if (this.log.end - this.log.tip!.segment.base >= this.#segmentBytes) {
-      // In a backlog of large transactions every batch may begin within one, so that one is finished first.
+      // A segment can close only between transactions. In a backlog of large ones every batch may start within one,
+      // so its last blocks are written apart.
       const ending = blocks.findIndex((block) => blockKind(block) === BlockKind.COMMITTED) + 1;
       const isStraddling = this.#written > this.log.end && ending > 0 && ending < blocks.length;
       if (isStraddling) await this.#writeInSegment(blocks.splice(0, ending));
@@ -219,7 +220,7 @@ export class LogWriter {
 
   async #cutAtTip(): Promise<void> {
     const { tip } = this.log;
-    // A segment whose creation failed late may be there all the same.
+    // Creating a segment can fail after its file has appeared.
     await Segment.remove(this.#directory, this.log.end);
     if (tip !== undefined) {
       const file = await this.#openFile(tip);
@@ -235,7 +236,7 @@ export class LogWriter {
     this.#parts = [];
     this.#partChanges = 0;
     this.#partTables = [];
-    this.#gathering = undefined;
+    this.#nextBatch = undefined;
     this.#failure = undefined;
   }
 

@@ -12,7 +12,7 @@ import { TableHistory } from "./table-history.ts";
 import type { Tip } from "./tip.ts";
 
 const CACHE_BYTES = { LEAST: 10 << 20, MOST: 64 << 20 } as const;
-/** How much more is read for each cursor that waits for one span, so that a crowd moves in long strides. */
+/** The more cursors wait for one span, the further the log reads on, so that each has much to send in one write. */
 const STRIDE = { PER_WAITER: 64 << 10, MOST: 16 << 20 } as const;
 const GONE_OR_UNREADABLE = new Set<unknown>(["ENOENT", "EIO"]);
 
@@ -33,7 +33,7 @@ export class Log extends EventEmitter<LogEvents> {
   /** Oldest first. Empty until the feed first streams. */
   segments: Segment[] = [];
   tip: Tip | undefined;
-  /** A repair replaces it. */
+  /** Each table's columns at every address. A repair replaces the object, so do not keep it. */
   tables = new TableHistory();
   /** Goes up when a repair voids the addresses that readers hold. */
   generation = 0;
@@ -127,7 +127,7 @@ export class Log extends EventEmitter<LogEvents> {
     return reading;
   }
 
-  /** Brings about so many bytes into the cache, as far as their segment goes. A failure is left for the read to meet. */
+  /** Reads roughly so many bytes into the cache, within one segment. It ignores failures: the real read will meet them. */
   async readAhead(from: number, bytes: number): Promise<void> {
     await this.#readOn(from, bytes).catch(ignore);
   }
@@ -138,7 +138,7 @@ export class Log extends EventEmitter<LogEvents> {
     for (let address = Math.max(from, segment.first); address < end;) address = (await this.read(address)).end;
   }
 
-  /** As `read`, and the more that ask at once, the more of what follows is in the cache by then. */
+  /** As `read`, but it also caches what follows: more of it, the more cursors are waiting for this address. */
   stride(address: number): Promise<Span> {
     let stride = this.#strides.get(address);
     if (stride === undefined) {
@@ -155,7 +155,7 @@ export class Log extends EventEmitter<LogEvents> {
     const { waiters } = this.#strides.get(address)!;
     const more = Math.min(waiters * STRIDE.PER_WAITER, STRIDE.MOST) - span.bytes.length;
     if (more > 0) await this.readAhead(span.end, more);
-    // A reader from after a repair may have joined those who wait.
+    // The log may have been repaired meanwhile, and a cursor opened since must not be given the old span.
     if (generation !== this.generation) throw beingRepaired();
     return span;
   }

@@ -16,7 +16,7 @@ export interface Recovered {
   readonly segments: Segment[];
   readonly tip: Tip | undefined;
   readonly tables: TableHistory;
-  /** If set, the disk is as it was found, and the rest says what can be served meanwhile. */
+  /** If set, nothing on disk was changed, and the other members describe the part that can still be served. */
   readonly damage: Halt | undefined;
 }
 
@@ -109,7 +109,7 @@ async function scan(
 
 /**
  * Power loss may tear anything written since the last sync, in any order, so an intact block after a bad one proves
- * nothing by itself. One that was written when the bad one was already durable does.
+ * nothing by itself. A block that was written after the bad one had been synced proves damage.
  */
 async function wasSyncedPast({ path, base, end }: Segment, bad: number): Promise<boolean> {
   for (let from = bad; from < end; from += SEARCH_BYTES) {

@@ -26,7 +26,7 @@ export async function seek(log: Log, checkpoint: string): Promise<Place> {
   if (tip === undefined) throw new Refusal("checkpoint_ahead", "This gateway has yet to start streaming.");
   if (checkpoint === tip.checkpoint) return placeAt(tip.address);
 
-  // Where the log has held two histories, an unknown commit time could belong to either, so it must agree too.
+  // An unknown commit time matches any, unless the log has held two histories: then only the time tells them apart.
   const lenient = !tip.segment.opening.historyChanged;
   const isWanted = ({ count, digest, capture, change, committedAt }: Position): boolean =>
     count === wanted.count &&
@@ -58,7 +58,7 @@ export async function seek(log: Log, checkpoint: string): Promise<Place> {
   );
 }
 
-/** As a rule a page is asked for just after the one before it, which ended in a span that is still at hand. */
+/** Looks in the cache first. A page usually starts where the last one ended, and that span is still there. */
 function recentMark(log: Log, segment: Segment, wanted: Position): Mark | undefined {
   let looked = 0;
   for (const span of log.cache.values()) {

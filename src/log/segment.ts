@@ -66,7 +66,7 @@ export const damaged = (path: string, offset: number): Halt =>
 
 const readInto = promisify(read);
 
-/** Opening and closing take less time than handing them to another thread would. */
+/** The file is opened and closed synchronously, which is quicker than a trip through the thread pool. */
 export async function readRange(path: string, offset: number, length: number): Promise<Buffer> {
   const bytes = Buffer.allocUnsafeSlow(length);
   const file = openSync(path, "r");
@@ -85,7 +85,7 @@ async function readBlocks(path: string, base: number, offset: number, window: nu
   return bytes.subarray(0, intact);
 }
 
-/** One file of the log. An address counts bytes from the start of the first segment ever; a file is named for its own. */
+/** One file of the log. An address counts bytes from the start of the first segment ever, and a file is named for its first. */
 export class Segment {
   readonly path: string;
   readonly base: number;
@@ -94,7 +94,7 @@ export class Segment {
   /** The address after the last block that may be read. */
   end: number;
   readonly opening: Opening;
-  /** Grows as the segment is written or sought through. */
+  /** Known positions, in order. They are added as the segment is written, or as a seek reads through it. */
   readonly marks: [Mark, ...Mark[]];
 
   private constructor(path: string, base: number, openingBlock: Buffer, size: number) {

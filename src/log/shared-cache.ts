@@ -5,9 +5,9 @@ const BYTES_PER_READER = 256 << 10;
 const OVERHEAD = 2048;
 
 /**
- * What was last written or read, by log address. Its room grows with the readers who could share it. What is kept any
- * longer outlives V8's young generation, and every 64 MB of that costs a full collection, which would take a lone
- * reader more time than all its work.
+ * What was last written or read, by log address. The cache grows with the number of readers, since one alone gains
+ * nothing from it and pays for it: buffers that are kept outlive V8's young generation, and every 64 MB of those costs a
+ * full garbage collection.
  */
 export class SharedCache<Item extends object> extends LRUCache<number, Item> {
   readonly #least: number;
