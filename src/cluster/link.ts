@@ -55,7 +55,9 @@ export class Link extends EventEmitter<{ pulse: [Pulse] }> {
     }
     const isUnanswered = cause instanceof errors.RequestError && cause.isNoResponders();
     const problem = isUnanswered ? "JetStream is off, is electing a leader, or has lost the stream" : message;
-    return new Interruption(`${where}, stream ${this.#address.stream}: ${problem}.`);
+    return new Interruption(`${where}, stream ${this.#address.stream}: ${problem}.`, {
+      problem: "NATS or its stream cannot be reached.",
+    });
   }
 
   async #connect(): Promise<Stream> {

@@ -13,7 +13,7 @@ import type { Attempt, Pipeline } from "./attempt.ts";
 import type { GapPermit, ResumeRequest } from "./gap-permit.ts";
 import { HaltStore, recordOf } from "./halt-store.ts";
 import type { StoredHalt } from "./halt-store.ts";
-import { resolveLiveness } from "./liveness.ts";
+import { SAMPLE_PERIOD_MS, resolveLiveness } from "./liveness.ts";
 import type { Liveness } from "./liveness.ts";
 import { INITIAL, cyclesInWindow, stateOf, step } from "./machine.ts";
 import type { Machine, MachineEvent } from "./machine.ts";
@@ -192,6 +192,7 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
   #attempt(epoch: number, signal: AbortSignal): Attempt {
     const { totals } = this.#options.writer;
     const { transactions } = totals;
+    let establishedAt: number | undefined;
     const verified = (): void => {
       if (totals.transactions > transactions) this.#dispatch({ type: "progressed", epoch });
       // While a permit stands a gap may be about to be written, and whoever subscribed from now would run into it.
@@ -201,6 +202,7 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
       signal,
       stalls: this.#stalls,
       established: () => {
+        establishedAt ??= Date.now();
         if (this.#dispatch({ type: "established", epoch })) this.#announce.established(epoch);
       },
       verified,
@@ -208,7 +210,8 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
         if (epoch !== this.#machine.epoch) return;
         const { upToDate } = this;
         this.caughtUpAt = at;
-        this.#permit = undefined;
+        // Transactions without GTIDs lie past the point at which a feed seems to have caught up, so it gets time to meet them.
+        if (at >= (establishedAt ?? Infinity) + SAMPLE_PERIOD_MS / 2) this.#permit = undefined;
         verified();
         this.#dispatch({ type: "progressed", epoch });
         if (this.upToDate !== upToDate) this.emit("change");
