@@ -81,6 +81,7 @@ second to measure lag and to notice a reset.
 A restored dump writes nothing to the binary log. The gateway therefore reads the captured tables' creation times whenever
 the source counts DDL, and halts with ${code("unlogged_change")} where logged DDL does not explain one: within seconds as a rule,
 and also for what was done while it was stopped. The times are kept for one server, and taken anew after a failover.
+A reading opens no table, and takes about 0.1 s for 10,000.
 
 An unlogged index or ${code("OPTIMIZE")} changes the time too, and does not halt unless it cannot be told from a restore:
 
