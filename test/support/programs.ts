@@ -8,6 +8,7 @@ const PROGRAMS = {
   nginx: { names: ["nginx"], debian: "nginx-light", brew: "nginx" },
   "nats-server": { names: ["nats-server"], debian: "nats-server", brew: "nats-server" },
   promtool: { names: ["promtool"], debian: "prometheus", brew: "prometheus" },
+  "pt-online-schema-change": { names: ["pt-online-schema-change"], debian: "percona-toolkit", brew: "percona-toolkit" },
 };
 
 type Program = keyof typeof PROGRAMS;
