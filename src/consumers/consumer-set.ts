@@ -128,7 +128,7 @@ export class ConsumerSet {
   #add(name: string, loaded: Stored): Consumer {
     const known = this.#consumers.get(name);
     if (known) return known;
-    const stored = new StoredRecord(this.#context.store, name, loaded);
+    const stored = new StoredRecord(this.#context.store, name, loaded, this.#context.feed.log);
     const consumer = new Consumer(this.#context, stored);
     this.#consumers.set(name, consumer);
     let webhook = this.#startWebhook(consumer);

@@ -1,5 +1,7 @@
 import { EventEmitter, setMaxListeners } from "node:events";
+import type { Log } from "../log/log.ts";
 import { Refusal } from "../model/errors.ts";
+import { ColumnRemover } from "../model/layout/column-remover.ts";
 import { Turns } from "../model/timing/turns.ts";
 import type { ConsumerRecord } from "./record.ts";
 import type { Body, ConsumerStore, Stored } from "./store.ts";
@@ -16,14 +18,16 @@ export const noSuchConsumer = (name: string): Refusal =>
 export class StoredRecord extends EventEmitter<{ change: [before: ConsumerRecord] }> {
   readonly name: string;
   readonly #store: ConsumerStore;
+  readonly #log: Pick<Log, "excluded">;
   readonly #turns = new Turns();
   #stored: Stored;
   #outdated = newOutdated();
   /** What every use of it meets, once it has been deleted or has moved. */
   #gone: Refusal | undefined;
 
-  constructor(store: ConsumerStore, name: string, stored: Stored) {
+  constructor(store: ConsumerStore, name: string, stored: Stored, log: Pick<Log, "excluded">) {
     super();
+    this.#log = log;
     this.#store = store;
     this.name = name;
     this.#stored = stored;
@@ -68,8 +72,10 @@ export class StoredRecord extends EventEmitter<{ change: [before: ConsumerRecord
     return (await this.change((record) => (record === start ? next : record), bodies)) === next;
   }
 
-  readBody(id: string): Promise<Buffer> {
-    return this.#store.readBody(this.name, id);
+  /** A stored page or dead letter, without the columns that have been excluded since it was stored. */
+  async readBody(id: string): Promise<Buffer> {
+    const body = await this.#store.readBody(this.name, id);
+    return new ColumnRemover(this.#log.excluded).fromStored(body);
   }
 
   remove(): Promise<void> {

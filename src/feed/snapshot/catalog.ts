@@ -14,7 +14,8 @@ import type { SourceQuery } from "../../mysql/source-query.ts";
 import type { Filter } from "../filters/filter.ts";
 import { toRowShape } from "../filters/row-shape.ts";
 import { TableFilter } from "../filters/table-filter.ts";
-import { unreadable } from "./failures.ts";
+import { invalidated, unreadable } from "./failures.ts";
+import { assertHasExcluded, excludedAtTip, listPartlyGranted, withoutExcluded } from "./visible-shape.ts";
 
 const LISTED_NAMES = 20;
 const HIDDEN_SCHEMAS =
@@ -34,6 +35,8 @@ export class Catalog {
   readonly #capture: Capture;
   readonly #captured: readonly TablePattern[];
   readonly #log: Log;
+  /** After `list`: the tables that have excluded columns and no grant of their own, by `displayName`. */
+  readonly #partlyGranted = new Set<string>();
 
   constructor(filter: Filter, capture: Capture, log: Log) {
     this.#log = log;
@@ -57,9 +60,27 @@ export class Catalog {
       throw unreadable(this.#filter.tables.included.map(formatTablePattern).join());
     if (mayLackSchemas) this.warnings.push(HIDDEN_SCHEMAS);
 
-    return (await listTables(query, { schemas: visible }))
-      .filter(({ schema, table }) => this.#wants(schema, table))
-      .toSorted(compareNames);
+    const tables = (await listTables(query, { schemas: visible })).filter(({ schema, table }) =>
+      this.#wants(schema, table),
+    );
+    const unseen = [...this.#partlyGranted].find((name) => !tables.some((table) => displayName(table) === name));
+    if (unseen !== undefined) throw unreadable(unseen);
+    return tables.toSorted(compareNames);
+  }
+
+  /** Without its excluded columns. */
+  async describe(session: RawSession, table: TableName): Promise<TableShape> {
+    const excluded = excludedAtTip(this.#log);
+    const isPartlyGranted = this.#partlyGranted.has(displayName(table));
+    const listed = isPartlyGranted ? await listPartlyGranted(session, table, excluded) : undefined;
+    const shape = await describeTable(session, table);
+    assertHasExcluded(this.#log, table, listed ?? shape.columns);
+    return withoutExcluded(shape, excluded);
+  }
+
+  /** Between two chunks, a rename may have put an excluded column under a name that is being read. */
+  assertNoneExcluded(shape: TableShape): void {
+    if (withoutExcluded(shape, excludedAtTip(this.#log)) !== shape) throw invalidated(displayName(shape));
   }
 
   /** Before the first row: refuses a snapshot that could not be finished, and else gives the rows to expect. */
@@ -75,8 +96,8 @@ export class Catalog {
     for (const table of tables) {
       const name = displayName(table);
       const mayLackColumn = hasWhere && (named.has(name) || this.#lostColumns(table).length > 0);
-      if (keyed.has(name) && !mayLackColumn) continue;
-      const shape = await describeTable(session, table);
+      if (keyed.has(name) && !mayLackColumn && !this.#partlyGranted.has(name)) continue;
+      const shape = await this.describe(session, table);
       if (this.filterFor(shape).canMatch && shape.key.length === 0) keyless.push(name);
     }
     if (keyless.length > 0) throw refuseKeyless(keyless);
@@ -113,8 +134,10 @@ export class Catalog {
       .map((patterns) => patterns.filter((pattern) => overlaps(pattern, whole)).map(({ table }) => table))
       .find((globs) => globs.every((glob) => glob.length === 1));
     if (tables === undefined) throw unreadable(formatTablePattern(whole));
-    const table = tables.flat().find((name) => this.#wants(schema, name) && !grants.sees(schema, name));
-    if (table !== undefined) throw unreadable(displayName({ schema, table }));
+    for (const table of tables.flat().filter((name) => this.#wants(schema, name) && !grants.sees(schema, name))) {
+      if (excludedAtTip(this.#log).of({ schema, table }).length === 0) throw unreadable(displayName({ schema, table }));
+      this.#partlyGranted.add(displayName({ schema, table }));
+    }
   }
 }
 

@@ -2,7 +2,6 @@ import type { Outgoing } from "../../model/layout/outgoing.ts";
 import type { SnapshotMessage } from "../../model/messages.ts";
 import type { TableName } from "../../model/table-name.ts";
 import { displayName } from "../../model/table-name.ts";
-import { describeTable } from "../../mysql/catalogue/table-shape.ts";
 import type { Filter } from "../filters/filter.ts";
 import type { TableFilter } from "../filters/table-filter.ts";
 import { compareNames } from "./catalog.ts";
@@ -50,6 +49,7 @@ export class Scan {
   /** Finds the tables, and refuses a new snapshot that could not be finished. */
   async plan(): Promise<readonly TableName[]> {
     const { source, catalog } = this.#context;
+    if (this.#tables === undefined) await source.untilExclusionsKnown();
     return (this.#tables ??= await source.use(async (session) => {
       const tables = await catalog.list(session);
       if (this.#stage.place === undefined) this.#stage = { rows: 0, estimate: await catalog.survey(session, tables) };
@@ -75,7 +75,8 @@ export class Scan {
 
   async *#readTable(table: TableName, index: number, after: ScanPlace["after"]): AsyncGenerator<Step> {
     const { source, catalog, filter } = this.#context;
-    const shape = await source.use((session) => describeTable(session, table));
+    await source.untilExclusionsKnown();
+    const shape = await source.use((session) => catalog.describe(session, table));
     if (after && after.index === undefined && after.shape !== shape.digest) throw invalidated(displayName(table));
     const tableFilter = catalog.filterFor(shape);
     // There was no table without a key at the start. The log has all of one made since, or the ALTER that took its key.
@@ -87,7 +88,12 @@ export class Scan {
       walk,
       after?.key.map((field) => (field === null ? null : Buffer.from(field, "base64"))),
     );
-    const fetchChunk = (): Promise<Chunk> => source.use((session) => reader.read(session));
+    const fetchChunk = async (): Promise<Chunk> => {
+      const chunk = await source.use((session) => reader.read(session));
+      await source.untilExclusionsKnown();
+      catalog.assertNoneExcluded(walk.shape);
+      return chunk;
+    };
     const first = fetchChunk().catch((error: unknown) => {
       throw after && refusesValue(error) ? mangled() : error;
     });

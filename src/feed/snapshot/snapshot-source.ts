@@ -1,5 +1,8 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { escape } from "mysql2";
 import type { Log } from "../../log/log.ts";
+import type { Tip } from "../../log/tip.ts";
+import { decodeCheckpoint } from "../../model/checkpoint.ts";
 import { Refusal } from "../../model/errors.ts";
 import { Fingerprint } from "../../model/gtid/fingerprint.ts";
 import { readCommitting, readExecuted } from "../../mysql/gtid-variables.ts";
@@ -8,6 +11,8 @@ import type { SessionPool } from "../../mysql/rows/session-pool.ts";
 
 const VISIBILITY_SECONDS = 5;
 const COMMIT_SECONDS = 1;
+/** How long a snapshot waits for the log, if columns are excluded, and how often it looks. */
+const LOG_WAIT = { MOST_MS: 30_000, EVERY_MS: 2 } as const;
 
 /** One snapshot's access to MySQL. Whatever it reads is at least as new as the log was when it began. */
 export class SnapshotSource {
@@ -42,6 +47,22 @@ export class SnapshotSource {
       await waitFor(session, String(await readCommitting(query)), COMMIT_SECONDS);
       return new Fingerprint(await readExecuted(query)).count;
     });
+  }
+
+  /** Which columns are excluded depends on every rename that the source has made, and only the log knows of those. */
+  async untilExclusionsKnown(): Promise<void> {
+    const log = this.#log;
+    if (log.excluded.isEmpty) return;
+    const count = await this.transactionCount();
+    const isKnown = ({ checkpoint, state }: Tip): boolean =>
+      decodeCheckpoint(checkpoint).count >= count &&
+      log.excluded.patterns.every((pattern) => state?.exclusions?.confirmed.includes(pattern));
+    for (const deadline = Date.now() + LOG_WAIT.MOST_MS; !isKnown(log.tip!); await sleep(LOG_WAIT.EVERY_MS)) {
+      this.#abort.signal.throwIfAborted();
+      if (Date.now() > deadline) {
+        throw new Refusal("unavailable", "The gateway is too far behind MySQL to know which columns to exclude.");
+      }
+    }
   }
 
   /** Drops the work that still waits for a connection. */

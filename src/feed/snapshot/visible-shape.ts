@@ -1,0 +1,56 @@
+import { crc32 } from "node:zlib";
+import type { Log } from "../../log/log.ts";
+import { exactColumn, formatColumnPattern, matchesColumn } from "../../model/column-patterns.ts";
+import { Refusal } from "../../model/errors.ts";
+import type { ExcludedColumns } from "../../model/excluded-columns.ts";
+import { displayName, tableKey } from "../../model/table-name.ts";
+import type { TableName } from "../../model/table-name.ts";
+import { listColumns } from "../../mysql/catalogue/named-columns.ts";
+import { sqlName } from "../../mysql/catalogue/table-shape.ts";
+import type { TableShape } from "../../mysql/catalogue/table-shape.ts";
+import type { RawSession } from "../../mysql/rows/raw-session.ts";
+import { unreadable } from "./failures.ts";
+
+/** With the renames that the log has seen. */
+export const excludedAtTip = (log: Log): ExcludedColumns =>
+  log.excluded.following(log.tip?.state?.exclusions?.followed);
+
+/** The table as a snapshot may read it. It is the same object if no column of it is excluded. */
+export function withoutExcluded(shape: TableShape, excluded: ExcludedColumns): TableShape {
+  const keyNames = shape.key.map(({ column }) => shape.columns[column]!.name);
+  const isExcluded = excluded.testFor(shape, keyNames);
+  const columns = shape.columns.filter(({ name }) => !isExcluded(name));
+  if (columns.length === shape.columns.length) return shape;
+  return {
+    ...shape,
+    columns,
+    key: shape.key.map((part) => ({ ...part, column: columns.indexOf(shape.columns[part.column]!) })),
+    // The order of rows, or which are found, would tell of the values.
+    indexes: shape.indexes.filter(({ parts }) => !parts.some(({ column }) => isExcluded(column))),
+    digest: crc32(JSON.stringify(columns.map(({ name }) => name)), shape.digest),
+  };
+}
+
+/** A column that was renamed with nothing logged would be read under its new name. */
+export function assertHasExcluded(log: Log, table: TableName, columns: readonly { readonly name: string }[]): void {
+  const { absent = [] } = log.tip?.state?.exclusions ?? {};
+  for (const exclusion of excludedAtTip(log).of(table)) {
+    const isExpected = exclusion.isExact && tableKey(exactColumn(exclusion)!) === tableKey(table);
+    if (!isExpected || columns.some(({ name }) => matchesColumn(exclusion, name))) continue;
+    if (absent.some(({ column, why }) => column === formatColumnPattern(exclusion) && why === "dropped")) continue;
+    throw new Refusal("unavailable", `${displayName(table)} lacks a column that the gateway is told to exclude.`);
+  }
+}
+
+/** Where the account's grant is on single columns: gives all of the table's, once sure that it hides only excluded ones. */
+export async function listPartlyGranted(
+  session: RawSession,
+  table: TableName,
+  excluded: ExcludedColumns,
+): Promise<{ readonly name: string }[]> {
+  const granted = new Set((await session.query(`SHOW COLUMNS FROM ${sqlName(table)}`)).map(({ Field }) => Field));
+  const all = await listColumns(session, table);
+  const isExcluded = excluded.testFor(table, null);
+  if (all.every(({ name, isInKey }) => granted.has(name) || (isExcluded(name) && !isInKey))) return all;
+  throw unreadable(`every column that is not excluded from ${displayName(table)}`);
+}
