@@ -141,6 +141,10 @@ export class Feed {
   /** The captured tables at the end of the log, as far as a token may see them. @throws Refusal */
   async tables(grant?: Grant): Promise<TableSchema[]> {
     if (!(await this.#waitForLog())) throw new Refusal("unavailable", "The gateway halted before it read its source.");
+    // A log that has only just begun is about to learn its tables.
+    for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(RETRY_MS)) {
+      if (this.log.tables.changedBetween(0, this.log.end) || this.health.upToDate || this.health.halted) break;
+    }
     const filter = this.filterOf({}, grant);
     return this.log.tables
       .allAt(this.log.end)

@@ -253,6 +253,8 @@ export class BinlogFollower {
     this.#markFile();
     const isNewlyDated = start.anchor?.committedAt === 0 && begin.committedAt !== 0;
     report({ type: "verified", ...(start.logIsEmpty ? { begin } : isNewlyDated && { anchor }) });
-    this.flush();
+    void this.#followCatalogue();
+    this.sendCommitted();
+    report({ type: "streaming" });
   }
 }

@@ -156,8 +156,9 @@ export class MysqlPipeline {
           return attempt.established();
         case "verified":
           durable = stalls.onDisk(this.#recordSource(report));
-          // The first table records follow at once, and whoever sees the feed streaming should find them.
-          return whenDurable(() => whenDurable(() => attempt.verified()));
+          return whenDurable(() => {});
+        case "streaming":
+          return whenDurable(() => attempt.verified());
         case "blocks":
           // V8 looks whether young buffers are worth collecting when one is made here, not when one is handed over.
           Buffer.allocUnsafeSlow(1);

@@ -1,3 +1,4 @@
+import { BlockKind, blockKind } from "../../log/block.ts";
 import type { WriteWindow } from "../../log/write-window.ts";
 import type { Report } from "./protocol.ts";
 
@@ -22,7 +23,8 @@ export class Outbox {
     this.#blocks.push(block);
     this.#bytes += block.byteLength;
     this.#count = count;
-    if (this.#bytes >= MESSAGE_BYTES) this.send();
+    // Table records hold only with the block after them, so they wait for it.
+    if (this.#bytes >= MESSAGE_BYTES && blockKind(Buffer.from(block)) !== BlockKind.TABLES) this.send();
   }
 
   send(): void {
