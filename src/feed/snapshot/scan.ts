@@ -1,5 +1,5 @@
+import { snapshotMessage } from "../../model/layout/outgoing.ts";
 import type { Outgoing } from "../../model/layout/outgoing.ts";
-import type { SnapshotMessage } from "../../model/messages.ts";
 import type { TableName } from "../../model/table-name.ts";
 import { displayName } from "../../model/table-name.ts";
 import type { Filter } from "../filters/filter.ts";
@@ -142,13 +142,8 @@ export class Scan {
     const { rows, estimate } = this.#stage;
     const tables = this.#tables!.length;
     const estimatedRows = tablesDone === tables ? rows : Math.max(estimate, rows);
-    const progress: SnapshotMessage["progress"] = { tablesDone, tables, rows, estimatedRows };
-    const bytes = Buffer.concat([
-      Buffer.from(`{"type":"snapshot","checkpoint":"${this.#context.checkpointOf(this.#stage)}","changes":[`),
-      changes,
-      Buffer.from(`],"progress":${JSON.stringify(progress)}}`),
-    ]);
-    return { bytes, start: 0, end: bytes.length };
+    const progress = { tablesDone, tables, rows, estimatedRows };
+    return snapshotMessage(this.#context.checkpointOf(this.#stage), changes, progress);
   }
 }
 

@@ -9,7 +9,7 @@ import { Replay } from "./replay.ts";
 import { Scan } from "./scan.ts";
 import type { Step } from "./scan.ts";
 import { encodeSnapshotCheckpoint } from "./snapshot-checkpoint.ts";
-import type { ScanPlace, RowsStage } from "./snapshot-checkpoint.ts";
+import type { RowsStage } from "./snapshot-checkpoint.ts";
 import type { SnapshotSource } from "./snapshot-source.ts";
 
 export interface SnapshotContext {
@@ -29,7 +29,6 @@ export class SnapshotReader implements Reader {
   readonly #context: SnapshotContext;
   readonly #steps: AsyncGenerator<Step, bigint>;
   #stage: RowsStage;
-  #unseen: ScanPlace | undefined;
   #isAsking = false;
   #arrived: IteratorResult<Step, bigint> | { readonly error: unknown } | undefined;
   #interrupt: (() => void) | undefined;
@@ -50,10 +49,7 @@ export class SnapshotReader implements Reader {
   }
 
   get checkpoint(): string {
-    if (this.#replay) return this.#replay.checkpoint;
-    if (this.#unseen) this.#stage = { ...this.#stage, bookmark: this.#context.bookmarks.add(this.#unseen) };
-    this.#unseen = undefined;
-    return this.#encode(this.#stage);
+    return this.#replay?.checkpoint ?? this.#encode(this.#stage);
   }
 
   /** A halted feed cannot vouch for its source, so no more rows are read from it. */
@@ -108,9 +104,9 @@ export class SnapshotReader implements Reader {
       return this.#replay.read();
     }
     [this.#isAsking, this.#arrived] = [false, undefined];
-    this.#stage = arrived.value.stage;
-    this.#unseen = arrived.value.unseen;
-    return arrived.value.messages;
+    const { stage, unseen, messages } = arrived.value;
+    this.#stage = unseen ? { ...stage, bookmark: this.#context.bookmarks.add(unseen) } : stage;
+    return messages;
   }
 
   async #ask(): Promise<void> {
