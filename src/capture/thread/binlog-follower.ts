@@ -23,6 +23,7 @@ import { Assembler } from "../transactions/assembler.ts";
 import type { AssemblerOptions } from "../transactions/assembler.ts";
 import { TransactionWriter } from "../transactions/transaction-writer.ts";
 import { ResetCheck } from "../unlogged/reset-check.ts";
+import type { BinlogFile } from "../unlogged/reset-check.ts";
 import { TableWatch } from "../unlogged/table-watch.ts";
 import { Outbox } from "./outbox.ts";
 import type { Report } from "./protocol.ts";
@@ -64,7 +65,8 @@ export class BinlogFollower {
   #anchor: StartingPoint["anchor"];
   #files = 0;
   #nextFileName = "";
-  #file = { name: "", createdAt: 0 };
+  /** The file that the stream is in, from when it is known to be of our history until it has been marked. */
+  #unmarkedFile: BinlogFile | undefined;
   #fileVersion = 0;
   #verified = false;
   /** Within the anchor, which we have already. */
@@ -154,7 +156,9 @@ export class BinlogFollower {
     this.sendCommitted();
     this.#assembler.onDurable(this.#options.window.durableCount);
     const at = this.#verified ? this.sampler.reached() : undefined;
-    if (at !== undefined) this.#options.report({ type: "caughtUp", at });
+    if (at === undefined) return;
+    this.#options.report({ type: "caughtUp", at });
+    this.#markFile();
   }
 
   /** The stream waits for the reading after DDL, so that as a rule a notice and its table's new shape are synced together. */
@@ -207,7 +211,7 @@ export class BinlogFollower {
 
   #onFile(event: BinlogEvent): Promise<void> | undefined {
     const { version, createdAt } = readFileStart(event);
-    this.#file = { name: this.#nextFileName, createdAt };
+    const file = { name: this.#nextFileName, createdAt };
     this.#fileVersion = version;
     // The server's start is known to within a second.
     const { startedAt } = this.#options.history.activity;
@@ -217,14 +221,15 @@ export class BinlogFollower {
     if (++this.#files === 1) {
       const [isRewound, { history }] = [this.#anchor !== undefined, this.#options];
       const hasAnchorTime = isRewound && this.#anchor?.committedAt !== 0;
-      if (!hasAnchorTime) this.#resetCheck.assertNoReset(this.#file, isRewound, this.writer.gtidSet, history);
+      if (!hasAnchorTime) this.#resetCheck.assertNoReset(file, isRewound, this.writer.gtidSet, history);
+      this.#unmarkedFile = file;
       if (!isRewound) this.#verify();
       return undefined;
     }
     // After a reset, a dump slides into the new history at a rotation, skipping the reused GTIDs without a word.
     return this.sampler.sample().then((unchanged) => {
       if (!unchanged) throw historyChanged();
-      if (this.#verified) this.#markFile();
+      this.#unmarkedFile = file;
     });
   }
 
@@ -233,8 +238,10 @@ export class BinlogFollower {
     if (!missing.isEmpty) throw new Gap("The stream passed over transactions without delivering them.", missing);
   }
 
+  /** It costs a sync, so files that the stream only passes through are not marked. */
   #markFile(): void {
-    this.#resetCheck.mark(this.#file, this.writer.gtidSet, this.sampler.latest);
+    if (this.#unmarkedFile) this.#resetCheck.mark(this.#unmarkedFile, this.writer.gtidSet, this.sampler.latest);
+    this.#unmarkedFile = undefined;
   }
 
   #assertBetweenTransactions(): void {
