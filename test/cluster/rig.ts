@@ -1,4 +1,5 @@
-import { afterAll, beforeAll, onTestFinished } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
+import { consumerOn } from "../consumers/shop.ts";
 import { launchGateway, startGateway, until } from "../support/gateway.ts";
 import type { Gateway } from "../support/gateway.ts";
 import { startMysql } from "../support/mysql.ts";
@@ -26,6 +27,13 @@ export const published = (gateway: Gateway) =>
       publisher.state === "publishing" && publisher.checkpoint === checkpoint && publisher.lagBytes === 0 && publisher
     );
   }, "the log to be published");
+
+/** For `startHook`. */
+export const consumerMaker = (gateway: Gateway) => async (settings) => {
+  const consumer = consumerOn(gateway, "hook");
+  expect(await consumer.put(settings)).toMatchObject({ status: 200 });
+  return consumer;
+};
 
 /** One MySQL and one NATS for a file, and for each test a table `t` and a stream of its own. */
 export function useServers() {

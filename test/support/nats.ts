@@ -17,10 +17,12 @@ export async function startNats(config = "", jetstream = "") {
   const [port, directory] = [await freePort(), mkdtempSync(join(tmpdir(), "tailrace-nats-"))];
   const file = join(directory, "nats.conf");
   const name = `n${port}`;
-  writeFileSync(
-    file,
-    `server_name: ${name}\nlisten: "127.0.0.1:${port}"\njetstream { store_dir: "${directory}"\n${jetstream} }\n${config}`,
-  );
+  const configure = (added: string) =>
+    writeFileSync(
+      file,
+      `server_name: ${name}\nlisten: "127.0.0.1:${port}"\njetstream { store_dir: "${directory}"\n${jetstream} }\n${added}`,
+    );
+  configure(config);
   let child: ChildProcess;
   const sweep = () => {
     child.kill("SIGKILL");
@@ -40,6 +42,14 @@ export async function startNats(config = "", jetstream = "") {
         if (child.exitCode !== null) throw new Error(`nats-server exited: ${output}`);
         return output.includes("Server is ready");
       }, "NATS to start");
+    },
+    get pid(): number {
+      return child.pid!;
+    },
+    /** With another `config`, and no restart. */
+    reload(changed: string) {
+      configure(changed);
+      child.kill("SIGHUP");
     },
     async kill() {
       if (child.kill("SIGKILL")) await once(child, "close");

@@ -1,0 +1,130 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { failing, ok, startHook } from "../consumers/hook.ts";
+import { consumerOn, idsOf } from "../consumers/shop.ts";
+import { until } from "../support/gateway.ts";
+import { connectNats, startNats } from "../support/nats.ts";
+import { consumerMaker, owned, published, useServers } from "./rig.ts";
+
+const newFeed = useServers();
+
+const filesOf = ({ dataDir }) => readdirSync(join(dataDir, "consumers")).filter((file) => file.endsWith(".consumer"));
+
+test("any gateway serves pulls, acks and dead letters, past NATS's payload limit, and one pull holds the lease", async () => {
+  const nats = owned(await startNats("max_payload: 8KB"));
+  const { mysql, stream, insert, startPublisher, launchEdge } = await newFeed(nats.url);
+  const [publisher, edge] = await Promise.all([startPublisher(), launchEdge()]);
+  await edge.caughtUp(mysql);
+  const [here, there] = [publisher, edge].map((gateway) => consumerOn(gateway, "Bill.ing."));
+  expect((await there.put({ maxAttempts: 1 })).status).toBe(200);
+  await mysql.sql("INSERT INTO t (body) VALUES ('');".repeat(200));
+  await insert(100_000);
+  await edge.caughtUp(mysql);
+
+  const pulls = await Promise.all([here, there, here, there].map((consumer) => consumer.pull({ limit: 200 })));
+  expect(pulls.map(({ status }) => status).toSorted((a, b) => a - b)).toEqual([200, 409, 409, 409]);
+  const { body: page } = pulls.find(({ status }) => status === 200)!;
+  expect([(await here.ack(page)).status, (await there.ack(page)).status]).toEqual([200, 200]);
+  const large = await here.page();
+  expect(idsOf(large.messages)).toEqual([201]);
+  await there.nack(large, "Too large.");
+  expect((await here.letters()).deadLetters).toMatchObject([{ error: "Too large.", messages: large.messages }]);
+  expect([filesOf(publisher), filesOf(edge)]).toEqual([[], []]);
+
+  const waiting = there.pull({ waitMs: 60_000 });
+  await edge.reaches(({ subscribers }) => subscribers.poll === 1);
+  await here.remove();
+  expect((await waiting).status).toBe(404);
+  const client = await connectNats(nats);
+  const { state } = await client.streams.info(`KV_${stream}-consumers`, { subjects_filter: "$KV.*.body.>" });
+  await client.close();
+  expect(state.subjects).toBeUndefined();
+  expect((await here.put()).status).toBe(200);
+});
+
+test("a gateway with a short log or no MySQL answers retryably and stores nothing, and retention waits", async () => {
+  const { mysql, stream, insert, startPublisher, launchEdge } = await newFeed();
+  const [publisher, edge] = await Promise.all([startPublisher({ retention: "1s" }), launchEdge()]);
+  await edge.caughtUp(mysql);
+  const { checkpoint } = (await consumerOn(edge, "old").put()).body;
+  await consumerOn(publisher, "copy").put({ from: "snapshot", tables: `${stream}.t` });
+  await until(async () => {
+    await insert();
+    return (await publisher.get("/v1/status")).log.ageMs > 2500;
+  });
+  const late = await startPublisher();
+  const refused = [
+    consumerOn(late, "old").pull(),
+    consumerOn(edge, "copy").pull(),
+    consumerOn(edge, "new").put({ from: "snapshot" }),
+  ];
+  for (const answer of await Promise.all(refused))
+    expect(answer).toMatchObject({ status: 503, body: { retryable: true } });
+  expect((await edge.get("/v1/consumers")).consumers).toMatchObject([
+    { name: "copy", leased: false },
+    { name: "old", leased: false, checkpoint },
+  ]);
+  await consumerOn(edge, "copy").remove();
+  expect(idsOf((await consumerOn(publisher, "old").page()).messages)[0]).toBe(1);
+});
+
+test("what stops every gateway is told once: a halt, and then its gap", async () => {
+  const { mysql, insert, startPublisher, launchEdge } = await newFeed();
+  const [publisher, edge] = await Promise.all([startPublisher(), launchEdge()]);
+  await edge.caughtUp(mysql);
+  const endpoint = await startHook(consumerMaker(edge), ok, { tables: undefined });
+  const pulled = consumerOn(edge, "pulled");
+  await pulled.put({ ops: "delete" });
+  await insert();
+  await mysql.sql("SET binlog_format = STATEMENT; DELETE FROM t; SET binlog_format = ROW");
+  await until(async () => (await pulled.page()).messages?.at(-1)?.type === "halted");
+  await until(() => endpoint.messages().length === 2);
+  await publisher.resume({ acceptGap: true });
+  await until(async () => (await pulled.page()).code === "data_gap");
+  await until(() => endpoint.messages().length >= 3);
+  await insert();
+  await endpoint.consumer.seek(endpoint.messages()[2].resumeFrom);
+  await until(() => endpoint.ids().length === 2);
+  expect(endpoint.messages().map(({ type, code }) => code ?? type)).toEqual([
+    "transaction",
+    "halted",
+    "data_gap",
+    "transaction",
+  ]);
+});
+
+test("consumers stay in their files until the account may use the bucket, then move whole, and namesakes are not merged", async () => {
+  const stream = "moving";
+  const users = (deny) => `authorization { users: [
+    { user: old, password: a, permissions: { publish: { deny: [${deny}] } } }, { user: new, password: a } ] }`;
+  const nats = owned(await startNats(users(`"$KV.>", "$JS.API.STREAM.*.KV_${stream}-consumers"`)));
+  const as = (user) => nats.url.replace("//", `//${user}:a@`);
+  const { mysql, insert, startPublisher, launchEdge } = await newFeed(as("old"));
+  const publisher = await startPublisher({ "nats-stream": stream });
+  await published(publisher);
+  const endpoint = await startHook(consumerMaker(publisher), failing, { tables: undefined });
+  const [billing, twin] = ["billing", "twin"].map((name) => consumerOn(publisher, name));
+  await Promise.all([billing.put({ maxAttempts: 1 }), twin.put()]);
+  await insert().then(() => publisher.caughtUp(mysql));
+  await billing.nack(await billing.page());
+  await insert().then(() => publisher.caughtUp(mysql));
+  const leased = await billing.page();
+  await until(() => endpoint.posts.length > 0);
+  expect(filesOf(publisher)).toHaveLength(3);
+
+  const edge = await launchEdge({ "nats-stream": stream, "follow-url": as("new") });
+  const standby = await startPublisher({ "nats-stream": stream, "publish-url": as("new") });
+  await consumerOn(standby, "twin").put({ ops: "delete" });
+  nats.reload(users(`"nothing"`));
+  await expect.poll(() => filesOf(publisher), { timeout: 20_000 }).toEqual(["twin.consumer"]);
+  expect((await consumerOn(edge, "billing").ack(leased)).body).toMatchObject({ leased: false, deadLetters: 1 });
+  expect(idsOf((await consumerOn(edge, "billing").letters()).deadLetters[0].messages)).toEqual([1]);
+  endpoint.answer = ok;
+  await expect.poll(endpoint.ids, { timeout: 20_000 }).toEqual([1, 2]);
+
+  await expect.poll(async () => (await twin.get()).lastError?.message).toContain("two consumers named twin");
+  expect([(await twin.get()).ops, (await consumerOn(edge, "twin").get()).ops]).toEqual([undefined, ["delete"]]);
+  await twin.remove();
+  expect(await twin.get()).toMatchObject({ ops: ["delete"], lastError: null });
+});
