@@ -106,13 +106,13 @@ export const stateRoutes: FastifyPluginAsyncZod<{ core: Core }> = async (app, { 
         tags,
         summary: "Clear a halt",
         description:
-          "Starts a new pipeline, which checks everything again and may halt again. With no halt it does nothing.",
+          "Starts a new pipeline, which checks everything again and may halt again. With no halt it does nothing, except that `acceptGap` lets a publisher go on whose log lacks the end of its stream.",
         body: resumeSchema,
         response: { 200: z.object({ resumed: z.boolean(), state: stateSchema }), ...REFUSALS },
       },
     },
     async ({ body }) => {
-      const resumed = await core.supervisor.resume(body);
+      const resumed = await core.resume(body);
       return { resumed, state: core.supervisor.state };
     },
   );

@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ConfigError } from "../model/errors.ts";
+import { PUBLISHER_HALT_ID } from "../model/status.ts";
 import { parseOptions } from "../server/config/config.ts";
 import { describeHalt } from "./describe-state.ts";
+import { Exit } from "./exit-codes.ts";
 import { resumeOptions } from "./options.ts";
 import { EXIT_BY_STATE, RemoteGateway } from "./remote-gateway.ts";
 import type { Given } from "./settings.ts";
@@ -15,7 +17,10 @@ export async function run(settings: Given): Promise<number> {
   if (toNow && !acceptGap)
     throw new ConfigError("invalid_config", "--to-now skips changes, so it needs --accept-gap too.");
   const gateway = new RemoteGateway(remote);
-  const haltId = given ?? (await gateway.state()).halt?.id;
+  const before = await gateway.state();
+  const haltId = given ?? before.halt?.id;
+  if (haltId === undefined && before.publisher?.state === "stuck")
+    return resumePublisher(gateway, acceptGap, toNow, wait);
   const resumed = haltId !== undefined && (await gateway.resume({ acceptGap, toNow, haltId }));
   const { state, problem, upToDate, halt } = await outcome(gateway, resumed ? wait : 0);
 
@@ -24,6 +29,25 @@ export async function run(settings: Given): Promise<number> {
   else if (state === "streaming") console.log(`Resumed. The feed is streaming${upToDate ? "" : ", and catching up"}.`);
   else console.log(`Resumed, but the feed is still ${state}. ${problem}`);
   return EXIT_BY_STATE[state];
+}
+
+async function resumePublisher(
+  gateway: RemoteGateway,
+  acceptGap: boolean,
+  toNow: boolean,
+  waitMs: number,
+): Promise<number> {
+  const deadline = Date.now() + ((await gateway.resume({ acceptGap, toNow, haltId: PUBLISHER_HALT_ID })) ? waitMs : 0);
+  for (; ; await sleep(POLL_MS)) {
+    const { state, problem } = (await gateway.state()).publisher ?? {};
+    if (state !== "publishing" && Date.now() < deadline) continue;
+    console.log(
+      state === "publishing"
+        ? "The publisher goes on."
+        : `There is no halt to clear, but the publisher is ${state}. ${problem}`,
+    );
+    return state === "publishing" ? Exit.OK : Exit.NOT_READY;
+  }
 }
 
 /** Watches until the feed has halted or settled, or the time is up. */

@@ -11,6 +11,7 @@ const CLUSTER_REPLICAS = 3;
 const REPLICAS_NOT_SUPPORTED = 10_074;
 /** How NATS says that it cannot reserve the space: for the account, on the server, and in a cluster. */
 const NO_ROOM = /resource limits exceeded|insufficient (storage|resources)|exceed account max/;
+const AT_LIMIT = /maximum (bytes|messages)|message size exceeds/;
 
 type NewStream = Parameters<Stream["api"]["streams"]["add"]>[0];
 
@@ -38,6 +39,10 @@ export async function provision(stream: Stream, limits: StreamLimits): Promise<S
 
 export const isMissing = (error: unknown): boolean =>
   error instanceof JetStreamApiError && error.code === JetStreamApiCodes.StreamNotFound;
+
+/** Whether a write was refused for a limit of the stream, the account or the server. */
+export const isFull = (error: unknown): error is JetStreamApiError =>
+  error instanceof JetStreamApiError && (NO_ROOM.test(error.message) || AT_LIMIT.test(error.message));
 
 /** With `mayShrink`, the limit is halved until NATS has room. */
 export async function addStream(

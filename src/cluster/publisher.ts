@@ -4,20 +4,21 @@ import type { Logger } from "pino";
 import type { Health } from "../feed/delivery/subscription.ts";
 import type { Log } from "../log/log.ts";
 import { Refusal } from "../model/errors.ts";
+import { lossOfUnknownTables } from "../model/gap.ts";
 import { Halt } from "../model/halts.ts";
 import type { PublisherStatus } from "../model/status.ts";
 import { rest } from "../model/timing/rest.ts";
 import type { NatsAddress } from "./address.ts";
 import { Link } from "./link.ts";
 import { LogTail } from "./log-tail.ts";
-import { provision } from "./provision.ts";
+import { isFull, provision } from "./provision.ts";
 import type { StreamLimits } from "./provision.ts";
 import { Relay, haltedLines } from "./relay.ts";
+import { Rivals } from "./rivals.ts";
 import { StreamWriter } from "./stream-writer.ts";
+import type { Stream } from "./stream.ts";
 
 const RETRY_MS = 250;
-/** A rival that has been silent for this share of the stream timeout is taken for dead, before any edge stalls. */
-const TAKEOVER_SHARE = 0.5;
 const LOG_LEVELS = { connecting: "warn", publishing: "info", fenced: "error", stuck: "error" } as const;
 
 interface PublisherOptions extends StreamLimits {
@@ -42,8 +43,13 @@ export class Publisher {
   #hasWritten = false;
   #state: Pick<PublisherStatus, "state" | "problem"> = { state: "connecting" };
   #relay: Relay | undefined;
-  /** Since when nothing has shown a rival to be alive, while the stream could be read and ended at `sequence`. */
-  #quiet: { readonly since: number; readonly sequence: number } | undefined;
+  readonly #rivals: Rivals;
+  /** The connection on which offers are heard. */
+  #listeningOn: Stream | undefined;
+  /** Where the stream ends, while the log does not hold that. */
+  #stuckAt: string | undefined;
+  /** An operator's consent to a gap after that very checkpoint. */
+  #permit: { readonly after: string; readonly toNow: boolean } | undefined;
   /** When the log was first seen to lack the stream's end. */
   #behindSince: number | undefined;
 
@@ -51,8 +57,9 @@ export class Publisher {
     this.#link = new Link(address);
     this.#options = options;
     this.#id = `${options.directoryId}.${randomBytes(4).toString("hex")}`;
-    this.#link.on("pulse", ({ publisher }) => {
-      if (publisher !== this.#id) this.#quiet = undefined;
+    this.#rivals = new Rivals(options.health, options.streamTimeoutMs);
+    this.#link.on("pulse", (pulse) => {
+      if (pulse.publisher !== this.#id) this.#rivals.onPulse(pulse);
     });
   }
 
@@ -65,6 +72,13 @@ export class Publisher {
     const { log, natsStream: stream } = this.#options;
     const { address = 0, sequence = null, checkpoint = null } = this.#relay ?? {};
     return { stream, ...this.#state, sequence, checkpoint, lagBytes: Math.min(log.end - address, log.bytes) };
+  }
+
+  /** The operator's act. Says whether it was stuck in a way that a gap leads past. */
+  acceptGap(toNow: boolean): boolean {
+    const after = this.#state.state === "stuck" ? this.#stuckAt : undefined;
+    this.#permit = after === undefined ? undefined : { after, toNow };
+    return after !== undefined;
   }
 
   start(): void {
@@ -80,8 +94,17 @@ export class Publisher {
     const { signal } = this.#stopped;
     while (!signal.aborted) {
       await this.#publish().catch((error: unknown) => {
+        this.#rivals.forget();
+        this.#stuckAt = undefined;
+        if (isFull(error)) {
+          const remedy =
+            "Raise its limits or the account's, or let it drop old messages: nats stream edit --discard old";
+          return this.#report(
+            "stuck",
+            `Stream ${this.#options.natsStream} is full (${error.message}). ${remedy} ${this.#options.natsStream}`,
+          );
+        }
         const failure = error instanceof Refusal ? error : this.#link.judge(error);
-        this.#quiet = undefined;
         this.#report(failure instanceof Halt ? "stuck" : "connecting", failure.message);
       });
       await rest(RETRY_MS, signal);
@@ -91,17 +114,22 @@ export class Publisher {
   async #publish(): Promise<void> {
     const { log, health } = this.#options;
     const stream = await this.#link.open();
+    if (this.#listeningOn !== stream) stream.onOffer(() => this.#rivals.onOffer());
+    this.#listeningOn = stream;
     const info = await provision(stream, this.#options);
     const last = await stream.last(info.state.first_seq, info.state.last_seq);
     const isOurs = last === undefined || this.#isOurs(last.publisher);
-    if (!isOurs && !this.#hasOutlasted(last.sequence)) {
-      const problem = `Another publisher is writing to stream ${stream.name}. This one writes nothing, and takes over if that one falls silent.`;
+    if (!isOurs && this.#rivals.observe(last.sequence) === "wait") {
+      if (health.upToDate) stream.offer();
+      const problem = `Another publisher is writing to stream ${stream.name}. This one writes nothing, and takes over if that one falls silent or fails alone.`;
       return this.#report("fenced", problem);
     }
 
     const writer = new StreamWriter(stream, info, last, this.#id, log.excluded.patterns);
     const tail = await this.#findPlace(last?.to);
+    this.#stuckAt = tail instanceof Halt ? last?.to : undefined;
     if (tail instanceof Halt) {
+      if (this.#permit && this.#permit.after === last?.to) return this.#writeGap(writer, tail, this.#permit.toNow);
       this.#report("stuck", tail.message);
       // Edges are told, unless the stream is another publisher's, who may yet return.
       if (!isOurs || last?.body.includes(tail.message)) return;
@@ -113,11 +141,22 @@ export class Publisher {
       this.#options.logger.warn(`Stream ${stream.name} has been emptied, so it starts again where the log does.`);
     }
     const [maxAgeMs, deleted] = [millis(info.config.max_age), info.state.num_deleted ?? 0];
-    this.#relay = new Relay({ stream, writer, tail, log, health, maxAgeMs, deleted, publisher: this.#id });
+    this.#relay = new Relay({
+      stream,
+      writer,
+      tail,
+      log,
+      health,
+      maxAgeMs,
+      deleted,
+      publisher: this.#id,
+      rivals: this.#rivals,
+    });
     await this.#relay.run(this.#stopped.signal, () => {
       this.#hasWritten = true;
       this.#report("publishing");
     });
+    this.#rivals.forget();
   }
 
   /** An earlier run on this directory is dead, since the directory is locked. One that comes later has a copy of it. */
@@ -125,9 +164,14 @@ export class Publisher {
     return publisher === this.#id || (!this.#hasWritten && publisher.startsWith(`${this.#options.directoryId}.`));
   }
 
-  #hasOutlasted(sequence: number): boolean {
-    if (this.#quiet?.sequence !== sequence) this.#quiet = { since: performance.now(), sequence };
-    return performance.now() - this.#quiet.since > this.#options.streamTimeoutMs * TAKEOVER_SHARE;
+  /** Goes on from the oldest change in the log, or from its end, and tells the stream's readers of the gap. */
+  async #writeGap(writer: StreamWriter, { reason }: Halt, toNow: boolean): Promise<void> {
+    const { log, logger } = this.#options;
+    const tail = toNow ? await LogTail.after(log, log.tip!.checkpoint) : LogTail.fromEarliest(log);
+    const gap = { at: new Date().toISOString(), reason, ...lossOfUnknownTables(null) };
+    await writer.write(tail.positionAfter(gap, reason === "source_identity_mismatch"));
+    this.#permit = this.#stuckAt = undefined;
+    logger.warn({ reason }, "An operator has accepted a gap in the stream.");
   }
 
   /** Gives nothing while the log has yet to get there. */
@@ -143,7 +187,7 @@ export class Publisher {
       if (error.code === "checkpoint_ahead" && (health.caughtUpAt ?? 0) <= (this.#behindSince ??= Date.now())) {
         return this.#report("connecting", `The log has yet to reach the end of stream ${natsStream}.`);
       }
-      const wayOn = `Nothing is published. Either rebuild the log on an empty --data-dir, from a source that has that position, with --start earliest; or start the stream anew, with a gap for its readers: nats stream purge ${natsStream}`;
+      const wayOn = `Nothing is published. Either rebuild the log on an empty --data-dir, from a source that has that position, with --start earliest; or go on with a gap for its readers: tailrace resume --accept-gap`;
       return error.code === "checkpoint_expired"
         ? new Halt("data_gap", `The publisher's log does not reach back to the end of stream ${natsStream}. ${wayOn}`)
         : new Halt(

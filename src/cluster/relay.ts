@@ -4,6 +4,7 @@ import type { HaltRecord } from "../model/status.ts";
 import { lineOf } from "./format.ts";
 import type { HaltedNote } from "./format.ts";
 import type { Lines, LogTail } from "./log-tail.ts";
+import type { Rivals } from "./rivals.ts";
 import type { StreamWriter } from "./stream-writer.ts";
 import type { Stream } from "./stream.ts";
 
@@ -22,6 +23,7 @@ interface RelayOptions {
   readonly log: Log;
   readonly health: Health;
   readonly publisher: string;
+  readonly rivals: Rivals;
   /** The stream's limit, or 0 for none. */
   readonly maxAgeMs: number;
   /** How many messages had been deleted from within the stream when the turn began. */
@@ -105,6 +107,7 @@ export class Relay {
       if (lines.bytes.length > 0) this.#said = { halted: undefined, at };
       return lines;
     }
+    if (halted && !this.#said?.halted && this.#options.rivals.mayTakeOverFromUs(halted.at)) return undefined;
     const period = Math.min(RESTATE_MS, maxAgeMs / RESTATEMENTS_PER_AGE || Infinity);
     if (this.#said && this.#said.halted === halted && at - this.#said.at < period) return undefined;
     this.#said = { halted, at };
@@ -126,11 +129,12 @@ export class Relay {
   }
 
   #pulseIfDue(): void {
-    const { stream, writer, publisher } = this.#options;
+    const { stream, writer, publisher, health } = this.#options;
     if (this.#goal && this.address >= this.#goal.address) [this.#completeAt, this.#goal] = [this.#goal.at, undefined];
     if (this.#said === undefined || performance.now() - this.#pulsedAt < PULSE_MS) return;
     this.#pulsedAt = performance.now();
     const ageMs = this.#completeAt === undefined ? null : Date.now() - this.#completeAt;
-    stream.pulse({ publisher, sequence: writer.sequence, ageMs, halted: this.#said.halted !== undefined });
+    const halted = (this.#said.halted ?? health.halted) !== undefined;
+    stream.pulse({ publisher, sequence: writer.sequence, ageMs, halted });
   }
 }

@@ -8,6 +8,8 @@ import type { Parcel, Pulse, ReceivedParcel } from "./format.ts";
 
 export const REQUEST_TIMEOUT_MS = 3000;
 
+const OFFER = '{"standby":true}';
+
 /** Messages asked for at once. None is over a megabyte, so this bounds a reader's memory. */
 const FETCH_MESSAGES = 32;
 const FETCH_MS = 1000;
@@ -60,6 +62,19 @@ export class Stream {
 
   pulse(pulse: Pulse): void {
     this.connection.publish(pulseSubject(this.name), JSON.stringify(pulse));
+  }
+
+  /** A standby's word that it is up to date. It shares the pulse's subject and permissions, and edges pass over it. */
+  offer(): void {
+    this.connection.publish(pulseSubject(this.name), OFFER);
+  }
+
+  onOffer(listener: () => void): void {
+    this.connection.subscribe(pulseSubject(this.name), {
+      callback: (error, message) => {
+        if (!error && message.string() === OFFER) listener();
+      },
+    });
   }
 
   /** Parcels from a sequence on, and "quiet" for each second with none. Any may be lost on the way. */

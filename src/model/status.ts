@@ -49,6 +49,9 @@ export const deadLettersSchema = z.object({
   next: z.string().optional().describe("If there are more: pass it as `after`."),
 });
 
+/** As the `haltId` of a resume, it names a stuck publisher, and so can never accept a halt of the feed. */
+export const PUBLISHER_HALT_ID = "publisher";
+
 export const publisherStateSchema = z.enum(["connecting", "publishing", "fenced", "stuck"]);
 
 const publisherStatusSchema = z.object({

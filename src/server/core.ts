@@ -5,7 +5,9 @@ import { LargeTransactions } from "../log/large-transactions.ts";
 import { LogWriter } from "../log/log-writer.ts";
 import { enforceRetention, segmentBytesFor } from "../log/retention.ts";
 import { openDataDirectory } from "../log/storage/data-directory.ts";
+import { PUBLISHER_HALT_ID } from "../model/status.ts";
 import type { Status } from "../model/status.ts";
+import type { ResumeRequest } from "../supervisor/gap-permit.ts";
 import { SAMPLE_PERIOD_MS } from "../supervisor/liveness.ts";
 import { Supervisor } from "../supervisor/supervisor.ts";
 import type { Config } from "./config/config.ts";
@@ -19,6 +21,8 @@ export interface Core {
   readonly supervisor: Supervisor;
   readonly consumers: Consumers;
   status(): Status;
+  /** Clears the feed's halt or, with none, lets a stuck publisher go on across a gap. Says whether it did either. */
+  resume(request?: ResumeRequest): Promise<boolean>;
   /** Recovers the log and starts the pipeline. */
   start(): Promise<void>;
   stop(): Promise<void>;
@@ -90,6 +94,11 @@ export async function openCore(config: Config, logger: Logger): Promise<Core> {
       consumers: consumers.status(),
       publisher: publisher?.status(),
     }),
+    async resume(request = {}) {
+      const { acceptGap = false, toNow = false, haltId } = request;
+      if (haltId !== PUBLISHER_HALT_ID && (await supervisor.resume(request))) return true;
+      return acceptGap && publisher?.acceptGap(toNow) === true;
+    },
     async start() {
       await supervisor.start(async () => upstream.prepare?.());
       await consumers.start();

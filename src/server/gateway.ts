@@ -61,7 +61,7 @@ export async function startGateway(options: GatewayOptions, hooks: GatewayHooks 
     url,
     status: () => core.status(),
     ready: () => untilStreaming(core.supervisor),
-    resume: (request) => core.supervisor.resume(request),
+    resume: (request) => core.resume(request),
     close,
   };
 }

@@ -83,6 +83,7 @@ test("what stops every gateway is told once: a halt, and then its gap", async ()
   await publisher.resume({ acceptGap: true });
   await until(async () => (await pulled.page()).code === "data_gap");
   await until(() => endpoint.messages().length >= 3);
+  expect(endpoint.messages().slice(1)).toMatchObject([{ type: "halted" }, { code: "data_gap" }]);
   await insert();
   await endpoint.consumer.seek(endpoint.messages()[2].resumeFrom);
   await until(() => endpoint.ids().length === 2);

@@ -1,5 +1,9 @@
+import { execFileSync } from "node:child_process";
 import { crc32 } from "node:zlib";
+import { DiscardPolicy } from "@nats-io/jetstream";
 import { describe, expect, it } from "vitest";
+import { freePort } from "../../src/cli/demo/throwaway-mysql.ts";
+import { consumerOn } from "../consumers/shop.ts";
 import { tailrace } from "../support/command.ts";
 import { changesOf, launchGateway, until } from "../support/gateway.ts";
 import { startMysql } from "../support/mysql.ts";
@@ -132,7 +136,7 @@ describe("a publisher", () => {
     await publisher.stop();
     await publisher.start({ "nats-stream": stream });
 
-    expect((await publisherReaches(publisher, "stuck")).problem).toContain(`nats stream purge ${stream}`);
+    expect((await publisherReaches(publisher, "stuck")).problem).toContain("tailrace resume --accept-gap");
     expect(await edge.halted()).toMatchObject({ reason: "data_gap", details: { origin: "publisher" } });
     expect(ids(await readStream(client, stream))).toEqual([1]);
 
@@ -141,6 +145,67 @@ describe("a publisher", () => {
     await edge.resume({ acceptGap: true });
     await edge.caughtUp(mysql);
     expect((await edge.drain({})).messages.at(-1).code).toBe("data_gap");
+  });
+
+  it("goes on across a gap once an operator accepts it, and keeps the stream", async () => {
+    const { mysql, client, stream, insert, startPublisher, launchEdge } = await newFeed();
+    const [first, edge] = await Promise.all([startPublisher(), launchEdge()]);
+    await insert();
+    await edge.caughtUp(mysql);
+    await first.destroy();
+    await insert();
+    const replacement = await startPublisher({ "heartbeat-period-ms": 300 });
+    await insert();
+    await publisherReaches(replacement, "stuck");
+    expect((await tailrace(["resume", "--url", replacement.url])).code).toBe(1);
+    expect((await tailrace(["resume", "--accept-gap", "--url", replacement.url])).code).toBe(0);
+
+    await edge.caughtUp(mysql);
+    const { code, resumeFrom } = (await edge.drain({})).messages.at(-1);
+    expect([code, ids((await edge.drain({ from: resumeFrom })).messages)]).toEqual(["data_gap", [3]]);
+    expect(ids(await readStream(client, stream))).toEqual([1, 3]);
+  });
+
+  it("takes over from one whose disk is full, before any edge halts, but passes on a halt of the source", async () => {
+    const { mysql, insert, startPublisher, launchEdge } = await newFeed();
+    const start = await mysql.executed();
+    const first = await startPublisher({ start });
+    await published(first);
+    const [standby, edge] = await Promise.all([startPublisher({ start }), launchEdge()]);
+    await standby.reaches(({ upToDate, publisher }) => upToDate && publisher.state === "fenced");
+    await consumerOn(edge, "billing").put({ from: "earliest" });
+    execFileSync("prlimit", [`--pid=${first.pid}`, "--fsize=20000:unlimited"]);
+    await insert(100_000);
+    expect((await first.halted()).reason).toBe("storage_failed");
+    await edge.caughtUp(mysql);
+    await publisherReaches(first, "fenced");
+    expect(edge.output).not.toContain("storage_failed");
+    expect((await consumerOn(first, "billing").pull()).body).toMatchObject({ code: "unavailable", retryable: true });
+
+    await mysql.sql("SET binlog_format = STATEMENT; DELETE FROM t; SET binlog_format = ROW");
+    expect((await edge.halted()).reason).toBe("statement_logged");
+  });
+
+  it("is stuck on a full stream that discards new messages, and goes on when there is room", async () => {
+    const { mysql, client, stream, insert, startPublisher } = await newFeed();
+    const publisher = await startPublisher();
+    await published(publisher);
+    await client.streams.update(stream, { discard: DiscardPolicy.New, max_msgs: 1 });
+    await insert();
+    expect((await publisherReaches(publisher, "stuck")).problem).toContain("is full");
+    await client.streams.update(stream, { max_msgs: -1 });
+    await publisher.caughtUp(mysql);
+    await published(publisher);
+    expect(ids(await readStream(client, stream))).toEqual([1]);
+  });
+
+  it("makes its stream on a leaf node that stands alone", async () => {
+    const port = await freePort();
+    owned(await startNats(`leafnodes { listen: "127.0.0.1:${port}" }`, "domain: hub"));
+    const leaf = owned(await startNats(`leafnodes { remotes: [{ url: "nats://127.0.0.1:${port}" }] }`, "domain: leaf"));
+    const publisher = await (await newFeed(leaf.url)).startPublisher();
+    await published(publisher);
+    expect((await consumerOn(publisher, "billing").put()).status).toBe(200);
   });
 
   it("refills a stream that is purged or deleted, at no cost to edges", async () => {
