@@ -117,13 +117,15 @@ test("a waiting webhook page and a dead letter lose a column that is excluded af
     posts.push(Buffer.concat(await request.toArray()).toString());
     response.writeHead(500).end();
   });
-  await gateway.request("PUT", "/v1/consumers/hook", { body: { webhook: { url } } });
+  await gateway.request("PUT", "/v1/consumers/hook", {
+    body: { webhook: { url, secret: `whsec_${Buffer.alloc(32).toString("base64")}` } },
+  });
   await gateway.request("PUT", "/v1/consumers/puller", { body: { maxAttempts: 1 } });
   await mysql.sql(`INSERT INTO t VALUES (1, '${CANARY}')`);
   await until(() => posts.some((post) => post.includes(CANARY)));
   const letters = async () => (await gateway.get("/v1/consumers/puller/dead-letters")).deadLetters;
   await until(async () => {
-    const { lease } = (await gateway.request("POST", "/v1/consumers/puller/pull", { body: {} })).body;
+    const { lease } = (await gateway.page({ consumer: "puller" })).body;
     if (lease) await gateway.request("POST", "/v1/consumers/puller/nack", { body: { lease } });
     return (await letters()).length > 0;
   });
