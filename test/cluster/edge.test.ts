@@ -17,6 +17,17 @@ async function expectSameFeed(edge: Gateway, publisher: Gateway, parameters = {}
 }
 
 describe("an edge", () => {
+  it("filters by a column's type, and knows a column that was lost before any row", async () => {
+    const { mysql, startPublisher, launchEdge } = await newFeed();
+    const [, edge] = await Promise.all([startPublisher(), launchEdge()]);
+    await mysql.sql(`CREATE TABLE typed (id INT PRIMARY KEY, price DECIMAL(5, 2), tenant INT);
+      ALTER TABLE typed DROP tenant; INSERT INTO typed VALUES (1, 9.5), (2, 10)`);
+    await edge.caughtUp(mysql);
+    const drain = async (where) => (await edge.drain({ tables: "*.type*", where })).messages;
+    expect(changesOf(await drain({ price: 9.5 })).at(-1).key).toEqual({ id: 1 });
+    expect((await drain({ tenant: 7 })).at(-1).message).toContain("no longer has the column tenant");
+  });
+
   it("serves the publisher's messages and every one of its positions", async () => {
     const { mysql, stream, insert, startPublisher, launchEdge } = await newFeed();
     const [publisher, edge] = await Promise.all([startPublisher({ exclude: "*.hidden" }), launchEdge()]);

@@ -1,3 +1,4 @@
+import type { TableName } from "../../model/table-name.ts";
 import { covers, formatTablePattern, isExact, overlaps, parseTablePatterns } from "../../model/table-patterns.ts";
 import type { TablePattern } from "../../model/table-patterns.ts";
 
@@ -22,6 +23,12 @@ export class TableSet {
     this.included = items.filter((item) => !isExclusion(item)).map(parse);
     this.names = new Set(this.included.filter((one) => isExact(one) && !this.excludes(one)).map(formatTablePattern));
     this.wildcards = this.included.filter((pattern) => !isExact(pattern));
+  }
+
+  /** The tables that it includes, if it has no wildcard. */
+  get exactly(): TableName[] | undefined {
+    if (this.wildcards.length > 0) return undefined;
+    return this.included.map(({ schema, table }) => ({ schema: schema[0]!, table: table[0]! }));
   }
 
   /** Whether a table of the set could match the pattern. */

@@ -37,16 +37,13 @@ class Review {
   readonly #wanted: readonly TableSchema[];
 
   constructor(filter: Filter, history: TableHistory, address: number) {
-    const { included, wildcards } = filter.tables;
     let visible: TableSchema[] | undefined;
     this.#filter = filter;
     this.#visibleTables = () =>
       (visible ??= history.allAt(address).filter(({ schema, table }) => filter.showsTable(schema, table)));
     // A request that names its tables does not pay for all the others.
     const candidates =
-      wildcards.length > 0
-        ? this.#visibleTables()
-        : included.flatMap(({ schema, table }) => history.at({ schema: schema[0]!, table: table[0]! }, address) ?? []);
+      filter.tables.exactly?.flatMap((table) => history.at(table, address) ?? []) ?? this.#visibleTables();
     this.#wanted = candidates.filter(({ schema, table }) => filter.wants(schema, table));
   }
 

@@ -60,9 +60,8 @@ export class Catalog {
       throw unreadable(this.#filter.tables.included.map(formatTablePattern).join());
     if (mayLackSchemas) this.warnings.push(HIDDEN_SCHEMAS);
 
-    const tables = (await listTables(query, { schemas: visible })).filter(({ schema, table }) =>
-      this.#wants(schema, table),
-    );
+    const scope = this.#filter.tables.exactly ?? { schemas: visible };
+    const tables = (await listTables(query, scope)).filter(({ schema, table }) => this.#wants(schema, table));
     const unseen = [...this.#partlyGranted].find((name) => !tables.some((table) => displayName(table) === name));
     if (unseen !== undefined) throw unreadable(unseen);
     return tables.toSorted(compareNames);
@@ -84,7 +83,7 @@ export class Catalog {
   }
 
   /** Before the first row: refuses a snapshot that could not be finished, and else gives the rows to expect. */
-  async survey(session: RawSession, tables: readonly TableName[]): Promise<number> {
+  async checkAndEstimate(session: RawSession, tables: readonly TableName[]): Promise<number> {
     const { named, hasWhere } = this.#filter;
     const names = new Set(tables.map(displayName));
     const missing = [...named].find((name) => !names.has(name));

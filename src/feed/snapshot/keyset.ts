@@ -19,7 +19,8 @@ const MOST_SKIPPED_ROWS = 200_000;
 const INTEGER = /^-?\d{1,65}$/;
 const DECIMAL = /^-?\d{1,65}(?:\.\d{1,30})?$/;
 const REAL = /^-?\d+(?:\.\d+)?(?:e-?\d{1,3})?$/;
-const TEMPORAL = /^[\d :.-]{8,26}$/;
+const MOMENT = /^\d{4}-(?:0\d|1[0-2])-(?:[0-2]\d|3[01])(?: (?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?)?$/;
+const TIME = /^-?[0-8]?\d\d:[0-5]\d:[0-5]\d(?:\.\d{1,6})?$/;
 
 /** The conditions that a part of the key equals a value, and that it lies past it in the index. */
 interface Bounds {
@@ -156,7 +157,7 @@ function literalOf({ type, charset }: ColumnShape, value: Buffer): string {
     return text;
   };
   if (/^(?:(?:tiny|small|medium|big)?int|year|enum|set)$/.test(type)) return String(BigInt(matching(INTEGER)));
-  if (/^(?:date|time)/.test(type)) return `'${matching(TEMPORAL)}'`;
+  if (/^(?:date|time)/.test(type)) return `'${matching(type === "time" ? TIME : MOMENT)}'`;
   if (type === "decimal") return matching(DECIMAL);
   if (isReal({ type })) {
     if (!Number.isFinite(Number(matching(REAL)))) throw mangled();

@@ -52,7 +52,8 @@ export class Scan {
     if (this.#tables === undefined) await source.untilExclusionsKnown();
     return (this.#tables ??= await source.use(async (session) => {
       const tables = await catalog.list(session);
-      if (this.#stage.place === undefined) this.#stage = { rows: 0, estimate: await catalog.survey(session, tables) };
+      if (this.#stage.place === undefined)
+        this.#stage = { rows: 0, estimate: await catalog.checkAndEstimate(session, tables) };
       return tables;
     }));
   }

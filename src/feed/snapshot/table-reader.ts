@@ -20,7 +20,7 @@ import type { Walk } from "./walk.ts";
 /** Of JSON. The number of rows is chosen to meet the first, and a result that passes the second is cut off there. */
 const [CHUNK_BYTES, MOST_CHUNK_BYTES] = [1 << 20, 4 << 20];
 /** Nothing is known of the size of rows until some have been read. */
-const FIRST_LIMIT = { BOUNDED: 256, UNBOUNDED: 4 } as const;
+const FIRST_LIMIT = { SORTED: 1024, BOUNDED: 256, UNBOUNDED: 4 } as const;
 const MOST_GROWTH = 16;
 const [SORT_BUFFER_GROWTH, MOST_SORT_BUFFER_BYTES] = [4, 2 ** 32];
 const ER_OUT_OF_SORTMEMORY = 1038;
@@ -43,7 +43,7 @@ export class TableReader {
     this.#after = after;
     const isUnbounded = shape.columns.some(({ type }) => UNBOUNDED_TYPE.test(type));
     // Where the server sorts, each chunk costs all the rows that remain, however few it gives.
-    this.#limit = isUnbounded && !isSorted ? FIRST_LIMIT.UNBOUNDED : FIRST_LIMIT.BOUNDED;
+    this.#limit = FIRST_LIMIT[isSorted ? "SORTED" : isUnbounded ? "UNBOUNDED" : "BOUNDED"];
   }
 
   /** The next chunk, in the memory of the one before. If it fails, nothing has moved. */

@@ -101,9 +101,11 @@ export class WalkPlanner {
     const where = allOf(conditions.map((condition) => this.#toSql(condition)));
     if (candidates.length === 0 || where === ALWAYS || where === NEVER) return BY_KEY;
     const fields = this.#narrowedShape(BY_KEY).columns.map(({ name }) => quoted(name));
+    // With only one index forced, the server would not count the rows.
+    const forced = [...candidates.map(({ name }) => name), this.#shape.index];
     const [{ type, key, rows } = {}] = await session.query(
       `EXPLAIN FORMAT=TRADITIONAL SELECT ${EXPLAIN_HINT} ${fields.join()} FROM ${sqlName(this.#shape)}
-       FORCE INDEX (${candidates.map(({ name }) => quoted(name)).join()}) WHERE ${where}`,
+       FORCE INDEX (${forced.map(quoted).join()}) WHERE ${where}`,
     );
     if (type === "ALL" || type === "index") return BY_KEY;
     // An `$or` may need several indexes, and none is named where the server has seen that there is no row.

@@ -1,10 +1,15 @@
 import { crc32 } from "node:zlib";
+import { LRUCache } from "lru-cache";
 import { escape, escapeId } from "mysql2";
 import { parseColumnType } from "../../model/column-spelling.ts";
+import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { RawSession } from "../rows/raw-session.ts";
+import { QueryError } from "../rows/result-reader.ts";
 import type { Row } from "../session.ts";
 import { groupBy } from "./scope.ts";
+
+const ER_TABLEACCESS_DENIED_ERROR = 1142;
 
 export interface ColumnShape {
   readonly name: string;
@@ -53,7 +58,36 @@ export interface TableShape extends TableName {
 export const quoted = (name: string): string => escapeId(name, true);
 export const sqlName = ({ schema, table }: TableName): string => `${quoted(schema)}.${quoted(table)}`;
 
+const shapesByDefinition = new LRUCache<string, TableShape>({
+  maxSize: 4 << 20,
+  sizeCalculation: (_, definition) => definition.length,
+});
+
+/** Reading a table's columns and indexes costs the server more rows than a tenant may have, and its definition none. */
 export async function describeTable(session: RawSession, name: TableName): Promise<TableShape> {
+  const definition = await readDefinition(session, name);
+  const known = definition && shapesByDefinition.get(definition);
+  if (known) return known;
+  const shape = await readShape(session, name);
+  if (definition && definition === (await readDefinition(session, name))) shapesByDefinition.set(definition, shape);
+  return shape;
+}
+
+/** Undefined for an account whose grants are on single columns. */
+async function readDefinition(session: RawSession, name: TableName): Promise<string | undefined> {
+  try {
+    const [row] = await session.query(`SHOW CREATE TABLE ${sqlName(name)}`);
+    const text = row?.["Create Table"];
+    return typeof text === "string"
+      ? tableKey(name) + text.replace(/^(\) ENGINE=\w+) AUTO_INCREMENT=\d+/m, "$1")
+      : undefined;
+  } catch (error) {
+    if (error instanceof QueryError && error.errno === ER_TABLEACCESS_DENIED_ERROR) return undefined;
+    throw error;
+  }
+}
+
+async function readShape(session: RawSession, name: TableName): Promise<TableShape> {
   const described = await session.query(`SHOW FULL COLUMNS FROM ${sqlName(name)}`);
   const columns = described.map(toColumn);
   const primary = described.filter(({ Key }) => Key === "PRI").map(({ Field }) => Field);

@@ -95,8 +95,8 @@ function randomComparison(random: Random, column: any, rows: any[]): Pair {
     return near === undefined || value === null ? [null, "NULL"] : near(value);
   };
   const operator = random.pick(["=", "=", "$in", "$ne", "$nin", ...Object.keys(SIGNS)]);
-  const operands = random.list(/in$/.test(operator) ? random.int(1, 4) : 1, operand);
-  const json = /in$/.test(operator) ? operands.map(([value]) => value) : operands[0][0];
+  const operands = random.list(operator.endsWith("in") ? random.int(1, 4) : 1, operand);
+  const json = operator.endsWith("in") ? operands.map(([value]) => value) : operands[0][0];
   const among = `(${operands.map(([, sql]) => `${expression} <=> ${sql}`).join(" OR ")})`;
   const sql = operator in SIGNS ? `(${expression} ${SIGNS[operator]} ${operands[0][1]})` : among;
   return [

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { consumerOn } from "../../consumers/shop.ts";
 import { SECRET, endingOf, follow, mint, useStage } from "../../server/access/stage.ts";
-import { changesOf } from "../../support/gateway.ts";
+import { changesOf, until } from "../../support/gateway.ts";
 import { TRANSPORTS } from "../../support/subscriber.ts";
 
 const stage = useStage();
@@ -86,6 +87,73 @@ test("a replay meets a removal even if others have read what came later first", 
   const { messages } = await stage.gateway.drain({ from, where });
   expect(opsOf(messages)).toEqual(["insert", "alter"]);
   expect(messages.at(-1).code).toBe("invalid_request");
+});
+
+describe("a lost column is an error though no row was ever seen with it", () => {
+  const lost = { code: "invalid_request", message: expect.stringContaining("no longer has the column tenant") };
+
+  test("for a consumer, which stays before the rows across a restart", async () => {
+    const consumer = consumerOn(stage.gateway, "tenant-7");
+    await consumer.put({ tables: `${await newTable()}.*`, where });
+    await stage.run("ALTER TABLE t RENAME COLUMN tenant TO owner");
+    await consumer.ack(await consumer.page());
+    await stage.run("INSERT INTO t VALUES (1, 7)");
+    for (const restarts of [false, true]) {
+      if (restarts) await restart();
+      // Nobody pulls, so it is the look-ahead that finds this.
+      const { lastError } = await until(async () => (await consumer.get()).lastError && consumer.get());
+      expect(lastError.message).toEqual(lost.message);
+      expect(await consumer.page()).toMatchObject(lost);
+    }
+    await consumer.put({ where: { owner: 7 } });
+    expect(changesOf((await consumer.page()).messages)).toMatchObject([{ after: { id: 1, owner: 7 } }]);
+    await consumer.remove();
+  });
+
+  test.each([
+    { where },
+    { where: { $or: [{ id: 0 }, { tenant: { $gt: 1 } }] } },
+    { where: { id: 0 }, changed: "tenant" },
+  ])("for an idle stream with %j that began after the migration", async (filter) => {
+    const tables = `${await newTable()}.*`;
+    await stage.run("ALTER TABLE t DROP tenant");
+    const live = follow("ws", stage.gateway, { tables, ...filter });
+    await live.opened();
+    await stage.run("INSERT INTO plain VALUES (1); INSERT INTO t VALUES (1)");
+    await live.ends();
+    expect(live.messages.at(-1)).toMatchObject(lost);
+  });
+
+  test("for pages and a snapshot, after retention has taken the migration, until the table is left out", async () => {
+    const schema = await newTable();
+    const gateway = await stage.another({ "retention-size": "400KB" });
+    const { checkpoint: start } = await gateway.caughtUp(stage.mysql);
+    await stage.mysql.sql("ALTER TABLE t DROP tenant; ALTER TABLE plain ADD filler MEDIUMTEXT");
+    for (let id = 0; (await gateway.page({ from: start, limit: 1 })).status === 200; id++) {
+      await stage.mysql.sql(`INSERT INTO plain VALUES (${id}, REPEAT('x', 100000))`);
+      await gateway.caughtUp(stage.mysql);
+    }
+    await gateway.stop("SIGKILL");
+    await gateway.start();
+    const { checkpoint } = await gateway.caughtUp(stage.mysql);
+    await stage.mysql.sql("INSERT INTO t VALUES (1)");
+    await gateway.caughtUp(stage.mysql);
+    for (const from of [checkpoint, "snapshot"]) {
+      expect((await gateway.page({ from, tables: `${schema}.*`, where })).body).toMatchObject(lost);
+      expect((await gateway.page({ from, tables: `${schema}.*,!*.t`, where })).status).toBe(200);
+    }
+  });
+});
+
+test("an idle stream that names a table ends at its first row, if the table never had the column", async () => {
+  const schema = await newTable();
+  for (const id of [1, 2]) {
+    const live = follow("ws", stage.gateway, { tables: `${schema}.t,${schema}.plain`, where });
+    await live.opened();
+    await stage.run(`INSERT INTO plain VALUES (${id})`);
+    await live.ends();
+    expect(live.messages.at(-1).message).toContain("plain has no column tenant");
+  }
 });
 
 test("notices pass any ops and where, and a rename is sent if either name is subscribed", async () => {
