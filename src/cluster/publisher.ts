@@ -159,7 +159,7 @@ export class Publisher {
     this.#rivals.forget();
   }
 
-  /** An earlier run on this directory is dead, since the directory is locked. One that comes later has a copy of it. */
+  /** An earlier run on this directory is dead, since we hold its lock. Once we have written, another such id is a copy's. */
   #isOurs(publisher: string): boolean {
     return publisher === this.#id || (!this.#hasWritten && publisher.startsWith(`${this.#options.directoryId}.`));
   }

@@ -40,11 +40,11 @@ export class Relay {
   /** All of the log below this is in the stream. */
   address: number;
   readonly #options: RelayOptions;
-  /** What the stream last said of the feed, and when. */
-  #said: { readonly halted: HaltRecord | undefined; readonly at: number } | undefined;
+  /** The halt, or its absence, that was last written to the stream, and when. */
+  #lastWritten: { readonly halted: HaltRecord | undefined; readonly at: number } | undefined;
   /** The stream holds all that the source had at this time. */
   #completeAt: number | undefined;
-  /** The same will be true of `at`, once the log is published up to `address`. */
+  /** The next `#completeAt`: it becomes `at` once the log is published up to `address`. */
   #goal: { readonly address: number; readonly at: number | undefined } | undefined;
   #pulsedAt = -Infinity;
   #inspectedAt = performance.now();
@@ -104,13 +104,14 @@ export class Relay {
     if (tail?.atTip === false && writer.checkpoint === undefined) return tail.position();
     if (tail?.atTip === false) {
       const lines = await tail.read(writer.limit);
-      if (lines.bytes.length > 0) this.#said = { halted: undefined, at };
+      if (lines.bytes.length > 0) this.#lastWritten = { halted: undefined, at };
       return lines;
     }
-    if (halted && !this.#said?.halted && this.#options.rivals.mayTakeOverFromUs(halted.at)) return undefined;
+    if (halted && !this.#lastWritten?.halted && this.#options.rivals.mayTakeOverFromUs(halted.at)) return undefined;
     const period = Math.min(RESTATE_MS, maxAgeMs / RESTATEMENTS_PER_AGE || Infinity);
-    if (this.#said && this.#said.halted === halted && at - this.#said.at < period) return undefined;
-    this.#said = { halted, at };
+    if (this.#lastWritten && this.#lastWritten.halted === halted && at - this.#lastWritten.at < period)
+      return undefined;
+    this.#lastWritten = { halted, at };
     const position = tail?.position();
     if (halted === undefined) return position;
     if (position) await this.#write(position);
@@ -125,16 +126,16 @@ export class Relay {
     this.#hasLostStream = state.last_seq !== this.sequence || (state.num_deleted ?? 0) > this.#options.deleted;
     if (state.messages > 0 && (this.#options.tail === undefined || state.first_seq <= this.#startingSequence)) return;
     this.#options.tail?.allTables.forget();
-    this.#said = undefined;
+    this.#lastWritten = undefined;
   }
 
   #pulseIfDue(): void {
     const { stream, writer, publisher, health } = this.#options;
     if (this.#goal && this.address >= this.#goal.address) [this.#completeAt, this.#goal] = [this.#goal.at, undefined];
-    if (this.#said === undefined || performance.now() - this.#pulsedAt < PULSE_MS) return;
+    if (this.#lastWritten === undefined || performance.now() - this.#pulsedAt < PULSE_MS) return;
     this.#pulsedAt = performance.now();
     const ageMs = this.#completeAt === undefined ? null : Date.now() - this.#completeAt;
-    const halted = (this.#said.halted ?? health.halted) !== undefined;
+    const halted = (this.#lastWritten.halted ?? health.halted) !== undefined;
     stream.pulse({ publisher, sequence: writer.sequence, ageMs, halted });
   }
 }

@@ -26,7 +26,11 @@ export async function loadTables(directory: string, end: number): Promise<TableH
   if (!existsSync(path)) return tables;
   const block = await readFile(path);
   if (!isIntactBlock(block, 0, 0)) {
-    throw new Halt("log_corrupt", "The log's record of its tables is damaged.", { segment: TABLE_FILE });
+    throw new Halt(
+      "log_corrupt",
+      "The file log/tables is damaged. Accepting its loss drops no change, but forgets which columns tables once had.",
+      { segment: TABLE_FILE },
+    );
   }
   const all: TableRecords[] = JSON.parse(blockText(block));
   for (const written of all) if (written.address <= end) tables.add(written);
