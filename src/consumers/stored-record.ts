@@ -78,6 +78,14 @@ export class StoredRecord extends EventEmitter<{ change: [before: ConsumerRecord
     return new ColumnRemover(this.#log.excluded).fromStored(body);
   }
 
+  /** A body as `readBody` gives it, if the store holds more than that. */
+  async readIfOutdated(id: string): Promise<Buffer | undefined> {
+    if (this.#log.excluded.isEmpty) return undefined;
+    const body = await this.#store.readBody(this.name, id);
+    const rest = new ColumnRemover(this.#log.excluded).fromStored(body);
+    return rest.length < body.length ? rest : undefined;
+  }
+
   remove(): Promise<void> {
     return this.#turns.take(async () => {
       await this.#store.remove(this.name);

@@ -131,9 +131,12 @@ test("a waiting webhook page and a dead letter lose a column that is excluded af
   });
 
   await gateway.stop();
+  expect(filesWithCanary(gateway.dataDir).some((path) => path.includes("puller"))).toBe(true);
   posts.length = 0;
   await gateway.start({ "exclude-columns": `${stream}.t.body` });
   const afters = (messages) => changesOf(messages).map(({ after }) => after);
   expect(afters(JSON.parse(await until(() => posts[0])).messages)).toEqual([{ id: 1 }]);
+  const consumers = join(gateway.dataDir, "consumers");
+  await expect.poll(() => filesWithCanary(consumers).filter((path) => path.includes("puller"))).toEqual([]);
   expect(afters((await letters())[0].messages)).toEqual([{ id: 1 }]);
 });

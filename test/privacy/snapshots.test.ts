@@ -38,6 +38,7 @@ test("a grant that leaves out just the excluded columns is enough, and one that 
   const gateway = await launch(flags, url);
   await gateway.streaming();
   expect(await rowsOf(gateway, mysql, { from: "snapshot" })).toEqual([ann(1)]);
+  expect((await gateway.get("/v1/tables")).tables).toMatchObject([{ columns: [{ name: "id" }, { name: "name" }] }]);
   const checked = await tailrace([
     "check",
     `--mysql-url=${url}`,

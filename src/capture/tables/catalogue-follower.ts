@@ -3,7 +3,7 @@ import { Fingerprint } from "../../model/gtid/fingerprint.ts";
 import { Interruption } from "../../model/interruption.ts";
 import type { TableName } from "../../model/table-name.ts";
 import { readCapturedSchemas, readTableSchemas } from "../../mysql/catalogue/schemas.ts";
-import type { SchemaReading } from "../../mysql/catalogue/schemas.ts";
+import type { PartialGrantTest, SchemaReading } from "../../mysql/catalogue/schemas.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
 import type { TransactionWriter } from "../transactions/transaction-writer.ts";
 import type { TableRecorder } from "./table-recorder.ts";
@@ -33,10 +33,18 @@ export class CatalogueFollower {
   readonly #capture: Capture;
   readonly #position: Pick<TransactionWriter, "gtidSet" | "count">;
   readonly #recorder: TableRecorder;
+  readonly #willDo: PartialGrantTest;
   #stage: Stage = { name: "idle" };
   #fault: unknown;
 
-  constructor(query: SourceQuery, capture: Capture, position: TransactionWriter, recorder: TableRecorder) {
+  constructor(
+    query: SourceQuery,
+    capture: Capture,
+    position: TransactionWriter,
+    recorder: TableRecorder,
+    willDo: PartialGrantTest,
+  ) {
+    this.#willDo = willDo;
     this.#query = query;
     this.#capture = capture;
     this.#position = position;
@@ -70,8 +78,8 @@ export class CatalogueFollower {
     this.#stage = { name: "reading" };
     try {
       const reading = await (asked
-        ? readTableSchemas(this.#query, asked, after)
-        : readCapturedSchemas(this.#query, this.#capture, after));
+        ? readTableSchemas(this.#query, asked, after, this.#willDo)
+        : readCapturedSchemas(this.#query, this.#capture, after, this.#willDo));
       const { count } = new Fingerprint(reading.latest);
       this.#stage = { name: "ahead", at: performance.now(), asked, reading, count };
     } catch (error) {

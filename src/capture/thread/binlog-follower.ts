@@ -6,6 +6,8 @@ import { formatGtid } from "../../model/gtid/gtid-set.ts";
 import { Halt, toHalt } from "../../model/halts.ts";
 import { Interruption } from "../../model/interruption.ts";
 import type { TableRecord } from "../../model/table-schema.ts";
+import type { SourceAddress } from "../../mysql/address.ts";
+import { partialGrantTest } from "../../mysql/catalogue/named-columns.ts";
 import { Gap } from "../../mysql/history.ts";
 import type { History } from "../../mysql/history.ts";
 import { OLDEST_VERSION } from "../../mysql/server-facts.ts";
@@ -31,6 +33,7 @@ import { Sampler } from "./sampler.ts";
 import type { StartingPoint } from "./starting-point.ts";
 
 interface FollowerOptions extends Omit<AssemblerOptions, "sink" | "query" | "recorder" | "exclusions"> {
+  readonly source: SourceAddress;
   readonly start: StartingPoint;
   readonly history: History;
   readonly sourceDirectory: string;
@@ -95,7 +98,8 @@ export class BinlogFollower {
       exclusions: this.exclusions,
       countAtReconnect,
     });
-    this.catalogue = new CatalogueFollower(query, capture, this.writer, recorder);
+    const willDo = partialGrantTest(options.source, () => this.exclusions.excluded);
+    this.catalogue = new CatalogueFollower(query, capture, this.writer, recorder, willDo);
     this.sampler = new Sampler(side, history, this.writer.gtidSet);
     this.#resetCheck = new ResetCheck(options.sourceDirectory);
     this.tableWatch = new TableWatch({

@@ -76,6 +76,7 @@ export class Connection {
     assertNothingPurged(history, start.gtidSet);
 
     const follower = new BinlogFollower({
+      source,
       start,
       history,
       ...traits,

@@ -5,7 +5,7 @@ import { Refusal } from "../../model/errors.ts";
 import type { ExcludedColumns } from "../../model/excluded-columns.ts";
 import { displayName, tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
-import { listColumns } from "../../mysql/catalogue/named-columns.ts";
+import { hidesOnlyExcluded, listColumns } from "../../mysql/catalogue/named-columns.ts";
 import { sqlName } from "../../mysql/catalogue/table-shape.ts";
 import type { TableShape } from "../../mysql/catalogue/table-shape.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
@@ -48,9 +48,8 @@ export async function listPartlyGranted(
   table: TableName,
   excluded: ExcludedColumns,
 ): Promise<{ readonly name: string }[]> {
-  const granted = new Set((await session.query(`SHOW COLUMNS FROM ${sqlName(table)}`)).map(({ Field }) => Field));
+  const seen = (await session.query(`SHOW COLUMNS FROM ${sqlName(table)}`)).map(({ Field }) => String(Field));
   const all = await listColumns(session, table);
-  const isExcluded = excluded.testFor(table, null);
-  if (all.every(({ name, isInKey }) => granted.has(name) || (isExcluded(name) && !isInKey))) return all;
+  if (hidesOnlyExcluded(table, all, seen, excluded)) return all;
   throw unreadable(`every column that is not excluded from ${displayName(table)}`);
 }

@@ -6,6 +6,8 @@ import type { SourceAddress } from "../address.ts";
 import { judgeFailure } from "../failures.ts";
 import { RawSession } from "../rows/raw-session.ts";
 import { QueryError } from "../rows/result-reader.ts";
+import { SessionPool } from "../rows/session-pool.ts";
+import type { PartialGrantTest } from "./schemas.ts";
 
 const PRIMARY_KEY_FLAG = 0x02;
 /** There is no such schema, or table. */
@@ -13,7 +15,7 @@ const MISSING_ERRORS = [1049, 1146];
 /** The account may not use the schema or the table, or the server lacks the command. Table maps must then tell. */
 const UNSEEN_ERRORS = [1044, 1142, 1047];
 
-export interface ListedColumn {
+interface ListedColumn {
   readonly name: string;
   readonly isInKey: boolean;
 }
@@ -34,6 +36,37 @@ export interface ColumnReading {
 export async function listColumns(session: RawSession, table: TableName): Promise<ListedColumn[]> {
   const fields = await session.listFields(table);
   return fields.map(({ name, flags }) => ({ name, isInKey: (flags & PRIMARY_KEY_FLAG) !== 0 }));
+}
+
+/** Whether the columns that the account cannot see are all excluded ones. */
+export function hidesOnlyExcluded(
+  table: TableName,
+  all: readonly ListedColumn[],
+  seen: readonly string[],
+  excluded: ExcludedColumns,
+): boolean {
+  const isExcluded = excluded.testFor(table, null);
+  return all.every(({ name, isInKey }) => seen.includes(name) || (isExcluded(name) && !isInKey));
+}
+
+/** For a table of which the catalogue may show only some columns: whether those are all that a change would have. */
+export function partialGrantTest(source: SourceAddress, excluded: () => ExcludedColumns): PartialGrantTest {
+  const [pool, { signal }] = [new SessionPool(source, 1), new AbortController()];
+  return async (table) => {
+    if (excluded().of(table).length === 0) return false;
+    try {
+      const all = await pool.use(signal, (session) => listColumns(session, table));
+      return hidesOnlyExcluded(
+        table,
+        all,
+        table.columns.map(({ name }) => name),
+        excluded(),
+      );
+    } catch (error) {
+      if (error instanceof QueryError) return false;
+      throw error;
+    }
+  };
 }
 
 export async function readNamedColumns(source: SourceAddress, excluded: ExcludedColumns): Promise<ColumnReading> {

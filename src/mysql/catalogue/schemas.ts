@@ -12,15 +12,23 @@ import type { TableDescription } from "./tables.ts";
 
 export type CataloguedTable = TableSchema & Pick<TableDescription, "keyIndex" | "autoIncrement">;
 
+/** Whether a table will do as the account sees it, though the grant is on single columns. */
+export type PartialGrantTest = (table: TableSchema) => Promise<boolean>;
+
 export interface SchemaReading extends Moment {
-  /** Without those that do not exist, and those of which the account may not see every column. */
+  /** Without those that do not exist, and those of which the account may not see every column that counts. */
   readonly tables: readonly CataloguedTable[];
 }
 
 /** @param after What the reading must reflect: the log's GTID set, as a rule. */
-export function readCapturedSchemas(query: SourceQuery, capture: Capture, after?: GtidSet): Promise<SchemaReading> {
+export function readCapturedSchemas(
+  query: SourceQuery,
+  capture: Capture,
+  after?: GtidSet,
+  willDo?: PartialGrantTest,
+): Promise<SchemaReading> {
   return readAtMoment(query, after, async () => {
-    const tables = await readSchemas(query, await capturedScope(query, capture));
+    const tables = await readSchemas(query, await capturedScope(query, capture), willDo);
     return { tables: tables.filter(({ schema, table }) => capture.has(schema, table)) };
   });
 }
@@ -30,16 +38,19 @@ export function readTableSchemas(
   query: SourceQuery,
   tables: readonly TableName[],
   after?: GtidSet,
+  willDo?: PartialGrantTest,
 ): Promise<SchemaReading> {
-  return readAtMoment(query, after, async () => ({ tables: await readSchemas(query, tables) }));
+  return readAtMoment(query, after, async () => ({ tables: await readSchemas(query, tables, willDo) }));
 }
 
-async function readSchemas(query: SourceQuery, scope: Scope): Promise<CataloguedTable[]> {
+async function readSchemas(query: SourceQuery, scope: Scope, willDo?: PartialGrantTest): Promise<CataloguedTable[]> {
   const grants = await Grants.read(query);
-  return (await describeTables(query, scope))
-    .filter(({ schema, table }) => grants.sees(schema, table))
-    .map(({ columns, ...table }) => ({
-      ...table,
-      columns: columns.map(({ name, type, nullable }) => ({ name, type, nullable })),
-    }));
+  const seen: TableDescription[] = [];
+  for (const table of await describeTables(query, scope)) {
+    if (grants.sees(table.schema, table.table) || (await willDo?.(table))) seen.push(table);
+  }
+  return seen.map(({ columns, ...table }) => ({
+    ...table,
+    columns: columns.map(({ name, type, nullable }) => ({ name, type, nullable })),
+  }));
 }
