@@ -85,7 +85,7 @@ test("what stops every gateway is told once: a halt, and then its gap", async ()
   await until(() => endpoint.messages().length >= 3);
   expect(endpoint.messages().slice(1)).toMatchObject([{ type: "halted" }, { code: "data_gap" }]);
   await insert();
-  await endpoint.consumer.seek(endpoint.messages()[2].resumeFrom);
+  expect(await endpoint.consumer.seek(endpoint.messages()[2].resumeFrom)).toMatchObject({ status: 200 });
   await until(() => endpoint.ids().length === 2);
   expect(endpoint.messages().map(({ type, code }) => code ?? type)).toEqual([
     "transaction",
