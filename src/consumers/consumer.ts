@@ -7,8 +7,9 @@ import { DeadLetters, stoppage } from "./dead-letters.ts";
 import { configured, moved } from "./edits.ts";
 import { isDueToBeSetAside, isNarrowed } from "./failures.ts";
 import { acknowledged, advanced, assertPullable, givenBack, leased, leasedForMs } from "./lease.ts";
-import { PageReader } from "./page-reader.ts";
+import { PageReader, Yielded } from "./page-reader.ts";
 import type { ConsumerPage } from "./page.ts";
+import { placeOf } from "./peers.ts";
 import { Position } from "./position.ts";
 import type { ConsumerRecord } from "./record.ts";
 import type { Settings } from "./settings.ts";
@@ -27,6 +28,7 @@ export class Consumer {
   readonly #reader: PageReader;
   /** What this gateway has run into, as against what the consumer's handler has. It is not stored. */
   #problem: { readonly message: string; readonly since: string; readonly at: string } | undefined;
+  #showsObstacle = false;
   readonly #openedAt = new Date().toISOString();
 
   constructor(context: ConsumerContext, stored: StoredRecord) {
@@ -124,11 +126,16 @@ export class Consumer {
       const next = advanced(record, quietUntil);
       if (next !== record && (await this.stored.replace(record, next))) await this.position.lookAhead();
     }
-    if (this.position.obstacle) this.report(this.position.obstacle);
+    const { obstacle } = this.position;
+    const isFinal = obstacle && !(await this.#context.peers.mayPass(placeOf(this.stored.name, this.stored.current)));
+    if (isFinal) this.report(obstacle);
+    else if (this.#showsObstacle) this.clearProblem();
+    this.#showsObstacle = isFinal === true;
   }
 
   /** Shows a problem in the status. It is logged once for as long as it stays the same. */
   report(error: unknown): void {
+    if (error instanceof Yielded) return;
     // The status takes this one from the record, so that it ends on every gateway at once.
     if (error instanceof Refusal && error.code === "consumer_stopped") return;
     const [message, at] = [describe(error), new Date().toISOString()];

@@ -3,7 +3,7 @@ import type { Feed } from "../feed/feed.ts";
 import type { FilterSpec } from "../feed/filters/filter-spec.ts";
 import { NeedsMysql } from "../feed/upstream.ts";
 import { Refusal } from "../model/errors.ts";
-import { yielded } from "./page-reader.ts";
+import { Yielded } from "./page-reader.ts";
 import type { ConsumerRecord } from "./record.ts";
 import type { Settings } from "./settings.ts";
 
@@ -44,7 +44,7 @@ export async function configured(feed: Feed, record: ConsumerRecord, settings: S
 /** The checkpoint that `from` stands for just now. */
 async function resolve(feed: Feed, from: string, filter: FilterSpec): Promise<string> {
   const subscription = await feed.subscribe("poll", { ...filter, from }).catch((error: unknown) => {
-    throw error instanceof NeedsMysql ? yielded(error.message) : error;
+    throw error instanceof NeedsMysql ? new Yielded(error.message) : error;
   });
   subscription.close();
   if (subscription.reader) return subscription.reader.checkpoint;

@@ -16,8 +16,11 @@ import type { StoredRecord } from "./stored-record.ts";
 const MAX_READS = 100;
 
 /** A refusal for what only this gateway lacks. The same request may succeed on another. */
-export const yielded = (why: string): Refusal =>
-  new Refusal("unavailable", `This gateway cannot serve the consumer just now, and another may. ${why}`);
+export class Yielded extends Refusal {
+  constructor(why: string) {
+    super("unavailable", `This gateway cannot serve the consumer just now, and another may. ${why}`);
+  }
+}
 
 /** Reads a consumer's pages from this gateway's log, and changes nothing. */
 export class PageReader {
@@ -51,10 +54,10 @@ export class PageReader {
       const page = await this.#readLog(start, limits, stop);
       if (!page.halted || !(await othersMayPass())) return page;
       if (page.messages.length > 1) return { ...page, messages: changesIn(page), halted: false };
-      throw yielded(`It has halted (${this.#context.feed.health.halted?.reason}).`);
+      throw new Yielded(`It has halted (${this.#context.feed.health.halted?.reason}).`);
     } catch (error) {
-      if (error instanceof NeedsMysql) throw yielded(error.message);
-      if (mayBeOfThisLog(error, start) && (await othersMayPass())) throw yielded(`Here it meets ${error.code}.`);
+      if (error instanceof NeedsMysql) throw new Yielded(error.message);
+      if (mayBeOfThisLog(error, start) && (await othersMayPass())) throw new Yielded(`Here it meets ${error.code}.`);
       throw error;
     } finally {
       this.#reads--;
@@ -83,6 +86,6 @@ export class PageReader {
 /** Other gateways look ahead of a consumer only outside a snapshot. Within one they know only if they hold its position. */
 function mayBeOfThisLog(error: unknown, { checkpoint }: ConsumerRecord): error is Refusal {
   if (!(error instanceof Refusal)) return false;
-  if (error.code === "checkpoint_expired" || error.code === "checkpoint_unknown") return true;
+  if (["checkpoint_expired", "checkpoint_unknown", "checkpoint_ahead"].includes(error.code)) return true;
   return !isSnapshotCheckpoint(checkpoint) && (error.code === "data_gap" || error.code === "log_corrupt");
 }

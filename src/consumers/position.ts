@@ -1,5 +1,5 @@
 import { isSnapshotCheckpoint } from "../feed/snapshot/snapshot-checkpoint.ts";
-import { Refusal } from "../model/errors.ts";
+import { ERRORS, Refusal } from "../model/errors.ts";
 import type { ConsumerStatus } from "../model/status.ts";
 import { Turns } from "../model/timing/turns.ts";
 import { locate, lookAhead } from "./backlog.ts";
@@ -49,8 +49,8 @@ export class Position {
 
   /** Whether this gateway has nothing for the consumer, and never will without an operator. */
   get isStuck(): boolean {
-    const isHalted = this.#context.feed.health.halted !== undefined;
-    return this.obstacle !== undefined || (isHalted && this.#finding?.hasPending === false);
+    if (this.obstacle && !ERRORS[this.obstacle.code].retryable) return true;
+    return this.#context.feed.health.halted !== undefined && this.#finding?.hasPending === false;
   }
 
   lag(): Pick<ConsumerStatus, "lagBytes" | "lagMs" | "headroomBytes"> {
@@ -79,11 +79,10 @@ export class Position {
       } catch (refusal) {
         if (!(refusal instanceof Refusal)) throw refusal;
         // Another gateway has taken it further than this log goes, so it may need whatever comes next.
-        const isAhead = refusal.code === "checkpoint_ahead";
-        if (isAhead) this.#backlog = { address: log.end, since: Date.now() };
+        if (refusal.code === "checkpoint_ahead") this.#backlog = { address: log.end, since: Date.now() };
         if (refusal.status === GONE) this.#backlog &&= { ...this.#backlog, address: -1 };
         this.#located = { checkpoint, refusal };
-        this.#finding = { record, hasPending: false, obstacle: isAhead ? undefined : refusal };
+        this.#finding = { record, hasPending: false, obstacle: refusal };
       }
     });
   }

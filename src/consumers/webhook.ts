@@ -152,7 +152,10 @@ export class Webhook {
     const limits = { ...PAGE, maxBytes: this.#settings.maxBytes };
     try {
       const page = await this.#consumer.nextPage(record, limits, this.#stopping.signal);
-      return page && { page, notice: page.halted ? HALT_NOTICE + this.#context.feed.health.halted?.at : undefined };
+      if (!page?.halted) return page && { page };
+      // The feed may have been resumed while the other gateways were asked about it.
+      const { halted } = this.#context.feed.health;
+      return halted && { page, notice: HALT_NOTICE + halted.at };
     } catch (error) {
       if (!(error instanceof Refusal) || ERRORS[error.code].retryable || error.code === "consumer_stopped") throw error;
       const messages = [outgoing(error.toMessage())];
