@@ -25,7 +25,7 @@ const LAST_CLOSING = Buffer.from("]}");
 const MORE_CLOSING = Buffer.from('],"more":true}');
 
 /** No transaction's message is as short as this. */
-export const SHORTEST_MESSAGE = GTID_OFFSET;
+export const SHORTEST_MESSAGE = GTID_OFFSET + LAST_CLOSING.length;
 
 /** What follows the last change of a transaction's message. */
 export const closingOf = (more: boolean): Buffer => (more ? MORE_CLOSING : LAST_CLOSING);
