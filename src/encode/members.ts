@@ -21,7 +21,7 @@ const { INT, UNSIGNED_INT, BIGINT, UNSIGNED_BIGINT, UTF8, DECIMAL, DOUBLE, DATE,
 const { PRINTED_INT, PRINTED_BIG_NUMBER, PRINTED_DOUBLE, PRINTED_DATETIME, PRINTED_TIMESTAMP } = Kind;
 
 /** From here on, a call into native code beats a loop. */
-const LONG_COPY = 256;
+const LONG_COPY = 512;
 
 /** By step: where each member last written begins, and where the last ends. */
 const bounds = new Int32Array(Joint.COUNT + 2 * MOST_COLUMNS + 1);
@@ -133,7 +133,13 @@ export function putUpdatedMembers(at: number, plan: Plan, base: number): number 
 function putAgain(at: number, start: number, end: number): number {
   const { bytes, view } = memory;
   const size = (end - start) | 0;
-  if (size >= LONG_COPY) bytes.copyWithin(at, start, end);
-  else for (let i = 0; i < size; i += 8) view.setFloat64((at + i) | 0, view.getFloat64((start + i) | 0, true), true);
+  if (size >= LONG_COPY) {
+    bytes.copyWithin(at, start, end);
+    return at + size;
+  }
+  for (let i = 0; i < size; i = (i + 16) | 0) {
+    view.setFloat64((at + i) | 0, view.getFloat64((start + i) | 0, true), true);
+    view.setFloat64((at + i + 8) | 0, view.getFloat64((start + i + 8) | 0, true), true);
+  }
   return (at + size) | 0;
 }

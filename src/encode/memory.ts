@@ -1,3 +1,4 @@
+import { viewOf } from "../model/bytes/byte-view.ts";
 import type { ByteWriter } from "../model/bytes/byte-writer.ts";
 
 /*
@@ -55,7 +56,9 @@ export const sharedMemory = (): Readonly<Memory> => memory;
 export function load(source: Uint8Array, start: number, end: number, room: number): number {
   const output = Math.max(USUAL_OUTPUT, INPUT + end - start + SPARE);
   if (output + room > USUAL_SIZE) grow(output + room);
-  memory.bytes.set(source.subarray(start, end), INPUT);
+  // For a short event, `subarray` costs more than the copy: it must ask native code for the buffer.
+  const { buffer, byteOffset } = viewOf(source);
+  memory.bytes.set(new Uint8Array(buffer, byteOffset + start, end - start), INPUT);
   return output;
 }
 

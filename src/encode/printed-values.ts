@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { BACKSLASH, NEWLINE, POINT, QUOTE, SPACE, ZERO } from "../model/bytes/ascii.ts";
+import * as ascii from "../model/bytes/ascii.ts";
 import { putDouble, putFloat } from "./floats.ts";
 import { writtenBy } from "./format.ts";
 import type { Format } from "./format.ts";
@@ -11,6 +11,7 @@ import type { ValueWriter } from "./value-writer.ts";
 // From the text in which a query's result has a value, to the JSON that the binary log gives for it.
 
 const memory = sharedMemory();
+const { BACKSLASH, NEWLINE, POINT, QUOTE, SPACE, ZERO } = ascii;
 
 const MOST_LABELS = 64;
 const [LETTER_T, LETTER_Z, LETTER_E] = [0x54, 0x5a, 0x65];
@@ -60,16 +61,20 @@ export function printedSetFormat(putText: ValueWriter): Format {
 
 /** The server's text without its spaces. It breaks base64 into lines, and forgets to escape the breaks. */
 export const putPrintedJson: ValueWriter = (at, start, end) => {
+  const { bytes } = memory;
   const first = at;
   let inString = false;
   let allBits = 0;
-  for (let from = start; from < end; from++) {
-    const byte = memory.bytes[from]!;
+  for (let from = start | 0; from < end; from = (from + 1) | 0) {
+    const byte = bytes[from]!;
     allBits |= byte;
-    if (byte === SPACE && !inString) continue;
-    at = byte === NEWLINE ? putEscaped(at, byte) : putByte(at, byte);
+    bytes[at] = byte;
+    at = (at + 1) | 0;
+    if (byte > QUOTE && byte !== BACKSLASH) continue;
     if (byte === QUOTE) inString = !inString;
-    else if (byte === BACKSLASH && from + 1 < end) at = putByte(at, memory.bytes[++from]!);
+    else if (byte === SPACE && !inString) at--;
+    else if (byte === NEWLINE) at = putEscaped(at - 1, byte);
+    else if (byte === BACKSLASH && from + 1 < end) at = putByte(at, bytes[++from]!);
   }
   if (allBits < 0x80 || isUtf8(memory.bytes.subarray(first, at))) return at;
   return first + memory.bytes.write(memory.bytes.toString("utf8", first, at), first);

@@ -8,6 +8,9 @@ const memory = sharedMemory();
 /** The server's own limit. */
 export const MOST_COLUMNS = 4096;
 
+/** Up to here, values are compared in place, with no call. */
+const SHORT_VALUE = 256;
+
 /**
  * An image says where each value of a row lies in the shared memory: `spans[image + 2 × position]` is its start and
  * the next word its end. Both are `NOWHERE` for a NULL.
@@ -64,6 +67,13 @@ export function differs(position: number): boolean {
   const after = spans[AFTER + 2 * position]!;
   if (before === NOWHERE || after === NOWHERE) return before !== after;
   const size = spans[BEFORE + 2 * position + 1]! - before;
+  if (size !== spans[AFTER + 2 * position + 1]! - after) return true;
   const { view } = memory;
-  return size !== spans[AFTER + 2 * position + 1]! - after || !sameBytes(view, before, view, after, size);
+  if (size > SHORT_VALUE) return !sameBytes(view, before, view, after, size);
+  for (let i = 0; i < size; i += 4) {
+    const difference = view.getInt32((before + i) | 0, true) ^ view.getInt32((after + i) | 0, true);
+    // The first byte that differs may lie past the value.
+    if (difference !== 0) return i + ((31 - Math.clz32(difference & -difference)) >> 3) < size;
+  }
+  return false;
 }

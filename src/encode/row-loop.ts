@@ -96,13 +96,22 @@ export function eraseValues(positions: readonly number[], layout: RowLayout, op:
 /** Writes an insert for one row of a query's result, in which each field follows its length. */
 export function writeSelectedRow(sink: ChangeSink, plan: Plan, row: Rows): void {
   const end = begin(plan, row);
-  const reader = new ByteReader(memory.bytes, INPUT, end);
+  const { bytes } = memory;
   let span = AFTER;
-  for (; !reader.done; span += 2) {
-    const isNull = reader.bytes[reader.at] === NULL_FIELD;
-    const start = reader.skip(isNull ? 1 : reader.packed());
-    spans[span] = isNull ? NOWHERE : start;
-    spans[span + 1] = isNull ? NOWHERE : reader.at;
+  for (let at = INPUT; at < end; span += 2) {
+    let size = bytes[at++]!;
+    if (size === NULL_FIELD) {
+      spans[span] = spans[span + 1] = NOWHERE;
+      continue;
+    }
+    if (size > NULL_FIELD) {
+      const reader = new ByteReader(bytes, at - 1, end);
+      size = reader.packed();
+      ({ at } = reader);
+    }
+    if (size > end - at) throw new Undecodable("a row ends within a field");
+    spans[span] = at;
+    spans[span + 1] = at += size;
   }
   if (span < AFTER + 2 * plan.width) throw new Undecodable("a row has too few fields");
   writeChange(sink, plan, INSERT);
