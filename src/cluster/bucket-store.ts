@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { decodeRecord, encodeRecord, seal, unseal } from "../consumers/record-format.ts";
 import { bodyIdsOf } from "../consumers/record.ts";
@@ -9,6 +10,7 @@ import { Refusal } from "../model/errors.ts";
 import { Turns } from "../model/timing/turns.ts";
 import type { NatsAddress } from "./address.ts";
 import { Bucket } from "./bucket.ts";
+import type { Entry } from "./bucket.ts";
 import { Presence } from "./presence.ts";
 
 /*
@@ -20,6 +22,7 @@ import { Presence } from "./presence.ts";
  */
 const OVERFLOW = /^body (\S+)$/;
 const LONGEST_OVERFLOW = 64;
+const STALE_MS = { retry: 100, patience: 3000 };
 const SWEEP_PERIOD_MS = 60_000;
 
 const tokenOf = (name: string): string => name.replaceAll(".", "=");
@@ -49,9 +52,10 @@ export class BucketStore implements SharedStore {
   readonly #options: BucketStoreOptions;
   readonly #bucket: Bucket;
   readonly #watching = new Turns();
-  /** The bucket as far as `changedNames` has reported it, and every name that it has had. */
+  /** The bucket as far as `changedNames` has reported it. */
   #seen: { readonly created?: string; readonly revision: number } = { revision: 0 };
-  readonly #names = new Set<string>();
+  /** The revision at which each consumer was last read or written. */
+  readonly #revisions = new Map<string, number>();
   #sweeping: NodeJS.Timeout | undefined;
 
   constructor(address: NatsAddress, options: BucketStoreOptions) {
@@ -78,26 +82,28 @@ export class BucketStore implements SharedStore {
   changedNames(): Promise<string[]> {
     return this.#watching.take(async () => {
       const now = await this.#bucket.inspect();
-      const isAnother = now.created !== this.#seen.created && now.revision < this.#seen.revision;
-      const changed = isAnother ? [...this.#names] : [];
-      for (let after = isAnother ? 0 : this.#seen.revision; after < now.revision;) {
+      const mayBeAnother = now.created !== this.#seen.created;
+      const known = mayBeAnother ? [...this.#revisions.keys()] : [];
+      const changed: string[] = [];
+      for (let after = mayBeAnother ? 0 : this.#seen.revision; after < now.revision;) {
         const entry = await this.#bucket.next("consumer.*", after);
         if (entry === undefined) break;
         changed.push(nameOf(entry.key.split(".")[1]!));
         after = entry.revision;
       }
-      if (isAnother && this.#names.size > 0) {
+      const lost = known.filter((name) => !changed.includes(name));
+      if (lost.length > 0) {
         const message = `Bucket ${this.#bucket.name} has been made anew, and the consumers that it had are gone.`;
-        this.#options.logger.error({ consumers: [...this.#names] }, message);
+        this.#options.logger.error({ consumers: lost }, message);
       }
-      for (const name of changed) this.#names.add(name);
+      for (const name of lost) this.#revisions.delete(name);
       this.#seen = now;
-      return changed;
+      return [...changed, ...lost];
     });
   }
 
   async load(name: string): Promise<InBucket | undefined> {
-    const entry = await this.#bucket.get(recordKey(name));
+    const entry = await this.#readRecord(name);
     if (entry?.value === undefined) return undefined;
     const { value, revision } = entry;
     const overflowId = OVERFLOW.exec(value.toString("latin1", 0, LONGEST_OVERFLOW))?.[1];
@@ -122,6 +128,7 @@ export class BucketStore implements SharedStore {
     const value = overflowId ? Buffer.from(`body ${overflowId}`) : bytes;
     const revision = await this.#bucket.put(recordKey(name), value, (previous ?? marker)?.revision ?? 0);
     if (revision === undefined) return undefined;
+    this.#revisions.set(name, revision);
     const saved = { record, revision, overflowId };
     const kept = usedIds(saved);
     void this.#eraseBodies(
@@ -160,6 +167,21 @@ export class BucketStore implements SharedStore {
       if (piece && piece.revision < revision) await this.#bucket.erase(piece);
     }
     if (token === "*") await this.peers.sweep();
+  }
+
+  /**
+   * A leader that has only just been elected may answer with an older record, whose page would be posted out of order.
+   * If the older one is all that it ever has, NATS has lost the later, and going back only repeats changes.
+   */
+  async #readRecord(name: string): Promise<Entry | undefined> {
+    const known = this.#revisions.get(name) ?? 0;
+    for (const deadline = performance.now() + STALE_MS.patience; ; await sleep(STALE_MS.retry)) {
+      const entry = await this.#bucket.get(recordKey(name));
+      if ((entry?.revision ?? 0) < known && performance.now() < deadline) continue;
+      if (entry) this.#revisions.set(name, entry.revision);
+      else if (this.#revisions.has(name)) this.#revisions.set(name, 0);
+      return entry;
+    }
   }
 
   async #writePieces(name: string, id: string, bytes: Buffer): Promise<void> {

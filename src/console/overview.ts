@@ -78,13 +78,14 @@ function subscriberList({ total, ws, sse, poll, slowest }: Status["subscribers"]
 
 function consumerList(consumers: readonly ConsumerStatus[]): Content {
   if (consumers.length === 0) return styled("muted", "None. PUT /v1/consumers/{name} makes one.");
-  const rows = consumers.map(({ name, webhook, lagBytes, lagMs, lastError }) => [
+  const rows = consumers.map(({ name, webhook, lagBytes, lagMs, deadLetters, lastError }) => [
     element(
       "div",
       {},
       name,
       element("p", { className: "note" }, webhook ?? ""),
       element("p", { className: "problem" }, lastError?.message ?? ""),
+      element("p", { className: "problem" }, deadLetters > 0 ? `Dead letters: ${deadLetters}` : ""),
     ),
     lagBytes === 0 ? "up to date" : `${formatBytes(lagBytes)} · ${formatDuration(lagMs)}`,
   ]);

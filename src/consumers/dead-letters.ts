@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Logger } from "pino";
+import { ENVELOPE_BYTES } from "../feed/delivery/page.ts";
 import type { PageLimits } from "../feed/delivery/page.ts";
 import { NEWLINE } from "../model/bytes/ascii.ts";
 import { Refusal } from "../model/errors.ts";
@@ -16,8 +17,6 @@ const MAX_DEAD_LETTERS = 100;
 const WHOLE_TRANSACTION = { limit: 100_000, maxBytes: MAX_PAGE_BYTES, waitMs: 0 };
 /** A page of the list ends with the letter that takes it past this. */
 const LISTED_BYTES = 4_000_000;
-/** Room, within `maxBytes`, for what surrounds a page's messages, beside the checkpoint. */
-const ENVELOPE_BYTES = 112;
 const LINE_END = Buffer.of(NEWLINE);
 
 export interface ListedLetter extends Pick<DeadLetter, "id" | "at" | "error"> {

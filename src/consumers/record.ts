@@ -30,7 +30,7 @@ export interface Delivery extends PageSummary {
 }
 
 /** The failed attempts at the page that the consumer is stuck on. */
-export interface Failure {
+interface Failure {
   readonly message: string;
   /** Of the page's first message. */
   readonly checkpoint: string;

@@ -6,6 +6,7 @@ import { nkeys } from "@nats-io/transport-node";
 import { afterAll, describe, expect, it } from "vitest";
 import { parseConfig } from "../../src/server/config/config.ts";
 import { natsAddress } from "../../src/server/config/nats-address.ts";
+import { consumerOn } from "../consumers/shop.ts";
 import { startNats } from "../support/nats.ts";
 import { owned, publisherReaches, published, useServers } from "./rig.ts";
 
@@ -49,8 +50,10 @@ it("works over mutual TLS with a password or an NKey, says what is wrong otherwi
   const user = nkeys.createUser();
   writeFileSync(seed, `${String(Buffer.from(user.getSeed()))}\n`);
   const subscribe = `["tailrace.locked.pulse", "_INBOX.>"]`;
-  const publisherMay = `{ publish: ["tailrace.locked.*", ${api("STREAM", "CREATE INFO MSG.GET")}], subscribe: ${subscribe} }`;
-  const edgeMay = `{ publish: [${api("STREAM", "INFO MSG.GET")}, ${api("CONSUMER", "CREATE MSG.NEXT DELETE", ".>")}], subscribe: ${subscribe} }`;
+  const bucket = (verbs: string) =>
+    `"$KV.locked-consumers.>", ${api("STREAM", verbs, "-consumers").replaceAll("locked", "KV_locked")}`;
+  const publisherMay = `{ publish: ["tailrace.locked.*", ${bucket("CREATE INFO MSG.GET MSG.DELETE")}, ${api("STREAM", "CREATE INFO MSG.GET")}], subscribe: ${subscribe} }`;
+  const edgeMay = `{ publish: [${bucket("INFO MSG.GET MSG.DELETE")}, ${api("STREAM", "INFO MSG.GET")}, ${api("CONSUMER", "CREATE MSG.NEXT DELETE", ".>")}], subscribe: ${subscribe} }`;
   const nats = owned(
     await startNats(`tls { cert_file: "${cert}", key_file: "${key}", ca_file: "${cert}", verify: true }
       authorization { users: [
@@ -73,6 +76,8 @@ it("works over mutual TLS with a password or an NKey, says what is wrong otherwi
   await publisher.start({ "publish-url": withLogin("me"), "nats-password": "s3cret/1" });
   await insert();
   await edge.caughtUp(mysql);
+  await consumerOn(edge, "billing").put({ from: "earliest" });
+  expect((await consumerOn(publisher, "billing").page()).lease).toBeDefined();
   expect(await wrongPassword.halted()).toMatchObject({ reason: "auth_failed" });
   expect(await noAuthority.halted()).toMatchObject({ reason: "tls_failed" });
   for (const { output } of gateways) expect(output).not.toContain("s3cret");

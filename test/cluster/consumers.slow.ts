@@ -1,8 +1,10 @@
-import { expect, test } from "vitest";
-import { ok, startHook } from "../consumers/hook.ts";
-import { idsOf } from "../consumers/shop.ts";
+import { expect, onTestFinished, test } from "vitest";
+import { failing, ok, startHook } from "../consumers/hook.ts";
+import { consumerOn, idsOf } from "../consumers/shop.ts";
+import { startFaultLink } from "../support/fault-link.ts";
 import { until } from "../support/gateway.ts";
-import { consumerMaker, published, useServers } from "./rig.ts";
+import { startNats } from "../support/nats.ts";
+import { consumerMaker, filesOf, owned, published, publisherReaches, useServers } from "./rig.ts";
 
 const newFeed = useServers();
 
@@ -49,4 +51,54 @@ test("a sender that was paused posts nothing stale when it wakes, and moves noth
   await insert();
   await until(() => endpoint.ids().length === 4);
   expect(posted()).toEqual([[1], [1], [2], [3], [4]]);
+});
+
+test("consumers stay in their files until the account may use the bucket, then move whole, and namesakes are not merged", async () => {
+  const stream = "moving";
+  const users = (deny) => `authorization { users: [
+    { user: old, password: a, permissions: { publish: { deny: [${deny}] } } }, { user: new, password: a } ] }`;
+  const nats = owned(await startNats(users(`"$KV.>", "$JS.API.STREAM.*.KV_${stream}-consumers"`)));
+  const as = (user) => nats.url.replace("//", `//${user}:a@`);
+  const { mysql, insert, startPublisher, launchEdge } = await newFeed(as("old"));
+  const publisher = await startPublisher({ "nats-stream": stream });
+  await published(publisher);
+  const endpoint = await startHook(consumerMaker(publisher), failing, { tables: undefined });
+  const [billing, twin] = ["billing", "twin"].map((name) => consumerOn(publisher, name));
+  await Promise.all([billing.put({ maxAttempts: 1 }), twin.put()]);
+  await insert().then(() => publisher.caughtUp(mysql));
+  await billing.nack(await billing.page());
+  await insert().then(() => publisher.caughtUp(mysql));
+  const leased = await billing.page();
+  await until(() => endpoint.posts.length > 0);
+  expect(filesOf(publisher)).toHaveLength(3);
+
+  const edge = await launchEdge({ "nats-stream": stream, "follow-url": as("new") });
+  const standby = await startPublisher({ "nats-stream": stream, "publish-url": as("new") });
+  await consumerOn(standby, "twin").put({ ops: "delete" });
+  nats.reload(users(`"nothing"`));
+  await expect.poll(() => filesOf(publisher), { timeout: 20_000 }).toEqual(["twin.consumer"]);
+  expect((await consumerOn(edge, "billing").ack(leased)).body).toMatchObject({ leased: false, deadLetters: 1 });
+  expect(idsOf((await consumerOn(edge, "billing").letters()).deadLetters[0].messages)).toEqual([1]);
+  endpoint.answer = ok;
+  await expect.poll(endpoint.ids, { timeout: 20_000 }).toEqual([1, 2]);
+
+  await expect.poll(async () => (await twin.get()).lastError?.message).toContain("two consumers named twin");
+  expect([(await twin.get()).ops, (await consumerOn(edge, "twin").get()).ops]).toEqual([undefined, ["delete"]]);
+  await twin.remove();
+  expect(await twin.get()).toMatchObject({ ops: ["delete"], lastError: null });
+});
+
+test("a standby takes over from a publisher that has lost MySQL", async () => {
+  const { mysql, insert, startPublisher, launchEdge } = await newFeed();
+  const link = await startFaultLink(mysql);
+  onTestFinished(link.close);
+  const flags = { start: await mysql.executed(), "heartbeat-period-ms": 500 };
+  await published(await startPublisher({ ...flags, "mysql-url": link.url }));
+  const [standby, edge] = await Promise.all([startPublisher(flags), launchEdge()]);
+  await publisherReaches(standby, "fenced");
+  link.refusing = true;
+  link.cut();
+  await insert();
+  await edge.caughtUp(mysql);
+  await published(standby);
 });

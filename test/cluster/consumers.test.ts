@@ -1,15 +1,11 @@
-import { readdirSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
-import { failing, ok, startHook } from "../consumers/hook.ts";
+import { ok, startHook } from "../consumers/hook.ts";
 import { consumerOn, idsOf } from "../consumers/shop.ts";
 import { until } from "../support/gateway.ts";
 import { connectNats, startNats } from "../support/nats.ts";
-import { consumerMaker, owned, published, useServers } from "./rig.ts";
+import { consumerMaker, filesOf, owned, useServers } from "./rig.ts";
 
 const newFeed = useServers();
-
-const filesOf = ({ dataDir }) => readdirSync(join(dataDir, "consumers")).filter((file) => file.endsWith(".consumer"));
 
 test("any gateway serves pulls, acks and dead letters, past NATS's payload limit, and one pull holds the lease", async () => {
   const nats = owned(await startNats("max_payload: 8KB"));
@@ -95,37 +91,12 @@ test("what stops every gateway is told once: a halt, and then its gap", async ()
   ]);
 });
 
-test("consumers stay in their files until the account may use the bucket, then move whole, and namesakes are not merged", async () => {
-  const stream = "moving";
-  const users = (deny) => `authorization { users: [
-    { user: old, password: a, permissions: { publish: { deny: [${deny}] } } }, { user: new, password: a } ] }`;
-  const nats = owned(await startNats(users(`"$KV.>", "$JS.API.STREAM.*.KV_${stream}-consumers"`)));
-  const as = (user) => nats.url.replace("//", `//${user}:a@`);
-  const { mysql, insert, startPublisher, launchEdge } = await newFeed(as("old"));
-  const publisher = await startPublisher({ "nats-stream": stream });
-  await published(publisher);
-  const endpoint = await startHook(consumerMaker(publisher), failing, { tables: undefined });
-  const [billing, twin] = ["billing", "twin"].map((name) => consumerOn(publisher, name));
-  await Promise.all([billing.put({ maxAttempts: 1 }), twin.put()]);
-  await insert().then(() => publisher.caughtUp(mysql));
-  await billing.nack(await billing.page());
-  await insert().then(() => publisher.caughtUp(mysql));
-  const leased = await billing.page();
-  await until(() => endpoint.posts.length > 0);
-  expect(filesOf(publisher)).toHaveLength(3);
-
-  const edge = await launchEdge({ "nats-stream": stream, "follow-url": as("new") });
-  const standby = await startPublisher({ "nats-stream": stream, "publish-url": as("new") });
-  await consumerOn(standby, "twin").put({ ops: "delete" });
-  nats.reload(users(`"nothing"`));
-  await expect.poll(() => filesOf(publisher), { timeout: 20_000 }).toEqual(["twin.consumer"]);
-  expect((await consumerOn(edge, "billing").ack(leased)).body).toMatchObject({ leased: false, deadLetters: 1 });
-  expect(idsOf((await consumerOn(edge, "billing").letters()).deadLetters[0].messages)).toEqual([1]);
-  endpoint.answer = ok;
-  await expect.poll(endpoint.ids, { timeout: 20_000 }).toEqual([1, 2]);
-
-  await expect.poll(async () => (await twin.get()).lastError?.message).toContain("two consumers named twin");
-  expect([(await twin.get()).ops, (await consumerOn(edge, "twin").get()).ops]).toEqual([undefined, ["delete"]]);
-  await twin.remove();
-  expect(await twin.get()).toMatchObject({ ops: ["delete"], lastError: null });
+test("a bucket that is deleted is made anew, and the loss is logged", async () => {
+  const { client, stream, startPublisher } = await newFeed();
+  const publisher = await startPublisher();
+  const consumer = consumerOn(publisher, "billing");
+  await consumer.put();
+  await client.streams.delete(`KV_${stream}-consumers`);
+  await expect.poll(() => publisher.output).toMatch(/billing.*has been made anew/);
+  expect([(await consumer.pull()).status, (await consumer.put()).status]).toEqual([404, 200]);
 });

@@ -1,3 +1,5 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { consumerOn } from "../consumers/shop.ts";
 import { launchGateway, startGateway, until } from "../support/gateway.ts";
@@ -27,6 +29,9 @@ export const published = (gateway: Gateway) =>
       publisher.state === "publishing" && publisher.checkpoint === checkpoint && publisher.lagBytes === 0 && publisher
     );
   }, "the log to be published");
+
+export const filesOf = ({ dataDir }: Gateway) =>
+  readdirSync(join(dataDir, "consumers")).filter((file) => file.endsWith(".consumer"));
 
 /** For `startHook`. */
 export const consumerMaker = (gateway: Gateway) => async (settings) => {

@@ -7,7 +7,7 @@ import type { Subscription } from "./subscription.ts";
 /** A filter that matches nothing answers with an empty page after looking for this long, and its checkpoint moves on. */
 const SCAN_MS = 2000;
 /** Room, within `maxBytes`, for what surrounds the messages, beside the checkpoint. */
-const ENVELOPE_BYTES = 112;
+export const ENVELOPE_BYTES = 112;
 
 export interface PageLimits {
   readonly limit: number;
