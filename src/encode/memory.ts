@@ -40,14 +40,15 @@ function allocate(size: number): Memory {
 }
 
 const usual = allocate(USUAL_SIZE);
-const memory = { ...usual };
+/** `loads` counts the inputs, so that a caller can tell whether its own is still there. */
+const memory = { ...usual, loads: 0 };
 let givingBack: NodeJS.Timeout | undefined;
 
 /**
  * Each file keeps this in a constant of its own. V8 compiles such a constant, and the views within it, into the code,
  * which it does not do for an import.
  */
-export const sharedMemory = (): Readonly<Memory> => memory;
+export const sharedMemory = (): Readonly<typeof memory> => memory;
 
 /**
  * Copies the input to `INPUT`, makes `room` for output, and gives where that starts.
@@ -55,6 +56,7 @@ export const sharedMemory = (): Readonly<Memory> => memory;
  */
 export function load(source: Uint8Array, start: number, end: number, room: number): number {
   const output = Math.max(USUAL_OUTPUT, INPUT + end - start + SPARE);
+  memory.loads++;
   if (output + room > USUAL_SIZE) grow(output + room);
   // For a short event, `subarray` costs more than the copy: it must ask native code for the buffer.
   const { buffer, byteOffset } = viewOf(source);

@@ -134,7 +134,9 @@ function writeChange(sink: ChangeSink, plan: Plan, op: number): void {
     throw error instanceof RangeError ? outOfRoom() : error;
   }
   if (end - output > room) throw outOfRoom();
+  const { loads } = memory;
   sink.beginChange();
+  if (memory.loads !== loads) throw new Error("A sink encoded something while a change was on its way to it.");
   copyOut(sink.out, output, end);
 }
 

@@ -9,11 +9,11 @@ const planFor = (table: string, name: string) =>
   new Plan({ schema: "s", table }, [{ name, format: { kind: Kind.UTF8 }, position: 0 }], []);
 
 /** The change for a row of a result that has one field, behind a length in three bytes. */
-function insertOf(plan: Plan, text: string) {
+function insertOf(plan: Plan, text: string, beginChange = () => {}) {
   const bytes = Buffer.from(`----${text}`);
   bytes.writeUInt32LE(text.length * 256 + 0xfd);
   const out = new ByteWriter();
-  writeSelectedRow({ out, beginChange() {} }, plan, { bytes, at: 0, end: bytes.length });
+  writeSelectedRow({ out, beginChange }, plan, { bytes, at: 0, end: bytes.length });
   return JSON.parse(out.written().toString());
 }
 
@@ -41,4 +41,9 @@ test("more plans than there is room for take turns, and each still writes its ow
       after: { [names[i]]: "v" },
     });
   }
+});
+
+test("a sink that encodes as it is given a change fails, and gets no damaged one", () => {
+  const plan = planFor("t", "a");
+  expect(() => insertOf(plan, "outer", () => insertOf(plan, "inner"))).toThrow("A sink encoded");
 });

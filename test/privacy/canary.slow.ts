@@ -140,3 +140,19 @@ test("a waiting webhook page and a dead letter lose a column that is excluded af
   await expect.poll(() => filesWithCanary(consumers).filter((path) => path.includes("puller"))).toEqual([]);
   expect(afters((await letters())[0].messages)).toEqual([{ id: 1 }]);
 });
+
+test("a canary in a table that a foreign key cascades into is in no message or file", async () => {
+  const { mysql, stream, startPublisher } = await newFeed();
+  await mysql.sql(`
+    CREATE TABLE cards (id INT PRIMARY KEY, t INT, number TEXT, FOREIGN KEY (t) REFERENCES t (id) ON DELETE CASCADE);
+    INSERT INTO t VALUES (1, 'a'), (2, 'b'); INSERT INTO cards VALUES (1, 1, '${CANARY}'), (2, 2, '${CANARY}')`);
+  const gateway = await startPublisher({ capture: `${stream}.*`, "exclude-columns": `${stream}.cards.number` });
+  await gateway.reaches(({ cascades }) => cascades?.ready !== false);
+  await mysql.sql(`INSERT INTO cards VALUES (3, 2, '${CANARY}'); DELETE FROM t WHERE id = 1`);
+  await gateway.caughtUp(mysql);
+  const changes = changesOf((await gateway.drain({ tables: `${stream}.cards` })).messages);
+  expect(changes).toHaveLength(2);
+  expect(JSON.stringify(changes)).not.toContain(CANARY);
+  await gateway.stop();
+  expect(filesWithCanary(gateway.dataDir)).toEqual([]);
+});

@@ -1,4 +1,8 @@
 import { afterAll, expect, test } from "vitest";
+import { ExclusionGuard } from "../../src/capture/exclusions/exclusion-guard.ts";
+import { HeldValues } from "../../src/capture/exclusions/held-values.ts";
+import { ExcludedColumns } from "../../src/model/excluded-columns.ts";
+import { decode, logged } from "../encode/binlog-file.ts";
 import { tailrace } from "../support/command.ts";
 import { changesOf, until } from "../support/gateway.ts";
 import { startMysql } from "../support/mysql.ts";
@@ -62,6 +66,20 @@ test("a prepared XA transaction waits without the values or its SQL, and stays w
   await restart(gateway, { "exclude-columns": undefined });
   await mysql.sql("XA COMMIT 'x'; SET binlog_rows_query_log_events = OFF");
   expect(await rowsOf(gateway, mysql)).toEqual([ann(1), ann(1)]);
+});
+
+test.each([
+  ["SET binlog_row_image = MINIMAL", "binlog_row_image_not_full"],
+  ["SET GLOBAL binlog_row_metadata = MINIMAL", "binlog_row_metadata_not_full"],
+])("after %s, a held event keeps no values, and still halts with %s", async (setting, reason) => {
+  const { secret, insert } = await newUsers(mysql);
+  await insert(1);
+  const [{ mapEvent, event }] = await logged(mysql, `${setting}; UPDATE users SET password_hash = '${CANARY}2'`);
+  await mysql.sql("SET SESSION binlog_row_image = FULL, GLOBAL binlog_row_metadata = FULL");
+  const values = new HeldValues(new ExclusionGuard(new ExcludedColumns([secret]), undefined));
+  const held = { mapEvent: values.erase(mapEvent)!, event: values.erase(event)! };
+  expect(held.event.bytes.subarray(held.event.start, held.event.end).includes(CANARY)).toBe(false);
+  expect(() => decode([held])).toThrow(expect.objectContaining({ reason }));
 });
 
 test("a renamed column halts the feed until the flag is corrected, and a dropped one does not", async () => {

@@ -29,7 +29,7 @@ export function sameBytes(a: DataView, aStart: number, b: DataView, bStart: numb
 }
 
 /** The same memory, for native code. */
-export const bytesOf = (of: DataView, start: number, end = of.byteLength): Buffer =>
+const bytesOf = (of: DataView, start: number, end = of.byteLength): Buffer =>
   Buffer.from(of.buffer, of.byteOffset + start, end - start);
 
 /** An unsigned big-endian integer, exact up to six bytes. */

@@ -7,5 +7,6 @@ import type { ByteWriter } from "../bytes/byte-writer.ts";
 export interface ChangeSink {
   /** `beginChange` may move what is here, so no offset into it outlives a change. */
   readonly out: ByteWriter;
+  /** It must encode no rows or values of its own, since the change that follows lies in the encoder's one buffer. */
   beginChange(): void;
 }
