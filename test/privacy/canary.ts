@@ -13,7 +13,17 @@ export const filesWithCanary = (directory: string) =>
   readdirSync(directory, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
     .map((entry) => join(entry.parentPath, entry.name))
-    .filter((path) => readFileSync(path).includes(CANARY));
+    .filter(holdsCanary);
+
+/** A running gateway may remove a file at any moment. */
+function holdsCanary(path: string) {
+  try {
+    return readFileSync(path).includes(CANARY);
+  } catch (error: any) {
+    if (error.code === "ENOENT") return false;
+    throw error;
+  }
+}
 
 /** A schema of its own with a table `users`, which becomes the session's default. */
 export async function newUsers(mysql: Mysql) {
