@@ -42,7 +42,15 @@ export class LiveTail {
     fill("pause", "Pause");
     fill("tail-problem");
     showSnippet(this.#filter);
+    void this.#showWarnings(this.#following.signal);
     void this.#follow(this.#following.signal);
+  }
+
+  /** A page that goes on from a checkpoint has none, so one is asked for from now. */
+  async #showWarnings(signal: AbortSignal): Promise<void> {
+    if (Object.keys(this.#filter).length === 0) return;
+    const answer = await call<Page>(`v1/changes?${new URLSearchParams(this.#filter)}`, { signal });
+    if (!signal.aborted && answer.error === undefined) fill("tail-problem", answer.body.warnings?.join(" ") ?? "");
   }
 
   #pause(): void {

@@ -21,6 +21,8 @@ export class Span {
   readonly entries: Entry[] = [];
   /** Where each change starts. */
   readonly changeStarts: number[] = [];
+  /** What its readers have worked out about it, and share. Keeping that in a WeakMap triples the cost of a small span. */
+  derived: object | undefined;
 
   constructor(address: number, bytes: Buffer) {
     this.address = address;

@@ -40,6 +40,15 @@ test("a pipe gets the gateway's messages as JSON Lines, filtered, with numbers u
   expect(messages.at(-1)).toMatchObject({ type: "checkpoint", upToDate: true });
 });
 
+test("warnings go to standard error", async () => {
+  await shop.now();
+  const { code, stderr } = await tail("--tables=shop.orders", "--changed=tennant");
+  expect([code, stderr]).toEqual([
+    0,
+    expect.stringMatching(/^tailrace: warning: changed: .* Did you mean tenant\?\n$/),
+  ]);
+});
+
 test("the text view has a line for each change, with exact numbers and nothing that a terminal would obey", async () => {
   const from = await shop.now();
   await shop.mysql.sql(

@@ -29,6 +29,13 @@ test.concurrent.for<[string[], Record<string, string>, string]>([
   [["status", "--url", `ftp://me:${SECRET}@127.0.0.1`], {}, "invalid_config: --url: must be a URL"],
   [["token", "--tables", "shop.*", "--jwt-secret", SECRET, "--where", ""], {}, "--where is empty"],
   [["token", "--tables", "shop.*", "--jwt-secret", SECRET, "--columns", " "], {}, "--columns is empty"],
+  [["token", "--tables", "shop.*", "--jwt-secret", SECRET, "--where", "{}"], {}, "--where: is empty"],
+  [["token", "--tables", "shop.*", "--jwt-secret", SECRET, "--where", '{"a":{"$ne":1}}'], {}, "Operators go in"],
+  [
+    ["token", "--tables", "shop.*", "--jwt-secret", SECRET, "--filter", '{"shop.t.a":1}'],
+    {},
+    "--filter: names shop.t.a",
+  ],
   [["token", "--tables", "shop.*"], {}, "--jwt-secret"],
   [["token", "--where", '{"a":1}', "--where", '{"a":2}'], {}, "--where: names a column twice"],
 ])("refuses %j %j with exit 78, and quotes no secret", async ([args, env, message], { expect: check }) => {
@@ -50,8 +57,17 @@ test("ignores what Kubernetes injects, and takes empty for unset", async () => {
 
 test("a token holds every --where that it was given", async () => {
   const wheres = ["--where", '{"tenant":7}', "--where", '{"status":"paid"}'];
-  const { stdout } = await tailrace(["token", "--jwt-secret", SECRET, "--tables", "shop.*", ...wheres]);
+  const { stdout } = await tailrace([
+    "token",
+    "--jwt-secret",
+    SECRET,
+    "--tables",
+    "shop.*",
+    ...wheres,
+    '--filter={"n":{"$gt":1}}',
+  ]);
   expect(decodeJwt(stdout).where).toEqual({ tenant: 7, status: "paid" });
+  expect(decodeJwt(stdout).filter).toEqual({ n: { $gt: 1 } });
 });
 
 test("prints its version, and help with defaults and an example", async () => {

@@ -66,6 +66,23 @@ describe("subscribe", () => {
     await shop.gateway.reaches(({ subscribers }) => subscribers.total === 0);
   });
 
+  test("passes operators, `changed` and dates, and reports warnings", async () => {
+    const [warnings, from] = [[], new Date()];
+    const [id] = await shop.write(2, { tenant: 7 });
+    const where = { id: { $lte: id }, $or: [{ tenant: 7n }, { tenant: new Date(0) }] };
+    const feed = follow({
+      from,
+      tables: "shop.orders",
+      changed: ["note"],
+      where,
+      onWarning: (one) => warnings.push(one),
+    });
+    await until(() => feed.messages.some(({ upToDate }) => upToDate));
+    expect(feed.messages.flatMap(({ changes = [] }) => changes).at(-1).key).toEqual({ id });
+    expect(warnings).toEqual([expect.stringContaining('"1970-01-01T00:00:00.000Z" matches no value of tenant')]);
+    feed.stop.abort();
+  });
+
   test("leaving the loop closes the connection", async () => {
     for await (const message of subscribe({ url: shop.gateway.url, token })) if (message) break;
     expect(await shop.gateway.reaches(({ subscribers }) => subscribers.total === 0)).toBeDefined();

@@ -72,6 +72,10 @@ test("filters, explains a bad filter, and offers a curl line that works", async 
   await page.keyboard.press("Enter");
   await shows(page, "#tail-problem").toEqual([expect.stringContaining("not a table pattern")]);
 
+  await page.getByLabel("Tables").fill("shop.nots");
+  await page.keyboard.press("Enter");
+  await shows(page, "#tail-problem").toEqual([expect.stringContaining("Did you mean shop.notes?")]);
+
   const awkward = `it's $HOME & "so"`;
   await page.getByLabel("Tables").fill("shop.notes");
   await page.getByLabel("Where").fill(JSON.stringify({ body: awkward }));

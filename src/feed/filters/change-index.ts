@@ -15,7 +15,6 @@ interface Table extends TableName {
 }
 
 const tablesByNames = new LRUCache<string, Table>({ max: 20_000 });
-const indexesBySpan = new WeakMap<Span, ChangeIndex>();
 
 /** What each change of a span is, and of which table. It is worked out once, for all the filters that read the span. */
 export class ChangeIndex {
@@ -25,9 +24,7 @@ export class ChangeIndex {
   readonly tables: TableRows[] = [];
 
   static of(span: Span, history: TableHistory): ChangeIndex {
-    let index = indexesBySpan.get(span);
-    if (index === undefined) indexesBySpan.set(span, (index = new ChangeIndex(span, history)));
-    return index;
+    return span.derived instanceof ChangeIndex ? span.derived : (span.derived = new ChangeIndex(span, history));
   }
 
   private constructor(span: Span, history: TableHistory) {

@@ -101,7 +101,9 @@ export class Selector {
 }
 
 function pickRows({ bytes, changeStarts }: Span, rows: TableRows, by: TableFilter, picks: Pick[]): void {
-  for (const row of by.candidates(rows)) {
+  const candidates = by.candidates(rows);
+  if (candidates === undefined) return;
+  for (const row of candidates) {
     const change = rows.changes[row]!;
     const logged = rowOpAt(bytes, changeStarts[change]!)!;
     const op = by.opOf(rows, row, logged);

@@ -8,7 +8,14 @@ import type { NameTest } from "./row-image.ts";
 import type { RowShape } from "./row-shape.ts";
 import type { TableRows } from "./table-rows.ts";
 
-const NO_ROWS: readonly number[] = [];
+/** Testing this many costs less than looking for a shorter list. */
+const FEW_ROWS = 8;
+
+interface Lookup {
+  readonly column: string;
+  /** Canonical. */
+  readonly values: ReadonlySet<string>;
+}
 
 /** What a filter means for one wanted table, in one shape. */
 export class TableFilter {
@@ -22,8 +29,11 @@ export class TableFilter {
   readonly isKept: NameTest | undefined;
   readonly #ops: readonly RowOp[];
   readonly #isWatched: NameTest | undefined;
-  /** For each condition that has such: equalities, one of which a row must meet. */
-  readonly #lookups: readonly (readonly Comparison[])[];
+  /** For each condition that has equalities: the values, one of which a row must have. */
+  readonly #lookups: readonly (readonly Lookup[])[];
+  /** Set if a row must have one particular value. Among 10,000 tenants, reaching it through the lists is much slower. */
+  readonly #requiredColumn: string | undefined;
+  readonly #requiredValue: string | undefined;
 
   constructor(filter: Filter, shape: RowShape) {
     const { name, types } = (this.shape = shape);
@@ -40,8 +50,12 @@ export class TableFilter {
     this.#ops = filter.ops;
     this.#isWatched = filter.changed?.concerns(name) ? filter.changed.testFor(name) : undefined;
     this.#lookups = this.conditions
-      .map((condition) => equalitiesOf(condition)?.filter((equality) => typeIn(shape, equality)))
-      .filter((equalities) => equalities !== undefined);
+      .map(equalitiesOf)
+      .filter((equalities) => equalities !== undefined)
+      .map((equalities) => equalities.flatMap((equality) => toLookups(equality, shape)));
+    const [required] = this.#lookups.find(([first, second]) => !second && first?.values.size === 1) ?? [];
+    this.#requiredColumn = required?.column;
+    [this.#requiredValue] = required?.values ?? [];
   }
 
   passes(valueOf: RowValues): boolean {
@@ -49,16 +63,15 @@ export class TableFilter {
     return true;
   }
 
-  /** In order, the rows that might pass: those of the equality that the fewest meet, or else all. */
-  candidates(rows: TableRows): Iterable<number> {
-    if (!this.canMatch) return NO_ROWS;
-    let fewest: ArrayLike<number> & Iterable<number> = rows.changes;
-    for (const equalities of this.#lookups) {
-      const found = this.#lookUp(rows, equalities);
-      if (found.length === 0) return NO_ROWS;
-      if (found.length < fewest.length) fewest = found;
+  /** In order, the rows that might pass: those of the condition that the fewest meet, or else all. */
+  candidates(rows: TableRows): Iterable<number> | undefined {
+    if (!this.canMatch) return undefined;
+    if (this.#requiredColumn !== undefined) {
+      const found = rows.indexBy(this.#requiredColumn).get(this.#requiredValue!);
+      if (found === undefined || found.length <= FEW_ROWS) return found;
     }
-    return fewest === rows.changes ? rows.changes.keys() : fewest;
+    const found = this.#lookups.map((lookups) => lookUp(rows, lookups));
+    return found.toSorted((a, b) => a.length - b.length)[0] ?? rows.changes.keys();
   }
 
   /** What a change becomes, if it is sent. A row that enters the filter is an insert, and one that leaves it a delete. */
@@ -74,20 +87,24 @@ export class TableFilter {
     if (was) return is ? "update" : "delete";
     return is ? "insert" : undefined;
   }
+}
 
-  #lookUp(rows: TableRows, equalities: readonly Comparison[]): ArrayLike<number> & Iterable<number> {
-    let lists: (readonly number[])[] | undefined;
-    for (const equality of equalities) {
-      const index = rows.indexBy(equality.column.name);
-      const values = equality.valuesAs(typeIn(this.shape, equality)!);
-      for (const value of (values.size < index.size ? values : index).keys()) {
-        const list = index.get(value);
-        if (list && values.has(value)) (lists ??= []).push(list);
-      }
+function toLookups(equality: Comparison, shape: RowShape): Lookup[] {
+  const type = typeIn(shape, equality);
+  return type ? [{ column: equality.column.name, values: equality.valuesAs(type) }] : [];
+}
+
+/** The rows that have any of the values, in order. */
+function lookUp(rows: TableRows, lookups: readonly Lookup[]): readonly number[] | Uint32Array {
+  const lists: (readonly number[])[] = [];
+  for (const { column, values } of lookups) {
+    const index = rows.indexBy(column);
+    for (const value of (values.size < index.size ? values : index).keys()) {
+      const list = index.get(value);
+      if (list && values.has(value)) lists.push(list);
     }
-    if (lists === undefined) return NO_ROWS;
-    return lists.length === 1 ? lists[0]! : Uint32Array.from(new Set(lists.flat())).toSorted();
   }
+  return lists.length > 1 ? Uint32Array.from(new Set(lists.flat())).toSorted() : (lists[0] ?? []);
 }
 
 const refuse = ({ name }: RowShape, problem: string, parameter: string): Refusal =>

@@ -75,6 +75,8 @@ class SqlColumn {
     }
     const literals = values.map((value) => literalFor(this.#column, this.#type, value)?.sql);
     if (literals.includes(undefined)) return ALWAYS;
+    // IN would compare times as text.
+    if (this.#type.name === "time") return anyOf(literals.map((literal) => `${this.sql} = ${literal}`));
     return literals.length === 0 ? NEVER : `${this.sql} IN (${literals.join()})`;
   }
 
@@ -85,6 +87,7 @@ class SqlColumn {
       const literal = literalFor(this.#column, this.#type, value);
       return literal?.isExact && !this.#timeZone ? literal.sql : [];
     });
+    if (this.#type.name === "time") return allOf(literals.map((literal) => `${this.sql} <> ${literal}`));
     return literals.length === 0 ? ALWAYS : `${asText ?? this.sql} NOT IN (${literals.join()})`;
   }
 

@@ -12,13 +12,13 @@ let from;
 beforeAll(async () => {
   await stage.run(`CREATE TABLE tasks (id INT PRIMARY KEY, tenant INT NOT NULL, state ENUM('open', 'done'), due DATETIME,
       urgent BOOLEAN, price DECIMAL(30, 20), uuid BINARY(16), name VARCHAR(9), doc JSON);
-    CREATE TABLE users (id INT PRIMARY KEY, tenant INT, name VARCHAR(9), salary INT);
+    CREATE TABLE users (id INT PRIMARY KEY, tenant INT, name VARCHAR(9), salary INT, starts TIME(3));
     CREATE TABLE audit (id INT PRIMARY KEY, tenant INT)`);
   from = await stage.run(`INSERT INTO tasks VALUES
       (1, 7, 'open', '2027-01-01', TRUE, 9.5, UUID_TO_BIN('${UUID}'), 'Z', '"a"'),
       (2, 7, 'done', '2027-01-31 23:59:59', FALSE, 0.12345678901234567891, NULL, 'a', '1.0'),
       (3, 8, NULL, NULL, NULL, 10, NULL, 'é', 'true');
-    INSERT INTO users VALUES (11, 7, 'a', 100), (12, 8, 'b', 200); INSERT INTO audit VALUES (21, 7)`);
+    INSERT INTO users VALUES (11, 7, 'a', 100, '09:00'), (12, 8, 'b', 200, '-27:00'); INSERT INTO audit VALUES (21, 7)`);
 });
 
 const ask = async (parameters: object, token = "reader") =>
@@ -38,6 +38,7 @@ describe("the stream and a snapshot", () => {
     [{ where: { state: { $nin: [null, "done"] } } }, [1]],
     [{ where: { due: { $gte: null } } }, []],
     [{ where: { name: { $gt: "Z" } }, tables: "shop.tasks" }, [2, 3]],
+    [{ where: { starts: ["09:00", "-27:00:00"] } }, [11, 12]],
     [{ where: { doc: [1, true] } }, [2, 3]],
     [{ where: { $or: [{ urgent: 1 }, { salary: { $gt: 100 } }] }, tables: "shop.tasks,shop.users" }, [1, 12]],
     [{ where: { "shop.tasks.tenant": 8 } }, [3, 11, 12, 21]],
