@@ -91,7 +91,7 @@ test("consumers stay in their files until the account may use the bucket, then m
 test("a standby takes over from a publisher that has lost MySQL", async () => {
   const { mysql, insert, startPublisher, launchEdge } = await newFeed();
   const link = await startFaultLink(mysql);
-  onTestFinished(link.close);
+  onTestFinished(() => link.close());
   const flags = { start: await mysql.executed(), "heartbeat-period-ms": 500 };
   await published(await startPublisher({ ...flags, "mysql-url": link.url }));
   const [standby, edge] = await Promise.all([startPublisher(flags), launchEdge()]);
@@ -101,4 +101,56 @@ test("a standby takes over from a publisher that has lost MySQL", async () => {
   await insert();
   await edge.caughtUp(mysql);
   await published(standby);
+});
+
+test("a gateway with a short log or no MySQL answers retryably and stores nothing, and retention waits", async () => {
+  const { mysql, stream, insert, startPublisher, launchEdge } = await newFeed();
+  const [publisher, edge] = await Promise.all([startPublisher({ retention: "1s" }), launchEdge()]);
+  await edge.caughtUp(mysql);
+  const { checkpoint } = (await consumerOn(edge, "old").put()).body;
+  await consumerOn(publisher, "copy").put({ from: "snapshot", tables: `${stream}.t` });
+  await until(async () => {
+    await insert();
+    return (await publisher.get("/v1/status")).log.ageMs > 2500;
+  });
+  const late = await startPublisher();
+  const refused = [
+    consumerOn(late, "old").pull(),
+    consumerOn(edge, "copy").pull(),
+    consumerOn(edge, "new").put({ from: "snapshot" }),
+  ];
+  for (const answer of await Promise.all(refused))
+    expect(answer).toMatchObject({ status: 503, body: { retryable: true } });
+  expect((await edge.get("/v1/consumers")).consumers).toMatchObject([
+    { name: "copy", leased: false },
+    { name: "old", leased: false, checkpoint },
+  ]);
+  await consumerOn(edge, "copy").remove();
+  expect(idsOf((await consumerOn(publisher, "old").page()).messages)[0]).toBe(1);
+});
+
+test("what stops every gateway is told once: a halt, and then its gap", async () => {
+  const { mysql, insert, startPublisher, launchEdge } = await newFeed();
+  const [publisher, edge] = await Promise.all([startPublisher(), launchEdge()]);
+  await edge.caughtUp(mysql);
+  const endpoint = await startHook(consumerMaker(edge), ok, { tables: undefined });
+  const pulled = consumerOn(edge, "pulled");
+  await pulled.put({ ops: "delete" });
+  await insert();
+  await mysql.sql("SET binlog_format = STATEMENT; DELETE FROM t; SET binlog_format = ROW");
+  await until(async () => (await pulled.page()).messages?.at(-1)?.type === "halted");
+  await until(() => endpoint.messages().length === 2);
+  await publisher.resume({ acceptGap: true });
+  await until(async () => (await pulled.page()).code === "data_gap");
+  await until(() => endpoint.messages().length >= 3);
+  expect(endpoint.messages().slice(1)).toMatchObject([{ type: "halted" }, { code: "data_gap" }]);
+  await insert();
+  expect(await endpoint.consumer.seek(endpoint.messages()[2].resumeFrom)).toMatchObject({ status: 200 });
+  await until(() => endpoint.ids().length === 2);
+  expect(endpoint.messages().map(({ type, code }) => code ?? type)).toEqual([
+    "transaction",
+    "halted",
+    "data_gap",
+    "transaction",
+  ]);
 });
