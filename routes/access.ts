@@ -1,8 +1,10 @@
+import { Socket } from "node:net";
 import cors from "@fastify/cors";
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import type { Grant } from "../src/feed/feed.ts";
 import { Refusal } from "../src/model/errors.ts";
 import type { Clearance, Gatekeeper } from "../src/server/access/gatekeeper.ts";
+import { handovers } from "./handover.ts";
 
 declare module "fastify" {
   interface FastifyContextConfig {
@@ -15,13 +17,19 @@ declare module "fastify" {
   }
 
   interface FastifyRequest {
-    /** Set for a JWT. */
+    /** Set for a JWT, and for a scope that the host app gave. */
     grant: Grant | undefined;
     admit(): Promise<void>;
   }
 }
 
 const PREFLIGHT_SECONDS = 600;
+
+/** A browser can set no other header on a WebSocket, and a token in the URL would reach the logs of proxies. */
+function authorizationIn(protocols = ""): string | undefined {
+  const encoded = /(?:^|[ ,])bearer\.([\w-]+)/.exec(protocols)?.[1];
+  return encoded && `Bearer ${Buffer.from(encoded, "base64url").toString("latin1")}`;
+}
 
 /** Puts the gatekeeper in front of every route. */
 export async function guardRoutes(app: FastifyInstance, gatekeeper: Gatekeeper): Promise<void> {
@@ -31,19 +39,21 @@ export async function guardRoutes(app: FastifyInstance, gatekeeper: Gatekeeper):
     const { consumerIn } = this.routeOptions.config;
     const named: unknown = consumerIn && { query: consumer, path: Object(this.params).name }[consumerIn];
     const clearance = this.is404 ? "public" : (this.routeOptions.config.clearance ?? "read");
-    this.grant = await gatekeeper.admit(
-      clearance,
-      this.headers.authorization,
-      typeof token === "string" ? token : undefined,
-      typeof named === "string" ? named : undefined,
-    );
+    this.grant = await gatekeeper.admit(clearance, {
+      authorization: this.headers.authorization ?? authorizationIn(this.headers["sec-websocket-protocol"]),
+      inQuery: typeof token === "string" ? token : undefined,
+      consumer: typeof named === "string" ? named : undefined,
+      scope: handovers.get(this.raw)?.scope,
+    });
   });
 
-  app.addHook("onRequest", async ({ headers, socket }, reply) => {
+  app.addHook("onRequest", async ({ headers, socket, raw }, reply) => {
     // From when the answer is complete: a page that nobody reads would otherwise stay in memory for ever.
-    reply.raw.once("prefinish", () => socket.setTimeout(gatekeeper.patienceMs));
+    reply.raw.once("prefinish", () => socket instanceof Socket && socket.setTimeout(gatekeeper.patienceMs));
     reply.headers({ "cache-control": "no-store", "x-content-type-options": "nosniff" });
-    gatekeeper.checkBrowser(headers.host, headers.origin);
+    const handover = handovers.get(raw);
+    if (!handover?.scope) gatekeeper.checkAnonymous(headers.host, socket.remoteAddress);
+    if (!handover?.allowsOrigin) gatekeeper.checkOrigin(headers.host, headers.origin);
   });
   await app.register(cors, {
     origin: (origin, answer) => answer(null, origin !== undefined && gatekeeper.allowsOrigin(origin)),

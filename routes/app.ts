@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import websocket from "@fastify/websocket";
 import { LogController, fastify } from "fastify";
 import type { FastifyBaseLogger, FastifyInstance } from "fastify";
@@ -11,6 +12,7 @@ import { changesRoute } from "./changes.ts";
 import { consoleRoutes } from "./console.ts";
 import { consumerRoutes } from "./consumers.ts";
 import { describeRoutes, docsRoutes } from "./docs.ts";
+import { handovers } from "./handover.ts";
 import { metricsRoute } from "./metrics.ts";
 import { MAX_BODY_BYTES, sendRefusal, toRefusal, validatorCompiler } from "./refusals.ts";
 import { sseRoute } from "./sse.ts";
@@ -24,7 +26,7 @@ const MAX_INBOUND_FRAME_BYTES = 1024;
 const MAX_HEADER_BYTES = 64 << 10;
 const REQUEST_TIMEOUT_MS = 30_000;
 /** At shutdown, a subscriber that does not take its last frames within this time is cut off. */
-const FAREWELL_MS = 2000;
+export const FAREWELL_MS = 2000;
 
 /** The HTTP side of a gateway, not yet listening. */
 export async function buildApp(core: Core, config: Config, logger: FastifyBaseLogger): Promise<FastifyInstance> {
@@ -60,6 +62,12 @@ export async function buildApp(core: Core, config: Config, logger: FastifyBaseLo
     { parseAs: "string" },
     (request, body, done) => void parseJson(request, body.trim() || "{}", done),
   );
+  app.addHook("preParsing", ({ raw }, _reply, payload, done) => {
+    const body = handovers.get(raw)?.body;
+    // The host may have decompressed it.
+    const receivedEncodedLength = Number(raw.headers["content-length"]);
+    done(null, body ? Object.assign(Readable.from(body), { receivedEncodedLength }) : payload);
+  });
 
   await describeRoutes(app);
   await app.register(websocket, {

@@ -5,6 +5,7 @@ import type { FastifyInstance, FastifyPluginAsync } from "fastify";
 import { createJsonSchemaTransform, jsonSchemaTransformObject } from "fastify-type-provider-zod";
 import { z } from "zod";
 import { VERSION } from "../src/model/package.ts";
+import { handovers } from "./handover.ts";
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;
 type Conversion = { zodSchema: z.core.$ZodType; jsonSchema: JsonSchema };
@@ -78,6 +79,10 @@ export const docsRoutes: FastifyPluginAsync = async (app) => {
   });
   await app.register(swaggerUi, {
     routePrefix: "/docs",
+    // Relative, so that the page works under any prefix.
+    indexPrefix: ".",
+    transformSpecification: (document, { raw }) =>
+      handovers.has(raw) ? { ...document, servers: [{ url: raw.url!.replace(/\/docs\/\w+$/, "") }] } : document,
     staticCSP: POLICY,
     theme: { title: "Tailrace API" },
     uiConfig: { layout: "BaseLayout", validatorUrl: null },

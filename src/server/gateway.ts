@@ -1,31 +1,15 @@
 import type { FastifyInstance } from "fastify";
-import type { Logger } from "pino";
-import { buildApp } from "../../routes/app.ts";
 import { ConfigError } from "../model/errors.ts";
-import type { HaltRecord, Status } from "../model/status.ts";
-import type { ResumeRequest } from "../supervisor/gap-permit.ts";
-import { untilStreaming } from "../supervisor/until-streaming.ts";
 import { parseConfig } from "./config/config.ts";
 import type { Config } from "./config/config.ts";
 import type { GatewayOptions } from "./config/schema.ts";
 import { capacityOf, limitConnections } from "./connection-limit.ts";
-import { openCore } from "./core.ts";
 import { jsonLogger } from "./logger.ts";
+import { openGateway } from "./open-gateway.ts";
+import type { GatewayControls, GatewayHooks } from "./open-gateway.ts";
 
-export interface GatewayHooks {
-  /** By default, JSON lines on standard output. */
-  readonly logger?: Logger;
-  /** Called for every halt, one that was stored before this start included. */
-  readonly onHalt?: (halt: HaltRecord) => void;
-}
-
-export interface Gateway {
+export interface Gateway extends GatewayControls {
   readonly url: string;
-  status(): Status;
-  /** Resolves once any later commit is sure to be captured. Rejects if the feed halts, or the gateway is closed, first. */
-  ready(): Promise<void>;
-  /** The operator's act. Resolves with whether there was a halt to clear, and rejects if `haltId` is stale. */
-  resume(request?: ResumeRequest): Promise<boolean>;
   /** Ends every stream cleanly and frees the data directory. */
   close(): Promise<void>;
 }
@@ -39,31 +23,16 @@ export async function startGateway(options: GatewayOptions, hooks: GatewayHooks 
   const logger = (hooks.logger ?? jsonLogger()).child({}, { level: config.logLevel });
   const capacity = capacityOf(config.snapshotConnections);
   const maxSubscribers = Math.min(config.maxSubscribers, capacity.subscribers);
-  const core = await openCore({ ...config, maxSubscribers }, logger);
-  // On a later tick, so that a listener which throws does so in the host application and not in the supervisor.
-  core.supervisor.on("halt", (halt) => process.nextTick(() => hooks.onHalt?.(halt)));
-  const app = await buildApp(core, config, logger);
+  const { app, controls, close } = await openGateway({ ...config, maxSubscribers }, logger, hooks.onHalt);
   limitConnections(app.server, capacity.connections);
-  let closing: Promise<void> | undefined;
-  const close = (): Promise<void> => (closing ??= app.close().then(() => core.stop()));
-
-  const url = await core
-    .start()
-    .then(() => listen(app, config))
-    .catch(async (error: unknown) => {
-      await close();
-      throw error;
-    });
+  const url = await listen(app, config).catch(async (error: unknown) => {
+    await close();
+    throw error;
+  });
   if (maxSubscribers < config.maxSubscribers / 2) {
     logger.info(`The limit on open files (ulimit -n) leaves room for only ${maxSubscribers} subscribers.`);
   }
-  return {
-    url,
-    status: () => core.status(),
-    ready: () => untilStreaming(core.supervisor),
-    resume: (request) => core.resume(request),
-    close,
-  };
+  return { ...controls, url, close };
 }
 
 function listen(app: FastifyInstance, { host, port }: Config): Promise<string> {

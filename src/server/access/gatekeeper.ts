@@ -1,6 +1,7 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { Grant } from "../../feed/feed.ts";
 import { Refusal } from "../../model/errors.ts";
+import { grantOfScope } from "./host-scope.ts";
 import { JwtVerifier } from "./jwt.ts";
 import type { JwtGrant, JwtSettings } from "./jwt.ts";
 import { isLoopback } from "./loopback.ts";
@@ -14,6 +15,15 @@ export interface AccessSettings extends JwtSettings {
   readonly allowOrigin: readonly string[];
   readonly allowAnonymous: boolean;
   readonly subscriberTimeoutMs: number;
+}
+
+interface Caller {
+  readonly authorization: string | undefined;
+  readonly inQuery: string | undefined;
+  /** The one that the request pulls, acks or nacks. */
+  readonly consumer: string | undefined;
+  /** Asks the app that the gateway is mounted in. */
+  readonly scope: (() => unknown) | undefined;
 }
 
 export const hasCredentials = ({ token, adminToken, jwtSecret, jwksUrl }: AccessSettings): boolean =>
@@ -48,31 +58,34 @@ export class Gatekeeper {
     return this.#settings.allowOrigin.some((allowed) => allowed === "*" || allowed === origin);
   }
 
-  /** Keeps other sites' pages out, also those that reach loopback under a name of their own. */
-  checkBrowser(host: string | undefined, origin: string | undefined): void {
-    const own = URL.parse(`http://${host}`);
-    if (!hasCredentials(this.#settings) && !this.#settings.allowAnonymous && !isLoopback(own?.hostname ?? "")) {
-      throw new Refusal("forbidden", "With no token set, the gateway answers only to a loopback Host.");
-    }
+  /** With no token set, keeps out other machines, and pages that reach loopback under a name of their own. */
+  checkAnonymous(host: string | undefined, peer = ""): void {
+    if (hasCredentials(this.#settings) || this.#settings.allowAnonymous) return;
+    if (isLoopback(URL.parse(`http://${host}`)?.hostname ?? "") && isLoopback(peer.replace(/^::ffff:/, ""))) return;
+    throw new Refusal("forbidden", "With no token set, the gateway answers only to a loopback Host.");
+  }
+
+  /** Keeps other sites' pages out. */
+  checkOrigin(host: string | undefined, origin: string | undefined): void {
     if (origin === undefined || this.allowsOrigin(origin) || URL.parse(origin)?.host === host?.toLowerCase()) return;
     throw new Refusal("forbidden", "This Origin is not allowed. Add it to --allow-origin.");
   }
 
-  /** Gives the grant if the token is a JWT. `consumer` is the one that the request pulls, acks or nacks. */
-  async admit(
-    clearance: Clearance,
-    authorization: string | undefined,
-    inQuery: string | undefined,
-    consumer?: string,
-  ): Promise<Grant | undefined> {
-    if (clearance === "public" || !hasCredentials(this.#settings)) return undefined;
+  /** Gives the grant, unless the caller may read everything. */
+  async admit(clearance: Clearance, { authorization, inQuery, consumer, scope }: Caller): Promise<Grant | undefined> {
+    if (clearance === "public" || !(scope || hasCredentials(this.#settings))) return undefined;
     const inHeader = /^bearer\s+(.+)$/i.exec(authorization ?? "")?.[1];
     const token = (inHeader ?? inQuery)?.trim();
-    if (!token) throw new Refusal("unauthorized", "A token is needed: send `Authorization: Bearer <token>`.");
-
     // A base64 token that is pasted into a URL arrives with spaces for its pluses.
-    const given = [token, inHeader ?? inQuery!.replaceAll(" ", "+")].map(digest);
+    const given = token ? [token, inHeader ?? inQuery!.replaceAll(" ", "+")].map(digest) : [];
     const [isAdmin, isReader] = [isAmong(given, this.#admins), isAmong(given, this.#readers)];
+
+    if (scope && clearance === "feed" && consumer === undefined && !isAdmin && !isReader) {
+      const granted = await grantOfScope(scope);
+      if (granted) return granted;
+      if (!token) throw new Refusal("unauthorized", "The app gave this request no scope. Sign in first.");
+    }
+    if (!token) throw new Refusal("unauthorized", "A token is needed: send `Authorization: Bearer <token>`.");
     const grant = isAdmin || isReader ? undefined : await this.#jwt.verify(token);
     if (clearance === "admin" && !(isAdmin && inHeader !== undefined)) {
       throw new Refusal("forbidden", "This needs the admin token (--admin-token), in the Authorization header.");
