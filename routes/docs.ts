@@ -81,8 +81,10 @@ export const docsRoutes: FastifyPluginAsync = async (app) => {
     routePrefix: "/docs",
     // Relative, so that the page works under any prefix.
     indexPrefix: ".",
-    transformSpecification: (document, { raw }) =>
-      handovers.has(raw) ? { ...document, servers: [{ url: raw.url!.replace(/\/docs\/\w+$/, "") }] } : document,
+    transformSpecification(document, { raw }) {
+      const url = handovers.get(raw)?.prefix;
+      return url === undefined ? document : { ...document, servers: [{ url }] };
+    },
     staticCSP: POLICY,
     theme: { title: "Tailrace API" },
     uiConfig: { layout: "BaseLayout", validatorUrl: null },

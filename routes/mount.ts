@@ -43,6 +43,7 @@ export function mount(host: FastifyInstance, app: FastifyInstance, scope: AskSco
     if (!ownUrl.startsWith("/")) return void reply.redirect(`./${path!.split("/").at(-1)}/`, 308);
 
     handovers.set(raw, {
+      prefix: path!.slice(0, -ownUrl.split("?", 1)[0]!.length),
       body: Buffer.isBuffer(body) ? body : undefined,
       allowsOrigin: allowsOrigin(request, reply),
       scope: scope && (() => scope(request)),
@@ -54,7 +55,9 @@ export function mount(host: FastifyInstance, app: FastifyInstance, scope: AskSco
     raw.url = ownUrl;
     if (isUpgrade) app.server.emit("upgrade", raw, takeSocket(response, socket), Buffer.alloc(0));
     else app.routing(raw, response);
-    raw.url = path;
+    // Routing has read the query. The gateway's routes want their own path, and the app's last hooks the whole one.
+    raw.url = pathOf(raw);
+    response.prependOnceListener("finish", () => (raw.url = path));
   }
 
   for (const url of ["/", "/*"]) {
