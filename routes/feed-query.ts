@@ -42,7 +42,7 @@ interface Asking {
 /** The consumer that a request names, if it names one. @throws Refusal */
 export async function consumerOf({ consumers }: Core, { query }: Asking): Promise<Consumer | undefined> {
   if (query.consumer === undefined) return undefined;
-  const other = OWN_PARAMETERS.find((name) => Object.keys(query[name] ?? {}).length > 0);
+  const other = OWN_PARAMETERS.find((name) => query[name] === true || Object.keys(query[name] ?? {}).length > 0);
   if (other === undefined) return consumers.get(query.consumer);
   throw new Refusal(
     "invalid_request",

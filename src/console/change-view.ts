@@ -19,7 +19,7 @@ interface Field {
   readonly after: string | undefined;
 }
 
-const isRow = (change: Change): change is RowChange => "key" in change;
+const isRow = (change: Change): change is RowChange => "before" in change || "after" in change;
 const isChanged = ({ before, after }: Field): boolean =>
   before !== undefined && after !== undefined && before !== after;
 const cut = (text = "", length: number): string => (text.length > length ? `${text.slice(0, length)}…` : text);
@@ -80,7 +80,7 @@ function sides(field: Field, length: number): [Content, Content] {
   return isChanged(field) ? [element("del", {}, before), element("ins", {}, after)] : [before, after];
 }
 
-function describeNotice(notice: Notice): string {
+function describeNotice(notice: Change): string {
   if (notice.op === "rename") return `to ${nameOf(notice.to)}`;
   if (notice.op !== "cascade") return "";
   return `a foreign key${notice.foreignKey ? ` to ${nameOf(notice.foreignKey)}` : ""} may have changed rows here`;

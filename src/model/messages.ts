@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { shapeSchema } from "./table-schema.ts";
 
 const checkpoint = z.string().describe("Opaque. Pass it as `from` to get everything after this message.");
 const row = z.record(z.string(), z.unknown());
@@ -9,6 +10,10 @@ const rowChange = {
 };
 /** A name is null where the token's scope hides it. */
 const tableName = { schema: z.string().nullable(), table: z.string().nullable() };
+const tablesNamed = {
+  schema: z.string().nullable().describe("Null for every schema."),
+  table: z.string().nullable().describe("Null for every table, of the schema if one is named."),
+};
 const warnings = z
   .array(z.string())
   .optional()
@@ -26,14 +31,15 @@ const rowChangeSchema = z.discriminatedUnion("op", [
 
 const noticeSchema = z.discriminatedUnion("op", [
   z.object({
-    op: z.enum(["create", "alter", "truncate", "drop"]),
+    op: z.enum(["create", "alter", "truncate"]),
     schema: z.string(),
-    table: z.string().nullable().describe("Null for a dropped schema."),
+    table: z.string().nullable(),
     rowsChanged: z
       .boolean()
       .optional()
       .describe("On `alter`: false if no row can read differently. One that an earlier release stored lacks it."),
   }),
+  z.object({ op: z.literal("drop"), ...tablesNamed }),
   z.object({ op: z.literal("rename"), ...tableName, to: z.object(tableName) }),
   z.object({
     op: z.literal("cascade"),
@@ -52,7 +58,13 @@ const noticeSchema = z.discriminatedUnion("op", [
   }),
 ]);
 
-const changeSchema = z.discriminatedUnion("op", [rowChangeSchema, noticeSchema]).meta({ id: "Change" });
+/** Only with `sync=true`. They stand before and after a table's rows. */
+const reloadSchema = z.discriminatedUnion("op", [
+  z.object({ op: z.literal("reload"), ...tablesNamed, ...shapeSchema.partial().shape }),
+  z.object({ op: z.literal("reloaded"), ...tablesNamed }),
+]);
+
+const changeSchema = z.discriminatedUnion("op", [rowChangeSchema, noticeSchema, reloadSchema]).meta({ id: "Change" });
 
 export const stateSchema = z.enum(["starting", "streaming", "stalled", "reconnecting", "halted"]);
 
@@ -116,6 +128,10 @@ export const pageSchema = z
 export type RowChange = z.infer<typeof rowChangeSchema>;
 /** A change that is not a row. */
 export type Notice = z.infer<typeof noticeSchema>;
+/** What a copy is told to do with whole tables, with `sync=true`. A `reload` of one table has `key` and `columns`. */
+export type TableChange = z.infer<typeof reloadSchema> | Extract<Notice, { op: "drop" }>;
+/** All that `sync=true` sends. */
+export type SyncChange = RowChange | TableChange;
 export type Change = z.infer<typeof changeSchema>;
 export type State = z.infer<typeof stateSchema>;
 export type TransactionMessage = z.infer<typeof transactionSchema>;

@@ -10,7 +10,7 @@ const columnSchema = z
 
 const name = z.object({ schema: z.string(), table: z.string() });
 
-const shape = z.object({
+export const shapeSchema = z.object({
   key: z
     .array(z.string())
     .readonly()
@@ -19,12 +19,12 @@ const shape = z.object({
   columns: z.array(columnSchema).readonly(),
 });
 
-export const tableSchema = name.extend(shape.shape).readonly();
+export const tableSchema = name.extend(shapeSchema.shape).readonly();
 
 export const tableRecordSchema = name
   .extend({
     /** Null where no captured table is known by this name. */
-    shape: shape.nullable(),
+    shape: shapeSchema.nullable(),
     /** Columns that a table of this name has had. Those that its shape lacks are lost. */
     former: z.array(z.string()).readonly(),
     /** The index that is the key, and the AUTO_INCREMENT column, where known. They decide what an ALTER does to rows. */

@@ -64,6 +64,11 @@ export const filterSpecSchema = z.object({
     .describe(
       'JSON: `{"tenant":7,"due":{"$gte":"2027-01-01"}}`. A column takes a value, a list, or `$ne`, `$in`, `$nin`, `$gt`, `$gte`, `$lt` and `$lte`. All must hold, unless they stand in `$or`.',
     ),
+  sync: z
+    .union([z.boolean(), z.stringbool()], { error: "must be true or false" })
+    .transform((given) => given || undefined)
+    .optional()
+    .describe("For keeping a copy: whatever would leave a table stale reloads it. `from` then defaults to `snapshot`."),
 });
 
 export type FilterSpec = z.output<typeof filterSpecSchema>;

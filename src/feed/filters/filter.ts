@@ -29,6 +29,8 @@ export class Filter {
   /** The tables that the request names outright, or the only one of its token, as `displayName` gives them. */
   readonly named: ReadonlySet<string>;
   readonly ops: readonly RowOp[];
+  /** Whether the subscriber keeps a copy, which the gateway heals. */
+  readonly sync: boolean;
   /** As the request lists them. */
   readonly columns: ColumnList | undefined;
   readonly changed: ColumnList | undefined;
@@ -43,6 +45,7 @@ export class Filter {
     const listOf = (names: readonly string[]): ColumnList =>
       new ColumnList(names.map((name) => parseColumnName(name, foldsNames)));
     this.scope = scope;
+    this.sync = request.sync ?? false;
     this.#visibleTables = scope ? new TableSet(scope.tables, foldsNames) : EVERYTHING;
     this.#visibleColumns = scope?.columns && listOf(scope.columns);
 
@@ -58,7 +61,7 @@ export class Filter {
     if (scope) this.#assertWithinScope(allowed, asked);
 
     const claims = [scope?.tables, scope?.columns, scope?.where, scope?.filter];
-    this.key = JSON.stringify([tables, this.ops, columns, changed, where, ...claims]);
+    this.key = JSON.stringify([tables, this.ops, columns, changed, where, this.sync, ...claims]);
     this.passesAll = !scope && tables.length === 0 && !this.columns && !this.hasWhere && this.keepsEveryChange;
   }
 
