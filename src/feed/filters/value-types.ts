@@ -99,7 +99,7 @@ const time: ValueType = {
 };
 
 /** A document that is a string, a number or a boolean. It also serves for a column whose type is not known. */
-export const json: ValueType = {
+const json: ValueType = {
   name: "json",
   expects: "text, a number or a boolean",
   fromRow: (value, isString) => (isString ? value : (parseDecimal(value) ?? UNORDERED + value)),

@@ -1,4 +1,3 @@
-import { parseColumnType } from "../../model/column-spelling.ts";
 import type { ColumnSpelling } from "../../model/column-spelling.ts";
 import { nearestName } from "../../model/nearest.ts";
 import type { ColumnSchema } from "../../model/table-schema.ts";
@@ -12,7 +11,7 @@ const INTEGER_BITS: Partial<Record<string, number>> = { tinyint: 8, smallint: 16
 
 /** Why no value of the column can equal the operand, or be compared with it. Undefined if one can. */
 export function explainUnmatchable(
-  column: ColumnSchema,
+  column: ColumnSchema & { readonly spelling: ColumnSpelling },
   operator: Comparison["operator"],
   operand: Scalar,
 ): string | undefined {
@@ -20,7 +19,7 @@ export function explainUnmatchable(
   if (operand === null && isRange) return "null is in no range.";
   if (operand === null) return column.nullable || column.type === "json" ? undefined : "The column is NOT NULL.";
 
-  const [type, spelling] = [valueTypeOf(column.type), parseColumnType(column.type)];
+  const [type, spelling] = [valueTypeOf(column.type), column.spelling];
   const value = type.fromOperand(operand);
   if (value !== undefined && (isRange || canHold(spelling, value, String(operand)))) return undefined;
   if (spelling.labels.length > 0) {

@@ -1,4 +1,5 @@
 import type { TableHistory } from "../../log/table-history.ts";
+import { parseColumnType } from "../../model/column-spelling.ts";
 import { nearestName } from "../../model/nearest.ts";
 import { displayName } from "../../model/table-name.ts";
 import { formatTablePattern, isExact, overlaps, parseTablePattern, tableNamed } from "../../model/table-patterns.ts";
@@ -100,8 +101,9 @@ class Review {
     if (kinds.size === 0) return;
     if (operator === "$in" && operands.length === 0)
       yield `where: the list for ${typed} is empty, and matches nothing.`;
-    for (const operand of operands) {
-      const reasons = [...kinds.values()].map((kind) => explainUnmatchable(kind, operator, operand));
+    const spelled = Array.from(kinds.values(), (kind) => ({ ...kind, spelling: parseColumnType(kind.type) }));
+    for (const operand of new Set(operands)) {
+      const reasons = spelled.map((kind) => explainUnmatchable(kind, operator, operand));
       if (reasons.includes(undefined)) continue;
       yield `where: ${quote(operand)} matches no value of ${typed}.${isShown ? ` ${reasons[0]}` : ""}`;
     }

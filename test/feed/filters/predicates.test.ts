@@ -1,11 +1,12 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { digestOf } from "../../../src/feed/filters/filter-digest.ts";
 import { Filter } from "../../../src/feed/filters/filter.ts";
+import { consumerOn } from "../../consumers/shop.ts";
 import { SECRET, follow, mint, useStage } from "../../server/access/stage.ts";
 import { changesOf, toQuery } from "../../support/gateway.ts";
 import { TRANSPORTS } from "../../support/subscriber.ts";
 
-const stage = useStage({ token: "reader", "jwt-secret": SECRET });
+const stage = useStage({ token: "reader", "admin-token": "administrator", "jwt-secret": SECRET });
 const UUID = "3e11fa47-71ca-11e1-9e33-c80aa9429562";
 let from;
 
@@ -269,6 +270,16 @@ describe("`from` a time", () => {
     expect(idsIn(await ask({ from: committedAt }))).toEqual([32, 33]);
     expect(idsIn(await ask({ from: committedAt.replace("Z", "001+00:00") }))).toEqual([33]);
     expect(idsIn(await ask({ from: new Date().toISOString() }))).toEqual([]);
+  });
+
+  test("begins a consumer too, which keeps its operators and `changed`", async () => {
+    const start = await stage.run(
+      "UPDATE shop.audit SET tenant = 2 WHERE id > 30; DELETE FROM shop.audit WHERE id = 33",
+    );
+    const { committedAt } = (await ask({ from: start })).messages[0];
+    const consumer = consumerOn(stage.gateway, "timed");
+    await consumer.put({ from: committedAt, changed: "id", where: { id: { $gt: 31 } } });
+    expect(changesOf((await consumer.page()).messages)).toMatchObject([{ op: "delete", key: { id: 33 } }]);
   });
 
   test("is refused where the log does not reach, and for a day that does not exist", async () => {
