@@ -7,7 +7,7 @@ import type { Core } from "../src/server/core.ts";
 import { consumerOf, feedQuerySchema, feedRequestOf } from "./feed-query.ts";
 import { allowCaching } from "./page-caching.ts";
 import { REFUSALS } from "./refusals.ts";
-import { sendPieces } from "./take-over.ts";
+import { sendFromShare, waitForShare } from "./unread-answers.ts";
 
 const querySchema = feedQuerySchema.extend({
   limit: integer(1, 100_000).prefault(1000).describe("The most messages in the page."),
@@ -33,12 +33,13 @@ export const changesRoute: FastifyPluginAsyncZod<{ core: Core }> = async (app, {
     async (request, reply) => {
       const consumer = await consumerOf(core, request);
       if (consumer) {
+        await waitForShare(core.feed.shares, reply);
         const left = new AbortController();
         reply.raw.once("close", () => reply.raw.writableEnded || left.abort());
         if (request.raw.socket.destroyed) left.abort();
         const waitMs = Math.min(request.query.waitMs, (request.grant?.expiresAt ?? Infinity) - Date.now());
         const { page, lease } = await consumer.pull({ ...request.query, waitMs }, left.signal);
-        return sendPieces(reply, pageBody(page, lease));
+        return sendFromShare(core.feed.shares, reply, pageBody(page, lease));
       }
       const asked = await feedRequestOf(core, request);
       const subscription = await core.feed.subscribe("poll", asked, request.grant);
@@ -46,7 +47,7 @@ export const changesRoute: FastifyPluginAsyncZod<{ core: Core }> = async (app, {
       if (request.raw.socket.destroyed) subscription.end("left");
       const page = await readPage(subscription, request.query);
       if (page.full) allowCaching(reply, asked.from, request.grant);
-      sendPieces(reply, pageBody(page));
+      sendFromShare(core.feed.shares, reply, pageBody(page));
     },
   );
 };

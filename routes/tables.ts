@@ -3,6 +3,9 @@ import { z } from "zod";
 import { tableSchema } from "../src/model/table-schema.ts";
 import type { Core } from "../src/server/core.ts";
 import { REFUSALS } from "./refusals.ts";
+import { sendFromShare, waitForShare } from "./unread-answers.ts";
+
+const answerSchema = z.object({ tables: z.array(tableSchema) });
 
 export const tablesRoute: FastifyPluginAsyncZod<{ core: Core }> = async (app, { core }) => {
   app.get(
@@ -13,9 +16,13 @@ export const tablesRoute: FastifyPluginAsyncZod<{ core: Core }> = async (app, { 
         tags: ["Feed"],
         summary: "The captured tables, with their keys and columns",
         description: "As they are at the end of the log, and within the token's scope.",
-        response: { 200: z.object({ tables: z.array(tableSchema) }), ...REFUSALS },
+        response: { 200: answerSchema, ...REFUSALS },
       },
     },
-    async ({ grant }) => ({ tables: await core.feed.tables(grant) }),
+    async ({ grant }, reply) => {
+      await waitForShare(core.feed.shares, reply);
+      const answer = answerSchema.parse({ tables: await core.feed.tables(grant) });
+      sendFromShare(core.feed.shares, reply, [Buffer.from(JSON.stringify(answer))]);
+    },
   );
 };

@@ -44,7 +44,7 @@ export async function lookAhead(feed: Feed, from: string, filter: FilterSpec): P
   try {
     cursor = await feed.openCursor(from, feed.filterOf(filter));
     for (const end = Date.now() + LOOK_MS; !cursor.atTip && Date.now() < end; quietUntil = cursor.checkpoint) {
-      await feed.scheduler.turn(false);
+      await feed.shares.scheduler.turn(false);
       const [first] = await cursor.read();
       if (first) return { quietUntil, pendingSince: commitTimeOf(checkpointOf(first)) };
     }

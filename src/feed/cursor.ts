@@ -6,13 +6,14 @@ import type { Refusal } from "../model/errors.ts";
 import { checkpointOf } from "../model/layout/outgoing.ts";
 import type { Outgoing } from "../model/layout/outgoing.ts";
 import type { Batches } from "./batches.ts";
-import type { Scheduler } from "./delivery/scheduler.ts";
 import type { Filter } from "./filters/filter.ts";
 import { Selector } from "./filters/selector.ts";
 import { assertNoGap } from "./gaps.ts";
 import { Gatherer } from "./gatherer.ts";
 import type { IdleSubscribers, Sleeper } from "./idle-subscribers.ts";
 import type { Reader } from "./reader.ts";
+import { Holding } from "./shares/memory.ts";
+import type { Share, Shares } from "./shares/shares.ts";
 
 /** A read stops once it has this much to send, or has looked for this long. */
 const [BATCH_BYTES, SCAN_MS] = [256 << 10, 1];
@@ -21,7 +22,7 @@ const READ_AHEAD_BYTES = 2 << 20;
 export interface CursorContext {
   readonly log: Log;
   readonly idle: IdleSubscribers;
-  readonly scheduler: Scheduler;
+  readonly shares: Shares;
   readonly batches: Batches;
 }
 
@@ -31,6 +32,9 @@ export class Cursor implements Reader, Sleeper {
   readonly converged = true;
   checkpoint: string;
   readonly #context: CursorContext;
+  readonly #share: Share;
+  /** What it keeps from one read to the next. */
+  readonly #holding: Holding;
   readonly #walker: Walker;
   readonly #gatherer = new Gatherer();
   readonly #selector: Selector;
@@ -42,6 +46,8 @@ export class Cursor implements Reader, Sleeper {
     this.filter = filter;
     this.checkpoint = checkpoint;
     this.#context = context;
+    this.#share = context.shares.of(filter.scope);
+    this.#holding = new Holding(this.#share.memory);
     this.#walker = new Walker(context.log, place);
     this.#selector = new Selector(filter, context.log.tables);
     this.#crossSegments();
@@ -65,11 +71,12 @@ export class Cursor implements Reader, Sleeper {
   }
 
   async read(): Promise<readonly Outgoing[]> {
-    const { log, batches, scheduler } = this.#context;
+    const { log, batches } = this.#context;
     const gatherer = this.#gatherer;
     this.#assertReadable();
+    if (!this.atTip && !this.#holding.mayGrow) return this.#share.memory.waitForRoom().then(() => []);
     const from = this.address;
-    const isShareable = this.#walker.skipped === 0 && !gatherer.isHolding;
+    const isShareable = this.#walker.skipped === 0 && !gatherer.held;
     let shared = isShareable ? this.#takeSharedBatch() : undefined;
     if (shared) return shared;
     this.#crossSegments();
@@ -78,8 +85,9 @@ export class Cursor implements Reader, Sleeper {
     if (span === undefined) {
       span = await log.stride(this.address);
       // Any number of cursors may have waited for this one read.
-      await scheduler.turn(false, this.isNarrow);
+      await this.#share.turn(false, this.isNarrow);
       this.#assertReadable();
+      if (!this.#holding.mayGrow) return [];
       shared = isShareable ? this.#takeSharedBatch() : undefined;
       if (shared) return shared;
     }
@@ -98,7 +106,9 @@ export class Cursor implements Reader, Sleeper {
     if (gatherer.reached) this.checkpoint = checkpointOf(gatherer.reached);
     gatherer.messages = [];
     gatherer.reached = undefined;
-    if (isShareable && !gatherer.isHolding && this.#obstacle === undefined) {
+    if (gatherer.held && !this.#isClosed) this.#holding.keepWorkingOn([gatherer.held.bytes]);
+    else this.#holding.release();
+    if (isShareable && !gatherer.held && this.#obstacle === undefined) {
       const { address: to, checkpoint, midTransaction } = this;
       batches.keep({ key: this.filter.key, messages, from, to, checkpoint, midTransaction, full });
     }
@@ -125,6 +135,7 @@ export class Cursor implements Reader, Sleeper {
     if (this.#isClosed) return;
     this.#isClosed = true;
     this.wake();
+    this.#holding.release();
     this.#context.idle.remove(this);
     this.#context.log.readers--;
   }

@@ -11,7 +11,6 @@ import type { TableSchema } from "../model/table-schema.ts";
 import { Batches } from "./batches.ts";
 import { Cursor } from "./cursor.ts";
 import type { CursorContext } from "./cursor.ts";
-import { Scheduler } from "./delivery/scheduler.ts";
 import { Subscription } from "./delivery/subscription.ts";
 import type { Health, Transport } from "./delivery/subscription.ts";
 import type { FilterSpec } from "./filters/filter-spec.ts";
@@ -22,6 +21,8 @@ import { warningsFor } from "./filters/warnings.ts";
 import { IdleSubscribers } from "./idle-subscribers.ts";
 import type { Reader } from "./reader.ts";
 import { checkpointAtTime } from "./seek-time.ts";
+import type { Holding } from "./shares/memory.ts";
+import { Shares } from "./shares/shares.ts";
 
 /** How long a request waits for the feed to begin, or to reach its checkpoint, before it is told to retry. */
 const PATIENCE_MS = 3000;
@@ -73,12 +74,10 @@ interface FeedOptions {
 export class Feed {
   readonly log: Log;
   readonly health: Health;
-  readonly scheduler = new Scheduler();
+  readonly shares: Shares;
   readonly #options: FeedOptions;
   readonly #cursors: CursorContext;
   readonly #subscriptions = new Set<Subscription>();
-  /** How many subscribers each token has, those still being opened included. The total is under "". */
-  readonly #seats = new Map<string, number>();
   /** How the subscribers' filters match names. */
   #foldsNames: boolean | undefined;
   #closed = false;
@@ -87,7 +86,8 @@ export class Feed {
     const { log, health } = (this.#options = options);
     this.log = log;
     this.health = health;
-    this.#cursors = { log, idle: new IdleSubscribers(log), scheduler: this.scheduler, batches: new Batches(log) };
+    this.shares = new Shares(options);
+    this.#cursors = { log, idle: new IdleSubscribers(log), shares: this.shares, batches: new Batches(log) };
     log.on("advance", () => this.#followNameCase());
     health.on("change", () => {
       for (const { reader } of this.#subscriptions) reader?.wake();
@@ -107,13 +107,23 @@ export class Feed {
 
   /** @throws Refusal */
   async subscribe(transport: Transport, request: FeedRequest, grant?: Grant): Promise<Subscription> {
-    const leave = this.#takeSeat(grant);
-    const { reader, warnings } = await this.#open(transport, request, grant).catch((error: unknown) => {
-      leave();
-      throw error;
-    });
+    const share = this.shares.of(grant);
+    const freeSeat = this.shares.takeSeat(share);
+    let filterMemory: Holding | undefined;
+    const leave = (): void => {
+      filterMemory?.release();
+      freeSeat();
+    };
+    const admit = (filter: Filter): void => void (filterMemory = share.holdFilter(filter));
+    const { reader, warnings } = await share
+      .turn(true)
+      .then(() => this.#open(transport, request, grant, admit))
+      .catch((error: unknown) => {
+        leave();
+        throw error;
+      });
     let expiry: NodeJS.Timeout | undefined;
-    const subscription = new Subscription(this, transport, reader, () => {
+    const subscription = new Subscription(this, share, transport, reader, () => {
       clearTimeout(expiry);
       if (this.#subscriptions.delete(subscription)) leave();
     });
@@ -184,28 +194,12 @@ export class Feed {
     for (const subscription of this.#subscriptions) subscription.end(refusal);
   }
 
-  #takeSeat(grant: Grant | undefined): () => void {
-    const { maxSubscribers, maxSubscribersPerToken } = this.#options;
-    const seats = this.#seats;
-    if ((seats.get("") ?? 0) >= maxSubscribers) {
-      throw new Refusal("too_many_subscribers", `The gateway serves at most ${maxSubscribers} subscribers at once.`);
-    }
-    if (grant && (seats.get(grant.id) ?? 0) >= maxSubscribersPerToken) {
-      throw new Refusal(
-        "too_many_subscribers",
-        `One token serves at most ${maxSubscribersPerToken} subscribers at once.`,
-      );
-    }
-    const count = (change: number): void => {
-      for (const id of grant ? ["", grant.id] : [""]) {
-        if (seats.set(id, (seats.get(id) ?? 0) + change).get(id) === 0) seats.delete(id);
-      }
-    };
-    count(1);
-    return () => count(-1);
-  }
-
-  async #open(transport: Transport, request: FeedRequest, grant: Grant | undefined): Promise<Opened> {
+  async #open(
+    transport: Transport,
+    request: FeedRequest,
+    grant: Grant | undefined,
+    admit: (filter: Filter) => void,
+  ): Promise<Opened> {
     const { from } = request;
     const snapshots = this.#options.snapshots?.owns(from) ? this.#options.snapshots : undefined;
     if (snapshots && grant?.snapshot === false) throw new Refusal("forbidden", "The token does not allow snapshots.");
@@ -214,6 +208,7 @@ export class Feed {
     // Only a log that has begun says whether names fold.
     const filter = this.filterOf(request, grant);
     filter.assertCapturedBy(this.capture);
+    admit(filter);
     const reader = await (snapshots?.open(this, from, filter) ?? this.#openInLog(transport, from, filter));
     // Of a run of pages, only the first has warnings.
     if (transport === "poll" && !isBeginning(from)) return { reader, warnings: [] };
@@ -241,7 +236,7 @@ export class Feed {
     const scout = await this.openCursor(from, filter);
     try {
       for (const { checkpoint } = scout; !scout.atTip && scout.checkpoint === checkpoint; await scout.read()) {
-        await this.scheduler.turn(false);
+        await this.shares.of(filter.scope).turn(false);
       }
     } finally {
       scout.close();

@@ -15,8 +15,8 @@ export class Gatherer {
   midTransaction = false;
   #held: Outgoing | undefined;
 
-  get isHolding(): boolean {
-    return this.#held !== undefined;
+  get held(): Outgoing | undefined {
+    return this.#held;
   }
 
   /** Adds the messages from index `first` on as they are. */

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Scheduler } from "../../src/feed/delivery/scheduler.ts";
+import { Scheduler } from "../../src/feed/shares/scheduler.ts";
 
 test.each([true, false])(
   "a subscriber to everything does not wait out a crowd of tenants (live: %s)",

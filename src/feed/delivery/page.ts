@@ -1,6 +1,7 @@
 import { Refusal } from "../../model/errors.ts";
 import { checkpointOf, outgoing } from "../../model/layout/outgoing.ts";
 import type { Outgoing } from "../../model/layout/outgoing.ts";
+import { Holding } from "../shares/memory.ts";
 import { listFraming } from "./framing.ts";
 import type { Subscription } from "./subscription.ts";
 
@@ -8,6 +9,8 @@ import type { Subscription } from "./subscription.ts";
 const SCAN_MS = 2000;
 /** Room, within `maxBytes`, for what surrounds the messages, beside the checkpoint. */
 export const ENVELOPE_BYTES = 112;
+/** What a message takes beside its text. */
+const MESSAGE_OVERHEAD = 64;
 
 export interface PageLimits {
   readonly limit: number;
@@ -35,6 +38,8 @@ export async function readPage(subscription: Subscription, limits: PageLimits): 
 
 async function readMessages(subscription: Subscription, { limit, maxBytes, waitMs }: PageLimits): Promise<RawPage> {
   const { reader } = subscription;
+  const { memory } = subscription.share;
+  const holding = new Holding(memory);
   const messages: Outgoing[] = [];
   const [began, from] = [Date.now(), reader?.checkpoint];
   let [bytes, mayWait, head] = [0, waitMs > 0, subscription.head];
@@ -46,7 +51,8 @@ async function readMessages(subscription: Subscription, { limit, maxBytes, waitM
   try {
     while (subscription.ending === undefined) {
       if (reader === undefined) break;
-      const batch = await subscription.read();
+      const batch = compact(await subscription.read());
+      holding.add(buffersOf(batch), batch.length * MESSAGE_OVERHEAD);
       const room = maxBytes - ENVELOPE_BYTES - reader.checkpoint.length;
       for (const message of batch) {
         bytes += message.end - message.start + 1;
@@ -56,6 +62,7 @@ async function readMessages(subscription: Subscription, { limit, maxBytes, waitM
         }
         messages.push(message);
       }
+      if (messages.length > 0 && !memory.hasPlenty) break;
       const isLate = Date.now() - began > Math.max(messages.length > 0 ? 0 : waitMs, SCAN_MS);
       // Within a large transaction the checkpoint may stand still, and the next page would only start over.
       if (isLate && reader.checkpoint !== from) break;
@@ -75,8 +82,26 @@ async function readMessages(subscription: Subscription, { limit, maxBytes, waitM
     return { messages, checkpoint: reader.checkpoint, upToDate: false, full: false, halted: false };
   } finally {
     clearTimeout(timer);
+    holding.release();
     subscription.close();
   }
+}
+
+const buffersOf = (batch: readonly Outgoing[]): Buffer[] =>
+  batch.filter(({ bytes }, i) => bytes !== batch[i - 1]?.bytes).map(({ bytes }) => bytes);
+
+/** Copies messages that would keep much more than themselves in memory, such as one transaction of a whole span. */
+function compact(batch: readonly Outgoing[]): readonly Outgoing[] {
+  const length = batch.reduce((sum, { start, end }) => sum + end - start, 0);
+  const buffers = new Set(buffersOf(batch).map(({ buffer }) => buffer));
+  if ([...buffers].reduce((sum, { byteLength }) => sum + byteLength, 0) <= 2 * length) return batch;
+  const copy = Buffer.allocUnsafeSlow(length);
+  let at = 0;
+  return batch.map(({ bytes, start, end }) => ({
+    bytes: copy,
+    start: at,
+    end: (at += bytes.copy(copy, at, start, end)),
+  }));
 }
 
 /** The page as JSON, in pieces. */

@@ -3,6 +3,7 @@ import { Refusal } from "../../model/errors.ts";
 import { outgoing } from "../../model/layout/outgoing.ts";
 import type { Outgoing } from "../../model/layout/outgoing.ts";
 import type { CheckpointMessage, Message } from "../../model/messages.ts";
+import type { MemoryShare } from "../shares/memory.ts";
 import type { Framing } from "./framing.ts";
 import type { Ending, Subscription } from "./subscription.ts";
 
@@ -21,6 +22,7 @@ export interface Outlet {
 /** Sends a subscription down a socket, one batch at a time, and says why that ended. The caller closes the socket. */
 export async function stream(subscription: Subscription, outlet: Outlet): Promise<Ending | "halted"> {
   const { reader } = subscription;
+  const { memory } = subscription.share;
   const onClose = (): void => subscription.end("left");
   let said: CheckpointMessage | undefined;
   let [isDue, wasBehind] = [true, false];
@@ -37,7 +39,7 @@ export async function stream(subscription: Subscription, outlet: Outlet): Promis
     if (!isDue && !hasNews) return undefined;
     const warnings = said ? undefined : subscription.warnings;
     [said, isDue, wasBehind] = [now, false, !reader.atTip];
-    return send(outlet, [outgoing({ ...now, warnings })]);
+    return send(outlet, memory, [outgoing({ ...now, warnings })]);
   }
 
   outlet.socket.once("close", onClose);
@@ -52,7 +54,7 @@ export async function stream(subscription: Subscription, outlet: Outlet): Promis
       }
       await (checkpointIfDue() ?? subscription.wait());
       // No variable holds the messages, so a stalled subscriber keeps its frames and not the spans that they came from.
-      await subscription.read().then((messages) => (messages.length > 0 ? send(outlet, messages) : undefined));
+      await subscription.read().then((messages) => (messages.length > 0 ? send(outlet, memory, messages) : undefined));
     }
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
@@ -72,21 +74,23 @@ export function say(outlet: Outlet, message: Message): void {
   write(outlet, [outgoing(message)]);
 }
 
-function write(outlet: Outlet, messages: readonly Outgoing[]): void {
-  if (!outlet.isOpen()) return;
+/** Gives what it wrote. */
+function write(outlet: Outlet, messages: readonly Outgoing[]): Buffer[] {
+  if (!outlet.isOpen()) return [];
   const { socket } = outlet;
   const pieces = outlet.framing(messages);
-  if (pieces.length === 1) return void socket.write(pieces[0]);
-  socket.cork();
+  if (pieces.length > 1) socket.cork();
   for (const piece of pieces) socket.write(piece);
-  socket.uncork();
+  if (pieces.length > 1) socket.uncork();
+  return pieces;
 }
 
 /** Gives a promise only if the socket is full. A subscriber that then reads nothing in time is dropped. */
-function send(outlet: Outlet, messages: readonly Outgoing[]): Promise<void> | undefined {
+function send(outlet: Outlet, memory: MemoryShare, messages: readonly Outgoing[]): Promise<void> | undefined {
   const { socket, stallTimeoutMs } = outlet;
-  write(outlet, messages);
-  if (!socket.writableNeedDrain) return undefined;
+  const pieces = write(outlet, messages);
+  if (!socket.writableNeedDrain || socket.writableLength === 0) return undefined;
+  const release = memory.holdUnread(pieces, () => socket.destroy());
   return new Promise((resolve) => {
     const timer = setTimeout(
       () => socket.destroy(),
@@ -94,6 +98,7 @@ function send(outlet: Outlet, messages: readonly Outgoing[]): Promise<void> | un
     );
     const done = (): void => {
       clearTimeout(timer);
+      release();
       socket.off("drain", done).off("close", done);
       resolve();
     };

@@ -4,7 +4,7 @@ import type { Outgoing } from "../../model/layout/outgoing.ts";
 import type { CheckpointMessage, HaltedMessage } from "../../model/messages.ts";
 import type { Supervisor } from "../../supervisor/supervisor.ts";
 import type { Reader } from "../reader.ts";
-import type { Scheduler } from "./scheduler.ts";
+import type { Share } from "../shares/shares.ts";
 
 /** Further behind than this, a subscriber is replaying, and gives way to live ones. */
 const LIVE_BYTES = 16 << 20;
@@ -20,11 +20,11 @@ export type Ending = Refusal | "left" | "shutdown";
 interface SubscriptionContext {
   readonly log: Log;
   readonly health: Health;
-  readonly scheduler: Scheduler;
 }
 
 /** One subscriber, from its request until its stream or page ends. */
 export class Subscription {
+  readonly share: Share;
   readonly transport: Transport;
   readonly since = Date.now();
   /** Missing only on a feed that halted before it ever streamed. */
@@ -36,8 +36,15 @@ export class Subscription {
   readonly #onClose: () => void;
   #waiting = false;
 
-  constructor(context: SubscriptionContext, transport: Transport, reader: Reader | undefined, onClose: () => void) {
+  constructor(
+    context: SubscriptionContext,
+    share: Share,
+    transport: Transport,
+    reader: Reader | undefined,
+    onClose: () => void,
+  ) {
     this.#context = context;
+    this.share = share;
     this.transport = transport;
     this.reader = reader;
     this.#onClose = onClose;
@@ -58,7 +65,7 @@ export class Subscription {
 
   /** Waits for its turn, then reads a batch. */
   async read(): Promise<readonly Outgoing[]> {
-    await this.#context.scheduler.turn(this.lagBytes < LIVE_BYTES, this.reader?.isNarrow);
+    await this.share.turn(this.lagBytes < LIVE_BYTES, this.reader?.isNarrow);
     return this.ending === undefined && this.reader ? this.reader.read() : [];
   }
 

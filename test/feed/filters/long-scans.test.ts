@@ -1,5 +1,6 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { readPage } from "../../../src/feed/delivery/page.ts";
+import { Shares } from "../../../src/feed/shares/shares.ts";
 
 afterEach(() => void vi.useRealTimers());
 
@@ -12,7 +13,7 @@ function slowScan(movesAt: number): any {
     if (++reader.address >= movesAt) reader.checkpoint = String(reader.address);
     return [];
   }
-  return { reader, head: 100, read, haltedMessage() {}, close() {} };
+  return { reader, share: new Shares({} as any).of(undefined), head: 100, read, haltedMessage() {}, close() {} };
 }
 
 test.each([
