@@ -16,4 +16,4 @@ export type { DrainOptions, DrainResult } from "./drain.ts";
 export { HaltedError, TailraceError } from "./errors.ts";
 export { joinParts } from "./join-parts.ts";
 export { subscribe } from "./subscribe.ts";
-export type { FeedMessage, SubscribeOptions } from "./subscribe.ts";
+export type { FeedMessage, SubscribeOptions, Where } from "./subscribe.ts";

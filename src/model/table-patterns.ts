@@ -25,7 +25,7 @@ const PATHS = [2, 3].map(
 );
 const QUOTED_OR_BARE = /`((?:[^`]|``)+)`|([^`]+)/gu;
 
-export const ALL_TABLES: TablePattern = { schema: ANY, table: ANY };
+const ALL_TABLES: TablePattern = { schema: ANY, table: ANY };
 
 /** Splits a list as people type it: spaces and stray commas are dropped, and a comma in backticks is kept. */
 export function splitList(text: string): string[] {

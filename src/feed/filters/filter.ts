@@ -133,10 +133,12 @@ export class Filter {
     const hiddenColumn = columns.find((column) => !isShown(column));
     if (hiddenColumn) throw uncovered(`the column ${formatColumnName(hiddenColumn)}`);
 
-    const outside = asked
-      .filter(isEquality)
-      .find((one) => allowed.filter(isEquality).some((bound) => bound.excludes(one)));
-    if (outside) throw uncovered(`those values of ${formatColumnName(outside.column)}`);
+    for (const bound of allowed.filter(isEquality)) {
+      const [name, values] = [formatColumnName(bound.column), bound.possibleValues()];
+      const isOutside = (equality: Comparison): boolean =>
+        formatColumnName(equality.column) === name && ![...equality.possibleValues()].some((one) => values.has(one));
+      if (asked.filter(isEquality).some(isOutside)) throw uncovered(`those values of ${name}`);
+    }
   }
 }
 

@@ -50,13 +50,6 @@ export class Comparison {
     return this.#canonical(VALUE_TYPES);
   }
 
-  /** Of two equalities: whether they are on one column, and have no value in common. */
-  excludes(other: Comparison): boolean {
-    if (this.column.name !== other.column.name || this.column.table !== other.column.table) return false;
-    const values = this.possibleValues();
-    return ![...other.possibleValues()].some((value) => values.has(value));
-  }
-
   holdsFor(value: string, type: ValueType): boolean {
     const { operator } = this;
     const values = this.valuesAs(type);
