@@ -796,7 +796,7 @@ paths:
         - schema:
             default: 4000000
             type: number
-            exclusiveMinimum: 0
+            minimum: 1
           in: query
           name: maxBytes
           required: false
@@ -1285,7 +1285,7 @@ paths:
                           description: The largest page, though it always has room for one message.
                           default: 1000000
                           type: number
-                          exclusiveMinimum: 0
+                          minimum: 1
                         timeoutMs:
                           description: How long the endpoint has to answer.
                           default: 15000
@@ -1707,7 +1707,8 @@ paths:
       tags:
         - State
       description: Starts a new pipeline, which checks everything again and may halt
-        again. With no halt it does nothing.
+        again. With no halt it does nothing, except that `acceptGap` lets a
+        publisher go on whose log lacks the end of its stream.
       requestBody:
         required: true
         content:
@@ -2018,6 +2019,70 @@ paths:
                         - deadLetters
                         - lastError
                       additionalProperties: false
+                  cascades:
+                    description: Absent on an edge.
+                    type: object
+                    properties:
+                      ready:
+                        type: boolean
+                        description: The foreign keys have been read, and no table is loading.
+                      tables:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            schema:
+                              type: string
+                            table:
+                              type: string
+                            state:
+                              type: string
+                              enum:
+                                - loading
+                                - rows
+                                - notices
+                              description: Cascades into it arrive as rows only in the state `rows`.
+                            why:
+                              description: Why they do not, and how far a load has got.
+                              type:
+                                - string
+                                - "null"
+                            reason:
+                              description: The same as a code.
+                              type: string
+                              enum:
+                                - turned_off
+                                - not_loaded
+                                - redefined
+                                - hidden
+                                - excluded_column
+                                - key_type
+                                - collation
+                                - generated_column
+                                - rule_order
+                                - copy_differs
+                                - unreadable_write
+                                - row_too_large
+                                - over_size
+                                - disk_low
+                                - store_failed
+                                - gave_way
+                                - load_failed
+                          required:
+                            - schema
+                            - table
+                            - state
+                            - why
+                          additionalProperties: false
+                        description: The captured tables whose rows a foreign key can change unlogged.
+                      storeBytes:
+                        type: number
+                        description: How much of `--cascade-store-size` is in use.
+                    required:
+                      - ready
+                      - tables
+                      - storeBytes
+                    additionalProperties: false
                   publisher:
                     description: With `--publish-url`.
                     type: object

@@ -1,4 +1,5 @@
 import type { Capture } from "../model/capture.ts";
+import type { CascadeStatus } from "../model/cascade-status.ts";
 import { Refusal } from "../model/errors.ts";
 import type { Attempt } from "../supervisor/attempt.ts";
 import type { Supervisor } from "../supervisor/supervisor.ts";
@@ -15,6 +16,8 @@ export class NeedsMysql extends Refusal {
 export interface Upstream {
   readonly capture: Capture;
   readonly snapshots: Snapshots;
+  /** Only where MySQL is read. */
+  cascades?(): CascadeStatus;
   /** Called once the log is recovered, before the first attempt. */
   prepare?(): Promise<void>;
   /** Fills the log until the attempt is aborted. It rejects with a `Halt` or an `Interruption`. */

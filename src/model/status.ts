@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { cascadeStatusSchema } from "./cascade-status.ts";
 import { gapSchema } from "./gap.ts";
 import { messageSchema, stateSchema } from "./messages.ts";
 
@@ -92,6 +93,7 @@ export const statusSchema = z.object({
       .describe("The twenty that are furthest behind."),
   }),
   consumers: z.array(consumerStatusSchema),
+  cascades: cascadeStatusSchema.optional().describe("Absent on an edge."),
   publisher: publisherStatusSchema.optional().describe("With `--publish-url`."),
 });
 

@@ -38,7 +38,7 @@ const BYTES = {
 };
 
 /** Takes a number of the base unit, or a text with a unit. */
-function quantity(units: Record<string, number>, error: string) {
+function quantity(units: Record<string, number>, error: string, least = 1) {
   const factors = new Map(Object.entries(units));
   return z
     .union([z.number(), z.string()])
@@ -48,11 +48,12 @@ function quantity(units: Record<string, number>, error: string) {
       const factor = factors.get(unit) ?? (unit.length > 3 ? factors.get(unit.replace(/s$/, "")) : undefined);
       return Math.round(Number(amount) * (factor ?? Number.NaN));
     })
-    .pipe(z.number({ error }).positive({ error }));
+    .pipe(z.number({ error }).min(least, { error }));
 }
 
 export const duration = quantity(MILLISECONDS, "must be a duration with a unit, such as 90s, 30m, 12h or 7d");
 export const size = quantity(BYTES, "must be a size, such as 500MB, 10GB or 1GiB");
+export const sizeOrZero = quantity(BYTES, "must be 0 or a size, such as 500MB, 10GB or 1GiB", 0);
 
 export function integer(min: number, max = 2 ** 31 - 1) {
   const error = `must be a whole number from ${min} to ${max}`;

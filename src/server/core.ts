@@ -92,6 +92,7 @@ export async function openCore(config: Config, logger: Logger): Promise<Core> {
       totals: writer.totals,
       subscribers: feed.status(),
       consumers: consumers.status(),
+      cascades: upstream.cascades?.(),
       publisher: publisher?.status(),
     }),
     async resume(request = {}) {

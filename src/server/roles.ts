@@ -35,6 +35,7 @@ export function mysqlUpstream(config: Config, logger: Logger): OpenUpstream {
       liveness: resolveLiveness(config),
       directory,
       writer,
+      cascadeStoreBytes: config.cascadeStoreSize,
     });
     warnOfKeyColumns(writer.log, logger);
     const snapshots = new MysqlSnapshots({ source, connections: config.snapshotConnections, logger });
@@ -43,6 +44,7 @@ export function mysqlUpstream(config: Config, logger: Logger): OpenUpstream {
         return pipeline.capture;
       },
       snapshots,
+      cascades: () => pipeline.cascades.status,
       prepare: () => pipeline.adoptCapture(),
       run: (attempt) => pipeline.run(attempt),
       close: () => snapshots.close(),

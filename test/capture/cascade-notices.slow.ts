@@ -5,7 +5,7 @@ import type { Mysql } from "../support/mysql.ts";
 import { outline } from "./recording.ts";
 
 const NATIVE_KEYS = "--loose-innodb-native-foreign-keys=ON";
-const NOTICES = {};
+const NOTICES = { "cascade-store-size": 0 };
 
 let primary: Mysql;
 let replica: Mysql;

@@ -103,7 +103,7 @@ test("keys are read once, and again after DDL", async () => {
 test("DDL on tables with no part in a key reads no keys", async () => {
   let queries = 0;
   const { feed } = newAssembler(mysql, (await record(mysql, "DO 0")).count, {
-    query: (sql: string) => (queries++, mysql.sql(sql)),
+    query: (sql: string) => ((queries += Number(/KEY_COLUMN_USAGE|GRANTS/.test(sql))), mysql.sql(sql)),
   });
   await feed(...(await record(mysql, DELETE)).transactions);
   const asked = queries;

@@ -33,8 +33,7 @@ test.each(casesIn("."))("replaying %s gives what SELECT gives", async (name) => 
   mysql.script(script, schema);
   const changes = await feed.changes();
   await expectCopyOf(mysql, schema, changes);
-  const isCascadeUnlogged = name === "fk-cascade.sql" && mysql.version < 9.6;
-  expect(changes.some(({ op }) => op === "cascade")).toBe(isCascadeUnlogged);
+  expect(changes.filter(({ op }) => op === "cascade")).toEqual([]);
 });
 
 // A replica logs these writes again in its own settings, as whole rows.

@@ -11,8 +11,6 @@ const inOrder = (rows: Row[]) => rows.map((row) => JSON.stringify(row)).toSorted
 /** A copy of one schema, kept as a subscriber would keep it, and never read from the source. */
 function replay(changes: any[]): Map<string, Row[]> {
   const tables = new Map<string, Row[]>();
-  /** The parents' deletes and key changes, for cascades to act on. */
-  let departures: { table: string; before: Row; after?: Row }[] = [];
   for (const [index, change] of changes.entries()) {
     const { op, table, key, before, after } = change;
     const rows = tables.get(table);
@@ -20,31 +18,13 @@ function replay(changes: any[]): Map<string, Row[]> {
     else if (op === "drop") tables.delete(table);
     else if (op === "rename") tables.set(change.to.table, rows).delete(table);
     else if (op === "insert") rows.push(after);
-    else if (op === "cascade") {
-      tables.set(table, cascade(rows, change.foreignKey, departures));
-      if (changes[index + 1]?.op !== "cascade") departures = [];
-    } else if (op !== "alter") {
+    else if (op !== "alter") {
       const at = rows.findIndex((row) => holds(row, key ?? before));
       expect(at, `the row of ${op} ${index}`).toBeGreaterThanOrEqual(0);
       rows.splice(at, 1, ...(op === "update" ? [after] : []));
-      const next = changes[index + 1];
-      departures.push({ table, before, after: after ?? (next?.op === "insert" ? next.after : undefined) });
     }
   }
   return tables;
-}
-
-function cascade(
-  rows: Row[],
-  { table, columns: [column], parentColumns: [parentColumn], onDelete, onUpdate },
-  departures,
-) {
-  return rows.flatMap((row) => {
-    const parent = departures.find((gone) => gone.table === table && gone.before[parentColumn] === row[column]);
-    if (parent === undefined) return [row];
-    if ((parent.after ? onUpdate : onDelete) === "set_null") return [{ ...row, [column]: null }];
-    return parent.after ? [{ ...row, [column]: parent.after[parentColumn] }] : [];
-  });
 }
 
 export async function expectCopyOf(mysql: Mysql, schema: string, changes: any[]) {

@@ -1,61 +1,105 @@
-import type { Capture } from "../../model/capture.ts";
+import type { GtidSet } from "../../model/gtid/gtid-set.ts";
+import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import { Catalogue } from "../../mysql/catalogue/catalogue.ts";
-import type { SourceQuery } from "../../mysql/source-query.ts";
-import type { Definition } from "../../mysql/sql/statement.ts";
+import type { Definition, TableNotice } from "../../mysql/sql/statement.ts";
 import { EventType } from "../events/event.ts";
 import type { BinlogEvent } from "../events/event.ts";
-import { RowsFlag, rowsFlags } from "../events/rows.ts";
+import type { Query } from "../events/query-event.ts";
+import { RowsFlag, rowsFlags, writeRows } from "../events/rows.ts";
 import type { TableMap } from "../events/table-map.ts";
-import type { TransactionSink } from "../transactions/transaction-sink.ts";
+import type { LoggedRows } from "./follower.ts";
+import { Keeper } from "./keeper.ts";
+import type { KeeperOptions } from "./keeper.ts";
 import { Notices } from "./notices.ts";
+import type { TablePlan } from "./plan.ts";
 
-export interface CascadeOptions {
-  readonly sink: TransactionSink;
-  readonly capture: Capture;
-  readonly query: SourceQuery;
+export interface CascadeOptions extends KeeperOptions {
+  /** 80402 for 8.4.2. */
+  readonly serverVersion: number;
+  readonly lowerCaseTableNames: boolean;
   /** For a feed that has had a connection before: how many transactions the source had when this one began. */
   readonly countAtReconnect?: bigint;
 }
 
-/** Accounts for the rows that foreign keys change without the server logging them. */
+/**
+ * Accounts for the rows that foreign keys change without the server logging them: as rows where there is a copy of the
+ * table to work them out from, and else by a notice.
+ */
 export class Cascades {
-  readonly #sink: TransactionSink;
+  readonly #options: CascadeOptions;
   readonly #catalogue: Catalogue;
+  readonly #keeper: Keeper;
   readonly #notices: Notices;
+  /** The tables of the open transaction whose rows have changed a copy. */
+  readonly #followed = new Set<TablePlan>();
+  #reading: Promise<void> | undefined;
+  #failure: unknown;
 
-  constructor({ sink, capture, query, countAtReconnect = 0n }: CascadeOptions) {
-    this.#sink = sink;
+  constructor(options: CascadeOptions) {
+    const { sink, capture, query, countAtReconnect = 0n } = options;
+    this.#options = options;
     this.#catalogue = new Catalogue(query, capture);
-    this.#notices = new Notices(sink, capture, this.#catalogue, countAtReconnect);
+    this.#keeper = new Keeper(options, this.#catalogue);
+    const hasRows = (child: TableName): boolean => this.#keeper.copies.live.has(tableKey(child));
+    this.#notices = new Notices({ sink, capture, countAtReconnect, hasRows }, this.#catalogue);
   }
 
-  /** A transaction's first event must wait for this. */
-  prepare(): Promise<unknown> | undefined {
-    return this.#catalogue.isStale ? this.#catalogue.refresh(this.#sink.gtidSet) : undefined;
+  /** Call at a transaction's first event. If it gives a promise, wait for that and call again. */
+  begin(): Promise<void> | undefined {
+    if (!this.#keeper.isBetweenTransactions) return undefined;
+    if (this.#reading !== undefined || this.#catalogue.isStale) return this.#read(this.#options.sink.gtidSet);
+    const { copies } = this.#keeper;
+    copies.finishLoad();
+    copies.load?.begin();
+    this.#keeper.isBetweenTransactions = false;
+    return undefined;
   }
 
-  noteRows(map: TableMap, event: BinlogEvent): void {
-    if (event.type === EventType.WRITE_ROWS || event.type === EventType.WRITE_ROWS_V1) return;
-    if ((rowsFlags(event) & (RowsFlag.NO_FOREIGN_KEY_CHECKS | RowsFlag.SQL_FOREIGN_KEYS)) !== 0) return;
-    this.#notices.noteRows(map, event);
+  /** Call now and then once the source is verified, so that the keys are first read without waiting for a transaction. */
+  onPause(): void {
+    if (this.#failure !== undefined) throw this.#failure;
+    if (!this.#keeper.isBetweenTransactions || !this.#catalogue.isStale) return;
+    this.#read(this.#options.sink.gtidSet).catch((error: unknown) => (this.#failure = error));
+  }
+
+  /** Writes the rows if they are captured, and those that they cascaded to. Says whether it wrote any. */
+  addRows(map: TableMap, event: BinlogEvent, isCaptured: boolean): boolean {
+    const operation = operationOf(event);
+    const isInnodbs = operation !== "insert" && (rowsFlags(event) & UNCASCADED) === 0;
+    if (isInnodbs) this.#notices.noteRows(map, event, operation === "delete");
+    const plan = this.#keeper.planOf(map);
+    const follower = this.#keeper.rows;
+    const rows = plan && { map, event, operation, cascades: isInnodbs };
+    if (!rows || !follower.concerns(plan, rows)) {
+      if (isCaptured) writeRows(map, event, this.#options.sink);
+      return isCaptured;
+    }
+    const { written } = follower;
+    this.#followed.add(plan);
+    follower.follow(plan, rows);
+    return isCaptured || follower.written > written;
   }
 
   /** For a write that was logged as text. */
-  noteUnknownRows(table: TableName): void {
-    this.#notices.noteUnknownRows(table);
+  noteUnknownRows(table: TableName, { foreignKeyChecks, openedSchemas }: Query): void {
+    // The server lists no schemas for a statement that uses a foreign key's parent.
+    const mayCascade = foreignKeyChecks && openedSchemas.length === 0;
+    if (mayCascade) this.#notices.noteUnknownRows(table);
+    this.#keeper.distrust(table, mayCascade);
   }
 
-  noteDefinition(definition: Definition, text: string): void {
-    const catalogue = this.#catalogue;
-    this.#notices.noteDefinition(definition);
-    const mayGainKeys = /REFERENCES/i.test(text);
-    for (const notice of definition.notices) {
-      const { schema, table } = notice;
-      if (notice.op === "rename") catalogue.forget(notice.to, true);
-      for (const name of table === null ? catalogue.keyedTablesIn(schema) : [{ schema, table }]) {
-        catalogue.forget(name, mayGainKeys);
-      }
+  /** For a rollback that left some of the logged rows standing, and does not say which. */
+  noteRollback(): void {
+    for (const { name } of this.#followed) this.#keeper.distrust(name, true);
+  }
+
+  /** @param notices The definition's, in their final form. */
+  noteDefinition(definition: Definition, notices: readonly TableNotice[], text: string, query: Query): void {
+    const { serverVersion, lowerCaseTableNames } = this.#options;
+    for (const table of this.#notices.noteDefinition(definition)) this.#keeper.distrust(table, true);
+    for (const notice of notices) {
+      this.#keeper.noteDefinition(notice, definition, text, { ...query, serverVersion, lowerCaseTableNames });
     }
   }
 
@@ -64,7 +108,38 @@ export class Cascades {
     this.#catalogue.forgetGrants();
   }
 
+  /**
+   * Adds the open transaction's notices. After DDL it also reads the keys again, so that a new table has its copy before
+   * its CREATE can be in the log.
+   */
   finish(): Promise<void> | undefined {
-    return this.#notices.finish();
+    const writing = this.#notices.finish();
+    if (writing !== undefined) return writing.then(() => this.finish());
+    const { gtidSet, open } = this.#options.sink;
+    return this.#catalogue.isStale ? this.#read(open && gtidSet.clone().add(open.gtid)) : undefined;
   }
+
+  /** Call once the transaction is committed. */
+  end(): void {
+    if (this.#followed.size > 0) this.#followed.clear();
+    this.#keeper.isBetweenTransactions = true;
+  }
+
+  beforeFlush(): void {
+    this.#keeper.copies.save();
+  }
+
+  #read(after: GtidSet | undefined): Promise<void> {
+    return (this.#reading ??= (async () => {
+      await this.#keeper.replan(await this.#catalogue.refresh(after));
+      this.#reading = undefined;
+    })());
+  }
+}
+
+const UNCASCADED = RowsFlag.NO_FOREIGN_KEY_CHECKS | RowsFlag.SQL_FOREIGN_KEYS;
+
+function operationOf({ type }: BinlogEvent): LoggedRows["operation"] {
+  if (type === EventType.WRITE_ROWS || type === EventType.WRITE_ROWS_V1) return "insert";
+  return type === EventType.DELETE_ROWS || type === EventType.DELETE_ROWS_V1 ? "delete" : "update";
 }

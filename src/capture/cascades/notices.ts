@@ -4,7 +4,6 @@ import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { Catalogue } from "../../mysql/catalogue/catalogue.ts";
 import type { Definition } from "../../mysql/sql/statement.ts";
-import { EventType } from "../events/event.ts";
 import type { BinlogEvent } from "../events/event.ts";
 import { collectChangedColumns } from "../events/rows.ts";
 import type { TableMap } from "../events/table-map.ts";
@@ -18,33 +17,36 @@ interface RowActivity {
   readonly changedColumns: Set<number>;
 }
 
+interface NoticeOptions {
+  readonly sink: TransactionSink;
+  readonly capture: Capture;
+  /** Earlier connections may have read keys that reflect this many transactions. */
+  readonly countAtReconnect: bigint;
+  /** Whether the open transaction's cascades into a table have all been given as rows. */
+  readonly hasRows: (child: TableName) => boolean;
+}
+
 /**
  * Names the tables that foreign keys may have changed without the server logging it. The binary log does not hold the
  * keys, so they come from the catalogue, whose present may be later than the transaction in hand.
  */
 export class Notices {
-  readonly #sink: TransactionSink;
-  readonly #capture: Capture;
+  readonly #options: NoticeOptions;
   readonly #catalogue: Catalogue;
   /** DDL up to this count may have run before the keys were read for an earlier transaction. */
   #foreseenUntil = 0n;
-  /** The same, for all that earlier connections may have read. */
-  readonly #foreseenEarlier: bigint;
   readonly #activity = new Map<TableMap, RowActivity>();
   readonly #suspects = new Map<string, TableName>();
 
-  constructor(sink: TransactionSink, capture: Capture, catalogue: Catalogue, foreseenEarlier: bigint) {
-    this.#sink = sink;
-    this.#capture = capture;
+  constructor(options: NoticeOptions, catalogue: Catalogue) {
+    this.#options = options;
     this.#catalogue = catalogue;
-    this.#foreseenEarlier = foreseenEarlier;
   }
 
   /** For rows that were deleted or updated while InnoDB ran the keys' actions. */
-  noteRows(map: TableMap, event: BinlogEvent): void {
+  noteRows(map: TableMap, event: BinlogEvent, isDeleted: boolean): void {
     const catalogue = this.#catalogue;
     if (catalogue.latestCount > this.#foreseenUntil) this.#foreseenUntil = catalogue.latestCount;
-    const isDeleted = event.type === EventType.DELETE_ROWS || event.type === EventType.DELETE_ROWS_V1;
     const hasRule = catalogue.referringTo(map).some((key) => (isDeleted ? key.onDelete : key.onUpdate) !== "none");
     if (!hasRule && !this.#mayHaveHiddenChildren(map)) return;
     let activity = this.#activity.get(map);
@@ -59,11 +61,17 @@ export class Notices {
     this.#suspects.set(tableKey(table), table);
   }
 
-  /** Makes good what keys read too late may have hidden: a key that was dropped, or a table's name at the time. */
-  noteDefinition({ notices, unlinked }: Definition): void {
+  /**
+   * Makes good what keys read too late may have hidden: a key that was dropped, or a table's name at the time.
+   * Gives the parents from which a cascade may have gone unseen.
+   */
+  noteDefinition({ notices, unlinked }: Definition): TableName[] {
     const catalogue = this.#catalogue;
-    const { count } = this.#sink;
-    if (count >= this.#foreseenUntil && (count >= this.#foreseenEarlier || catalogue.logsCascadedRows)) return;
+    const {
+      sink: { count },
+      countAtReconnect,
+    } = this.#options;
+    if (count >= this.#foreseenUntil && (count >= countAtReconnect || catalogue.logsCascadedRows)) return [];
     const children = unlinked === undefined ? [] : [unlinked];
     const parents = [...children];
     for (const notice of notices) {
@@ -75,7 +83,9 @@ export class Notices {
       if (unlinked === undefined && catalogue.keysOf(notice.to).length > 0) children.push(notice.to);
     }
     for (const child of children) this.#write({ op: "cascade", ...child });
-    for (const parent of parents) if (catalogue.referringTo(parent).length > 0) this.noteUnknownRows(parent);
+    const suspects = parents.filter((parent) => catalogue.referringTo(parent).length > 0);
+    for (const parent of suspects) this.noteUnknownRows(parent);
+    return suspects;
   }
 
   /** Writes the notices of the open transaction. */
@@ -100,7 +110,7 @@ export class Notices {
    */
   #mayHaveHiddenChildren(map: TableMap): boolean {
     if (!this.#catalogue.hidesKeys) return false;
-    const commit = this.#sink.open;
+    const commit = this.#options.sink.open;
     return map.isForeignKeyParent || commit?.originalTime !== commit?.immediateTime;
   }
 
@@ -119,15 +129,16 @@ export class Notices {
     const hidden = mayReachHidden ? [...catalogue.keysOfHiddenParents].map(({ parent }) => anythingIn(parent)) : [];
     const fired = new Set(actionsAfter([...effects, ...hidden], catalogue).map(({ key }) => key));
     for (const { child, parent, columns, parentColumns, onDelete, onUpdate } of fired) {
+      if (this.#options.hasRows(child)) continue;
       this.#write({ op: "cascade", ...child, foreignKey: { ...parent, columns, parentColumns, onDelete, onUpdate } });
     }
     if (mayReachHidden && catalogue.hidesCaptured) this.#write({ op: "cascade", schema: null, table: null });
   }
 
   #write(notice: Notice): void {
-    if (notice.schema !== null && !this.#capture.has(notice.schema, notice.table)) return;
-    writeNotice(this.#sink, notice);
-    this.#sink.markDerived();
+    if (notice.schema !== null && !this.#options.capture.has(notice.schema, notice.table)) return;
+    writeNotice(this.#options.sink, notice);
+    this.#options.sink.markDerived();
   }
 }
 

@@ -32,7 +32,10 @@ import type { Report } from "./protocol.ts";
 import { Sampler } from "./sampler.ts";
 import type { StartingPoint } from "./starting-point.ts";
 
-interface FollowerOptions extends Omit<AssemblerOptions, "sink" | "query" | "recorder" | "exclusions"> {
+interface FollowerOptions extends Omit<
+  AssemblerOptions,
+  "sink" | "query" | "recorder" | "exclusions" | "durableCount" | "onNews"
+> {
   readonly source: SourceAddress;
   readonly start: StartingPoint;
   readonly history: History;
@@ -97,6 +100,8 @@ export class BinlogFollower {
       recorder,
       exclusions: this.exclusions,
       countAtReconnect,
+      durableCount: () => window.durableCount,
+      onNews: (news) => report({ type: "cascades", ...news }),
     });
     const willDo = partialGrantTest(options.source, () => this.exclusions.excluded);
     this.catalogue = new CatalogueFollower(query, capture, this.writer, recorder, willDo);
@@ -159,6 +164,7 @@ export class BinlogFollower {
     }
     this.sendCommitted();
     this.#assembler.onDurable(this.#options.window.durableCount);
+    if (this.#verified) this.#assembler.onPause();
     const at = this.#verified ? this.sampler.reached() : undefined;
     if (at === undefined) return;
     this.#options.report({ type: "caughtUp", at });

@@ -84,6 +84,7 @@ export class Connection {
       state,
       xaDirectory,
       sourceDirectory,
+      store: this.#assignment.cascadeStore,
       side: this.#side,
       window: new WriteWindow(window),
       report: (report) => this.#report(report.type === "verified" ? { ...report, foldsNames } : report),
@@ -118,7 +119,7 @@ export class Connection {
       try {
         follower.flush();
       } catch (error) {
-        socket.destroy(toHalt(error));
+        socket.destroy(error instanceof Interruption ? error : toHalt(error));
       }
     };
     try {

@@ -18,6 +18,7 @@ import type { Attempt } from "../../supervisor/attempt.ts";
 import { PassableHalt, detourOf } from "../../supervisor/gap-permit.ts";
 import type { ResumePoint } from "../../supervisor/gap-permit.ts";
 import type { Liveness } from "../../supervisor/liveness.ts";
+import { CascadeBoard } from "../cascades/board.ts";
 import { acceptUnloggedChanges } from "../unlogged/baseline.ts";
 import type { Assignment, Report } from "./protocol.ts";
 import { freshPoint, permittedDetour } from "./resume-options.ts";
@@ -32,6 +33,7 @@ interface MysqlPipelineOptions {
   readonly liveness: Liveness;
   readonly directory: DataDirectory;
   readonly writer: LogWriter;
+  readonly cascadeStoreBytes: number;
 }
 
 /** A password and its file seldom change at the same moment. With the default back-off: two minutes, or ten seconds. */
@@ -41,6 +43,7 @@ const gapOf = (reason: string, loss: Loss): AcceptedGap => ({ at: new Date().toI
 
 /** The host's side of reading MySQL: runs each connection in a thread of its own, and writes what that reports. */
 export class MysqlPipeline {
+  readonly cascades = new CascadeBoard();
   readonly #options: MysqlPipelineOptions;
   readonly #foldingCapture: Capture;
   /** Once a source has been verified: whether it folds names. Until then the log knows best. */
@@ -72,7 +75,8 @@ export class MysqlPipeline {
     const { writer, directory } = this.#options;
     await this.adoptCapture();
     await this.#recordConfinedGap(attempt);
-    if (writer.log.tip === undefined) await this.#forgetSource();
+    if (writer.log.tip === undefined) await Promise.all([this.#forgetSource(), this.#forgetCopies()]);
+    this.cascades.unsettle();
     const ending = await this.#connect(attempt);
     if (ending === undefined) return;
     await writer.drain();
@@ -98,6 +102,11 @@ export class MysqlPipeline {
   /** What was seen of the source before a gap, or before the log began, says nothing of what comes after. */
   #forgetSource(): Promise<void> {
     return rm(this.#options.directory.source, { recursive: true, force: true });
+  }
+
+  /** Copies of tables are right only at a place in one unbroken history. */
+  #forgetCopies(): Promise<void> {
+    return rm(this.#options.directory.cascades, { recursive: true, force: true });
   }
 
   #patiently(halt: Halt): Halt | PostponedHalt {
@@ -137,7 +146,8 @@ export class MysqlPipeline {
     return this.#begin({ gtidSet: gtidSet.toString(), anchor, committedAt, historyChanged: false });
   }
 
-  #begin({ committedAt, ...point }: ResumePoint, gap?: AcceptedGap): Promise<void> {
+  async #begin({ committedAt, ...point }: ResumePoint, gap?: AcceptedGap): Promise<void> {
+    if (gap !== undefined) await this.#forgetCopies();
     const { capture } = this;
     const { count, digest } = new Fingerprint(GtidSet.parse(point.gtidSet));
     const checkpoint = encodeCheckpoint({ count, digest, committedAt, capture: capture.digest, change: 0 });
@@ -167,6 +177,8 @@ export class MysqlPipeline {
             window.release(report.bytes, report.count);
             attempt.verified();
           });
+        case "cascades":
+          return this.cascades.receive(report);
         case "caughtUp":
           return whenDurable(() => attempt.caughtUp(report.at));
       }
@@ -195,6 +207,7 @@ export class MysqlPipeline {
       state: tip?.state,
       xaDirectory: directory.xa,
       sourceDirectory: directory.source,
+      cascadeStore: { directory: directory.cascades, maxBytes: this.#options.cascadeStoreBytes },
       spillPath: directory.spill,
       window: window.memory,
     };

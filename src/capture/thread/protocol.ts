@@ -6,6 +6,8 @@ import type { TableRecord } from "../../model/table-schema.ts";
 import type { SourceAddress } from "../../mysql/address.ts";
 import type { ResumePoint } from "../../supervisor/gap-permit.ts";
 import type { Liveness } from "../../supervisor/liveness.ts";
+import type { StoreSettings } from "../cascades/keeper.ts";
+import type { CascadeNews } from "../cascades/states.ts";
 import type { ResumeOptions } from "./resume-options.ts";
 
 /** What the thread that reads MySQL is told when it starts. One thread serves one connection. */
@@ -24,6 +26,7 @@ export interface Assignment {
   readonly state: Opening["state"];
   readonly xaDirectory: string;
   readonly sourceDirectory: string;
+  readonly cascadeStore: StoreSettings;
   readonly spillPath: string;
   /** The memory of a `WriteWindow`. */
   readonly window: SharedArrayBuffer;
@@ -42,5 +45,6 @@ export type Report =
   | { type: "blocks"; blocks: ArrayBuffer[]; bytes: number; count: bigint }
   /** The blocks so far hold all that the source had at that time. */
   | { type: "caughtUp"; at: number }
+  | ({ type: "cascades" } & CascadeNews)
   | { type: "interrupted"; message: string; traits: InterruptionTraits }
   | { type: "halted"; reason: HaltReason; message: string; details: HaltDetails; options?: ResumeOptions };

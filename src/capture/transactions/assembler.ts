@@ -1,8 +1,6 @@
 import { Undecodable } from "../../model/bytes/byte-reader.ts";
 import type { CaptureState } from "../../model/capture-state.ts";
-import type { Capture } from "../../model/capture.ts";
 import { Halt } from "../../model/halts.ts";
-import type { SourceQuery } from "../../mysql/source-query.ts";
 import { parseStatement } from "../../mysql/sql/statement.ts";
 import type { Statement } from "../../mysql/sql/statement.ts";
 import { Cascades } from "../cascades/cascades.ts";
@@ -26,7 +24,6 @@ import type { TransactionSink } from "./transaction-sink.ts";
 export interface AssemblerOptions extends CascadeOptions {
   /** Holds nothing that is not durable when the assembler is made. */
   readonly sink: TransactionSink;
-  readonly capture: Capture;
   /** As of the end of the log. */
   readonly state?: CaptureState;
   readonly recorder: TableRecorder;
@@ -34,10 +31,6 @@ export interface AssemblerOptions extends CascadeOptions {
   /** Hears of DDL, other than on temporary tables, and of when it began. */
   readonly onStatement?: (statement: Statement, startedAt: number) => void;
   readonly xaDirectory: string;
-  readonly query: SourceQuery;
-  /** 80402 for 8.4.2. */
-  readonly serverVersion: number;
-  readonly lowerCaseTableNames: boolean;
 }
 
 /**
@@ -89,7 +82,7 @@ export class Assembler {
 
   /** Gives a promise only when it must ask the source something. Await it before the next event. */
   accept(event: BinlogEvent): Promise<void> | undefined {
-    const preparing = this.#phase === "opened" ? this.#cascades.prepare() : undefined;
+    const preparing = this.#phase === "opened" ? this.#cascades.begin() : undefined;
     if (preparing !== undefined) return preparing.then(() => this.accept(event));
     try {
       if (event.type !== EventType.TRANSACTION_PAYLOAD) this.#take(event);
@@ -109,11 +102,17 @@ export class Assembler {
   /** Call before committed transactions leave for the log, which must keep all of them or none. */
   beforeFlush(): void {
     this.#prepared.save(this.#sink.count);
+    this.#cascades.beforeFlush();
   }
 
   /** Call when the log durably holds this many GTIDs. */
   onDurable(count: bigint): void {
     this.#prepared.release(count);
+  }
+
+  /** Call now and then, once the source is known to be the right one. */
+  onPause(): void {
+    this.#cascades.onPause();
   }
 
   /** Tells the log what must be remembered, if that has changed. Call it between transactions. */
@@ -138,6 +137,7 @@ export class Assembler {
     this.#phase = "closed";
     this.recordState();
     this.#sink.commit();
+    this.#cascades.end();
   };
 
   #take(event: BinlogEvent): void {

@@ -6,7 +6,7 @@ import type { Definition } from "../../mysql/sql/statement.ts";
 import type { Cascades } from "../cascades/cascades.ts";
 import type { BinlogEvent } from "../events/event.ts";
 import type { Query } from "../events/query-event.ts";
-import { rowsTableId, writeRows } from "../events/rows.ts";
+import { rowsTableId } from "../events/rows.ts";
 import type { TableMap } from "../events/table-map.ts";
 import type { ExclusionGuard } from "../exclusions/exclusion-guard.ts";
 import type { TableRecorder } from "../tables/table-recorder.ts";
@@ -88,12 +88,8 @@ export class Changes {
       throw new Halt("unsupported_event", "A rows event has no table map in its transaction.");
     }
     table.lastWritten = this.#transaction;
-    if (table.isCaptured) {
-      this.#recorder.seeRows(table.map.definition);
-      writeRows(table.map, event, this.#sink);
-      this.#written++;
-    }
-    this.#cascades.noteRows(table.map, event);
+    if (table.isCaptured) this.#recorder.seeRows(table.map.definition);
+    if (this.#cascades.addRows(table.map, event, table.isCaptured)) this.#written++;
   }
 
   /** Call if the transaction ends with a COMMIT statement, as one does whose tables are not transactional. */
@@ -110,7 +106,8 @@ export class Changes {
     else this.#mergeTables.noteDefinition(text);
     if (definition.filled !== undefined) this.#loggedWrites.check([definition.filled], text, query);
     this.#exclusions.seeDefinition(definition);
-    for (const notice of this.#recorder.seeDefinition(definition, query.isStrict)) {
+    const notices = this.#recorder.seeDefinition(definition, query.isStrict);
+    for (const notice of notices) {
       const isCaptured =
         this.#capture.has(notice.schema, notice.table) ||
         (notice.op === "rename" && this.#capture.has(notice.to.schema, notice.to.table));
@@ -118,7 +115,7 @@ export class Changes {
       writeNotice(this.#sink, notice);
       this.#written++;
     }
-    this.#cascades.noteDefinition(definition, text);
+    this.#cascades.noteDefinition(definition, notices, text, query);
     this.#loggedWrites.forgetDefinitions();
   }
 
@@ -131,10 +128,9 @@ export class Changes {
   addLoggedWrite(tables: readonly TableName[] | undefined, text: string, query: Query): void {
     const lasting = tables?.filter((table) => !this.#temporaryTables.has(query, table));
     this.#loggedWrites.check(lasting, text, query);
-    for (const table of lasting ?? []) this.#mergeTables.noteWrite(table);
-    // The server lists no schemas for a statement that uses a foreign key's parent.
-    if (query.foreignKeyChecks && query.openedSchemas.length === 0) {
-      for (const table of lasting ?? []) this.#cascades.noteUnknownRows(table);
+    for (const table of lasting ?? []) {
+      this.#mergeTables.noteWrite(table);
+      this.#cascades.noteUnknownRows(table, query);
     }
   }
 
@@ -148,6 +144,7 @@ export class Changes {
     if (this.#written > kept) {
       throw new Halt("unsupported_event", "A transaction was rolled back in part after rows of it were logged.");
     }
+    this.#cascades.noteRollback();
   }
 
   /** Adds what can only be said at the end of the transaction. */

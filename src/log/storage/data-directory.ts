@@ -22,6 +22,8 @@ export interface DataDirectory {
   readonly xa: string;
   /** What has been seen of the source outside its binary log. */
   readonly source: string;
+  /** Copies of the tables that foreign keys can change. It may be deleted while the gateway is stopped. */
+  readonly cascades: string;
   readonly consumers: string;
   readonly halt: string;
   /** Holds one event that is too large for memory. */
@@ -46,6 +48,7 @@ export async function openDataDirectory(path: string): Promise<DataDirectory> {
       log: join(root, "log"),
       xa: join(root, "xa"),
       source: join(root, "source"),
+      cascades: join(root, "cascades"),
       consumers: join(root, "consumers"),
       halt: join(root, "halt.json"),
       spill: join(root, "spill"),

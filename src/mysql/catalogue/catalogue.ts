@@ -73,13 +73,15 @@ export class Catalogue {
 
   /**
    * For DDL on a table. Its children's keys are read again too, since they follow a change of its name or its columns'.
+   * Says whether there is anything to read.
    * @param mayGainKeys False spares a table that has no part in any key from being read.
    */
-  forget(table: TableName, mayGainKeys: boolean): void {
+  forget(table: TableName, mayGainKeys: boolean): boolean {
     this.#descriptions.delete(tableKey(table));
     const children = this.referringTo(table).map(({ child }) => child);
-    if (!mayGainKeys && children.length + this.keysOf(table).length === 0) return;
+    if (!mayGainKeys && children.length + this.keysOf(table).length === 0) return false;
     for (const name of [table, ...children]) this.#forgotten.set(tableKey(name), name);
+    return true;
   }
 
   forgetGrants(): void {

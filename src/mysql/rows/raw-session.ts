@@ -22,7 +22,7 @@ export class RawSession {
   readonly #session: Session;
   readonly #socket: Socket;
   #grantsAtLogin = "";
-  #pending: { reader: ResultReader; resolve(): void; reject(error: unknown): void } | undefined;
+  #pending: { reader: ResultReader; isBackground: boolean; resolve(): void; reject(error: unknown): void } | undefined;
 
   private constructor(session: Session) {
     this.#session = session;
@@ -52,7 +52,7 @@ export class RawSession {
 
   /** If the sink has had enough before the last row, the connection is closed: nothing else stops a result. */
   read(sql: string, sink: ResultSink): Promise<void> {
-    return this.#send(Command.QUERY, sql, new ResultReader(sink));
+    return this.#send(Command.QUERY, sql, new ResultReader(sink), sink.isBackground);
   }
 
   /** A table's columns, by the protocol's own command for that. It looks for the table in the session's schema. */
@@ -64,13 +64,13 @@ export class RawSession {
     return listed;
   }
 
-  #send(command: number, text: string, reader: ResultReader): Promise<void> {
+  #send(command: number, text: string, reader: ResultReader, isBackground = false): Promise<void> {
     return new Promise((resolve, reject) => {
       // length u24 | sequence u8 | command u8 | text
       const packet = Buffer.concat([Buffer.of(0, 0, 0, 0, command), Buffer.from(text)]);
       if (packet.length >= MAX_PACKET) throw new RangeError("A query does not fit in one packet.");
       packet.writeUIntLE(packet.length - 4, 0, 3);
-      this.#pending = { reader, resolve, reject };
+      this.#pending = { reader, isBackground, resolve, reject };
       if (this.isOpen) this.#socket.write(packet);
       else this.close();
     });
@@ -108,12 +108,17 @@ export class RawSession {
     this.#pending = undefined;
   }
 
+  #yieldTurn(): void {
+    this.#socket.pause();
+    setImmediate(() => this.#socket.resume());
+  }
+
   #onData(bytes: Buffer): void {
     const pending = this.#pending;
     if (pending === undefined) return this.close();
     try {
       const outcome = pending.reader.push(bytes);
-      if (outcome === "more") return;
+      if (outcome === "more") return pending.isBackground ? this.#yieldTurn() : undefined;
       this.#pending = undefined;
       if (outcome === "abandoned") this.close();
       if (outcome instanceof Error) pending.reject(outcome);

@@ -7,6 +7,8 @@ const [OK_PACKET, EOF_PACKET, ERROR_PACKET] = [0x00, 0xfe, 0xff];
 const LONGEST_EOF = 8;
 
 export interface ResultSink {
+  /** Whether the thread's other work gets a turn after each piece of the result. */
+  readonly isBackground?: boolean;
   fields(fields: readonly Field[]): void;
   /** The values, each behind its length, lie in `bytes` until this returns. It says whether it wants more. */
   row(bytes: Buffer, start: number, end: number): boolean;

@@ -3,7 +3,7 @@ import { listOf, parsableBy, tablePatterns } from "../../feed/filters/filter-spe
 import { parseColumnPattern } from "../../model/column-patterns.ts";
 import { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { unknownName } from "../../model/nearest.ts";
-import { duration, integer, size, toggle } from "../../model/units.ts";
+import { duration, integer, size, sizeOrZero, toggle } from "../../model/units.ts";
 import { TLS_MODES } from "../../mysql/address.ts";
 import { LIVENESS_DEFAULTS } from "../../supervisor/liveness.ts";
 
@@ -63,6 +63,11 @@ export const configSchema = z.strictObject({
   dataDir: z.string().prefault("./tailrace-data").describe("Holds the log and the state. One process at a time."),
   retention: duration.prefault("7d").describe("How long the log keeps a change."),
   retentionSize: size.prefault("10GB").describe("How large the log may grow."),
+  cascadeStoreSize: sizeOrZero
+    .prefault("2GB")
+    .describe(
+      "How large the copies may grow from which cascaded rows are worked out. With 0, notices are sent instead.",
+    ),
   publishUrl: z
     .string()
     .optional()

@@ -1,3 +1,4 @@
+import { CASCADE_REASONS, CASCADE_STATES } from "../../model/cascade-status.ts";
 import { HALTS } from "../../model/halts.ts";
 import { stateSchema } from "../../model/messages.ts";
 import { publisherStateSchema } from "../../model/status.ts";
@@ -30,6 +31,9 @@ const perBudget = (help: string, side: "used" | "max"): Metric => ({
     ["reconnect_cycles", budgets.reconnectCycles[side]],
   ],
 });
+
+const tally = (labels: readonly string[], items: readonly (string | undefined)[]): [string, number][] =>
+  labels.map((label) => [label, items.filter((item) => item === label).length]);
 
 /** Every metric. The table in docs/operations.md is generated from these. */
 export const METRICS: Record<string, Metric> = {
@@ -94,6 +98,32 @@ export const METRICS: Record<string, Metric> = {
     "How many transactions it has set aside.",
     ({ deadLetters }) => deadLetters,
   ),
+  tailrace_cascade_tables: {
+    help: "The tables that foreign keys can change, by how their cascades arrive.",
+    label: "state",
+    read: ({ cascades }) =>
+      cascades
+        ? tally(
+            CASCADE_STATES,
+            cascades.tables.map(({ state }) => state),
+          )
+        : [],
+  },
+  tailrace_cascade_notice_tables: {
+    help: "Those of them that get notices in place of rows, the ones being loaded included, by why.",
+    label: "reason",
+    read: ({ cascades }) =>
+      cascades
+        ? tally(
+            Object.keys(CASCADE_REASONS),
+            cascades.tables.map(({ reason }) => reason),
+          )
+        : [],
+  },
+  tailrace_cascade_store_bytes: {
+    help: "How much of `--cascade-store-size` is in use.",
+    read: ({ cascades }) => cascades?.storeBytes ?? null,
+  },
   tailrace_publisher_state: {
     help: "1 for the publisher's present state, 0 for the others. Only with `--publish-url`.",
     label: "state",

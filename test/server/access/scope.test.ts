@@ -2,7 +2,12 @@ import { beforeAll, expect, test } from "vitest";
 import { TRANSPORTS } from "../../support/subscriber.ts";
 import { SECRET, endingOf, follow, mint, useStage } from "./stage.ts";
 
-const stage = useStage({ token: "reader", "jwt-secret": SECRET, exclude: "shop.hidden_uncaptured" });
+const stage = useStage({
+  token: "reader",
+  "jwt-secret": SECRET,
+  exclude: "shop.hidden_uncaptured",
+  "cascade-store-size": 0,
+});
 const SCOPE = { tables: ["shop.orders", "shop.item*"], columns: ["tenant", "note"], where: { tenant: [7, 8] } };
 const orders = { schema: "shop", table: "orders" };
 const nameless = { schema: null, table: null };
