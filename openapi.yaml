@@ -118,11 +118,9 @@ components:
                     - create
                     - alter
                     - truncate
-                    - drop
                 schema:
                   type: string
                 table:
-                  description: Null for a dropped schema.
                   type:
                     - string
                     - "null"
@@ -130,6 +128,26 @@ components:
                   description: "On `alter`: false if no row can read differently. One that an
                     earlier release stored lacks it."
                   type: boolean
+              required:
+                - op
+                - schema
+                - table
+              additionalProperties: false
+            - type: object
+              properties:
+                op:
+                  type: string
+                  const: drop
+                schema:
+                  description: Null for every schema.
+                  type:
+                    - string
+                    - "null"
+                table:
+                  description: Null for every table, of the schema if one is named.
+                  type:
+                    - string
+                    - "null"
               required:
                 - op
                 - schema
@@ -219,6 +237,75 @@ components:
                     - onDelete
                     - onUpdate
                   additionalProperties: false
+              required:
+                - op
+                - schema
+                - table
+              additionalProperties: false
+        - oneOf:
+            - type: object
+              properties:
+                op:
+                  type: string
+                  const: reload
+                schema:
+                  description: Null for every schema.
+                  type:
+                    - string
+                    - "null"
+                table:
+                  description: Null for every table, of the schema if one is named.
+                  type:
+                    - string
+                    - "null"
+                key:
+                  anyOf:
+                    - readOnly: true
+                      type: array
+                      items:
+                        type: string
+                    - type: "null"
+                  description: The primary key's columns, or null for a table without one.
+                columns:
+                  readOnly: true
+                  type: array
+                  items:
+                    readOnly: true
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                      type:
+                        type: string
+                        description: "As MySQL spells it: `bigint unsigned`, `decimal(12,2)`,
+                          `enum('new','paid')`."
+                      nullable:
+                        type: boolean
+                    required:
+                      - name
+                      - type
+                      - nullable
+                    additionalProperties: false
+              required:
+                - op
+                - schema
+                - table
+              additionalProperties: false
+            - type: object
+              properties:
+                op:
+                  type: string
+                  const: reloaded
+                schema:
+                  description: Null for every schema.
+                  type:
+                    - string
+                    - "null"
+                table:
+                  description: Null for every table, of the schema if one is named.
+                  type:
+                    - string
+                    - "null"
               required:
                 - op
                 - schema
@@ -553,6 +640,13 @@ paths:
             `$lte`. All must hold, unless they stand in `$or`.'
         - schema:
             type: string
+          in: query
+          name: sync
+          required: false
+          description: "For keeping a copy: whatever would leave a table stale reloads it.
+            `from` then defaults to `snapshot`."
+        - schema:
+            type: string
             pattern: ^[a-z\d][\w.-]{0,99}$
           in: query
           name: consumer
@@ -657,6 +751,13 @@ paths:
           description: 'JSON: `{"tenant":7,"due":{"$gte":"2027-01-01"}}`. A column takes a
             value, a list, or `$ne`, `$in`, `$nin`, `$gt`, `$gte`, `$lt` and
             `$lte`. All must hold, unless they stand in `$or`.'
+        - schema:
+            type: string
+          in: query
+          name: sync
+          required: false
+          description: "For keeping a copy: whatever would leave a table stale reloads it.
+            `from` then defaults to `snapshot`."
         - schema:
             type: string
             pattern: ^[a-z\d][\w.-]{0,99}$
@@ -770,6 +871,13 @@ paths:
           description: 'JSON: `{"tenant":7,"due":{"$gte":"2027-01-01"}}`. A column takes a
             value, a list, or `$ne`, `$in`, `$nin`, `$gt`, `$gte`, `$lt` and
             `$lte`. All must hold, unless they stand in `$or`.'
+        - schema:
+            type: string
+          in: query
+          name: sync
+          required: false
+          description: "For keeping a copy: whatever would leave a table stale reloads it.
+            `from` then defaults to `snapshot`."
         - schema:
             type: string
             pattern: ^[a-z\d][\w.-]{0,99}$
@@ -1252,6 +1360,10 @@ paths:
                   propertyNames:
                     type: string
                   additionalProperties: {}
+                sync:
+                  description: "For keeping a copy: whatever would leave a table stale reloads it.
+                    `from` then defaults to `snapshot`."
+                  type: string
                 leaseMs:
                   description: How long a pull has to acknowledge its page.
                   default: 30000
