@@ -108,6 +108,11 @@ export const HALTS = {
     remedy:
       "Point the gateway at the right server and run `tailrace resume`. To follow this one from now on, run `tailrace resume --accept-gap` and have subscribers take a new snapshot.",
   },
+  start_unusable: {
+    meaning: "`--start` is a time in the future, or a checkpoint that was given under another capture.",
+    loss: `The log has not begun. ${NOTHING_LOST}`,
+    remedy: `Restart with the setting corrected as the message says, ${RESUME}`,
+  },
   unrecognized_dump_error: {
     meaning: "The source ended the stream with an error that a retry cannot be trusted to cure.",
     loss: "Nothing so far.",

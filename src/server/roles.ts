@@ -12,6 +12,7 @@ import { configuredCapture } from "./config/config.ts";
 import type { Config } from "./config/config.ts";
 import { natsAddress } from "./config/nats-address.ts";
 import { sourceAddress } from "./config/source-address.ts";
+import { parseStart } from "./config/start.ts";
 import { warnOfKeyColumns } from "./key-column-warnings.ts";
 
 /*
@@ -30,7 +31,7 @@ export function mysqlUpstream(config: Config, logger: Logger): OpenUpstream {
     const pipeline = new MysqlPipeline({
       source,
       serverId: config.serverId ?? directory.serverId,
-      start: config.start,
+      start: parseStart(config.start),
       capture,
       liveness: resolveLiveness(config),
       directory,
@@ -45,7 +46,12 @@ export function mysqlUpstream(config: Config, logger: Logger): OpenUpstream {
       },
       snapshots,
       cascades: () => pipeline.cascades.status,
-      prepare: () => pipeline.adoptCapture(),
+      prepare() {
+        if (config.start !== undefined && writer.log.tip) {
+          logger.warn("--start is ignored: the data directory has a log, which goes on from its own end.");
+        }
+        return pipeline.adoptCapture();
+      },
       run: (attempt) => pipeline.run(attempt),
       close: () => snapshots.close(),
     };

@@ -1,21 +1,42 @@
 import type { Socket } from "node:net";
 import { encodeGtidSet } from "../../model/gtid/gtid-encoding.ts";
 import type { GtidSet } from "../../model/gtid/gtid-set.ts";
+import { judgeFailure } from "../../mysql/failures.ts";
 import { MAX_PACKET } from "../../mysql/packet-reader.ts";
 import type { Session } from "../../mysql/session.ts";
 
-const COM_BINLOG_DUMP_GTID = 0x1e;
-const FIRST_EVENT_POSITION = 4n;
+const Command = { DUMP: 0x12, DUMP_GTID: 0x1e } as const;
+const FIRST_EVENT_POSITION = 4;
 /** A year, the most allowed: our own back-pressure must never make the server give up on us. */
 const WRITE_TIMEOUT_SECONDS = 31_536_000;
 
 /** Asks for every transaction that is not in `have`. From here on the session is good for nothing but its socket. */
-export async function startDump(
+export function startDump(
   session: Session,
   serverId: number,
   heartbeatPeriodMs: number,
   have: GtidSet,
 ): Promise<Socket> {
+  // command u8 | flags u16 | server id u32 | file name length u32 | position u64 | set length u32 | set
+  const set = encodeGtidSet(have);
+  const command = Buffer.concat([Buffer.alloc(23), set]);
+  command.writeUInt8(Command.DUMP_GTID, 0);
+  command.writeUInt32LE(serverId, 3);
+  command.writeUInt32LE(FIRST_EVENT_POSITION, 11);
+  command.writeUInt32LE(set.length, 19);
+  return send(session, command, heartbeatPeriodMs);
+}
+
+/** Asks for a file and those after it. With server id 0 the dump evicts no replica, and ends where the binary log does. */
+export function startFileDump(session: Session, name: string): Promise<Socket> {
+  // command u8 | position u32 | flags u16 | server id u32 | file name
+  const command = Buffer.concat([Buffer.alloc(11), Buffer.from(name)]);
+  command.writeUInt8(Command.DUMP, 0);
+  command.writeUInt32LE(FIRST_EVENT_POSITION, 1);
+  return send(session, command, 0);
+}
+
+async function send(session: Session, command: Buffer, heartbeatPeriodMs: number): Promise<Socket> {
   const nanoseconds = Math.round(heartbeatPeriodMs * 1e6);
   // 'NONE' says that we understand checksums, and concerns only the first event. The rest keep those of their file.
   await session.query(
@@ -23,14 +44,6 @@ export async function startDump(
          @source_heartbeat_period = ?, @master_heartbeat_period = ?, SESSION net_write_timeout = ?`,
     [nanoseconds, nanoseconds, WRITE_TIMEOUT_SECONDS],
   );
-
-  // command u8 | flags u16 | server id u32 | file name length u32 | position u64 | set length u32 | set
-  const set = encodeGtidSet(have);
-  const command = Buffer.concat([Buffer.alloc(23), set]);
-  command.writeUInt8(COM_BINLOG_DUMP_GTID, 0);
-  command.writeUInt32LE(serverId, 3);
-  command.writeBigUInt64LE(FIRST_EVENT_POSITION, 11);
-  command.writeUInt32LE(set.length, 19);
 
   const socket = session.takeSocket();
   for (let at = 0, sequence = 0; at <= command.length; at += MAX_PACKET, sequence++) {
@@ -40,4 +53,13 @@ export async function startDump(
     socket.write(Buffer.concat([header, payload]));
   }
   return socket;
+}
+
+/** Tells the socket's failures, which a retry may cure, from those of whoever consumes its bytes. */
+export async function* chunksOf(socket: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  try {
+    yield* socket;
+  } catch (error) {
+    throw judgeFailure(error);
+  }
 }

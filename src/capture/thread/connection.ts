@@ -8,7 +8,6 @@ import { Halt, toHalt } from "../../model/halts.ts";
 import { Interruption } from "../../model/interruption.ts";
 import { Watchdog } from "../../model/timing/watchdog.ts";
 import { readNamedColumns } from "../../mysql/catalogue/named-columns.ts";
-import { judgeFailure } from "../../mysql/failures.ts";
 import { assertNothingPurged, assertSameHistory, readHistory } from "../../mysql/history.ts";
 import type { History } from "../../mysql/history.ts";
 import { assertRequirements } from "../../mysql/requirements.ts";
@@ -16,7 +15,7 @@ import { readServerFacts } from "../../mysql/server-facts.ts";
 import { Session } from "../../mysql/session.ts";
 import { SideSession } from "../../mysql/side-session.ts";
 import { SAMPLE_PERIOD_MS } from "../../supervisor/liveness.ts";
-import { startDump } from "../dump/dump.ts";
+import { chunksOf, startDump } from "../dump/dump.ts";
 import { EventReader } from "../dump/event-reader.ts";
 import { BinlogFollower, historyChanged } from "./binlog-follower.ts";
 import type { Assignment, Report } from "./protocol.ts";
@@ -68,10 +67,12 @@ export class Connection {
     assertRequirements(facts, capture);
 
     const history = await readHistory(session);
-    const start = startingPoint(position, history);
     const traits = { capture, serverVersion: facts.version, lowerCaseTableNames: foldsNames };
     const skipped = new SkippedTables(traits);
-    this.#reading = { history, skipped, gtidSet: start.gtidSet };
+    this.#reading = { history, skipped, gtidSet: new GtidSet() };
+    const { spillPath } = this.#assignment;
+    const start = await startingPoint(position, { ...traits, history, source, timeoutMs: this.#timeoutMs, spillPath });
+    this.#reading.gtidSet = start.gtidSet;
     await assertSameHistory(session, history, start.gtidSet);
     assertNothingPurged(history, start.gtidSet);
 
@@ -215,13 +216,4 @@ async function keepSampling(follower: BinlogFollower): Promise<never> {
 async function watchTables({ tableWatch }: BinlogFollower): Promise<never> {
   const tables = await tableWatch.findReplaced();
   throw new TableGap("unlogged_change", "Captured tables were dropped or replaced with nothing logged.", tables);
-}
-
-/** Tells the socket's failures, which a retry may cure, from those of whoever consumes its bytes. */
-async function* chunksOf(socket: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  try {
-    yield* socket;
-  } catch (error) {
-    throw judgeFailure(error);
-  }
 }

@@ -11,6 +11,7 @@ import { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { Halt } from "../../model/halts.ts";
 import { Interruption, PostponedHalt } from "../../model/interruption.ts";
 import { VERSION } from "../../model/package.ts";
+import type { Start } from "../../model/start.ts";
 import type { TableRecord } from "../../model/table-schema.ts";
 import type { SourceAddress } from "../../mysql/address.ts";
 import { isWrongPassword } from "../../mysql/failures.ts";
@@ -28,7 +29,7 @@ import type { Ending } from "./thread.ts";
 interface MysqlPipelineOptions {
   readonly source: SourceAddress;
   readonly serverId: number;
-  readonly start: string;
+  readonly start: Start;
   readonly capture: Capture;
   readonly liveness: Liveness;
   readonly directory: DataDirectory;

@@ -2,6 +2,7 @@ import type { Opening } from "../../log/segment.ts";
 import type { CaptureSpec } from "../../model/capture.ts";
 import type { HaltDetails, HaltReason } from "../../model/halts.ts";
 import type { InterruptionTraits } from "../../model/interruption.ts";
+import type { Start } from "../../model/start.ts";
 import type { TableRecord } from "../../model/table-schema.ts";
 import type { SourceAddress } from "../../mysql/address.ts";
 import type { ResumePoint } from "../../supervisor/gap-permit.ts";
@@ -19,8 +20,8 @@ export interface Assignment {
   readonly liveness: Liveness;
   /** As it was configured. What it means depends on whether the source folds names. */
   readonly capture: CaptureSpec;
-  /** Where the log ends or, for an empty one, where it is to begin: `now`, `earliest` or a GTID set. */
-  readonly position: Pick<Opening, "gtidSet" | "anchor"> | { readonly start: string };
+  /** Where the log ends or, for an empty one, where it is to begin. */
+  readonly position: Pick<Opening, "gtidSet" | "anchor"> | { readonly start: Start };
   /** What the log holds of its tables there. */
   readonly tables: readonly TableRecord[];
   readonly state: Opening["state"];

@@ -34,6 +34,7 @@ const NO_GAP: readonly HaltReason[] = [
   "storage_failed",
   "auth_failed",
   "server_id_conflict",
+  "start_unusable",
   "excluded_column_missing",
   "excluded_column_in_key",
 ];

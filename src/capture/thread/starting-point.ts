@@ -1,6 +1,7 @@
 import { GtidSet, parseGtid } from "../../model/gtid/gtid-set.ts";
 import type { Gtid } from "../../model/gtid/gtid-set.ts";
-import type { History } from "../../mysql/history.ts";
+import { findStart } from "../start/find-start.ts";
+import type { StartSearch } from "../start/find-start.ts";
 import type { Assignment } from "./protocol.ts";
 
 export interface StartingPoint {
@@ -10,12 +11,11 @@ export interface StartingPoint {
   readonly logIsEmpty: boolean;
 }
 
-export function startingPoint(position: Assignment["position"], { executed, purged }: History): StartingPoint {
+export async function startingPoint(position: Assignment["position"], search: StartSearch): Promise<StartingPoint> {
+  const { purged } = search.history;
   if ("start" in position) {
-    const { start } = position;
-    const gtidSet = start === "now" ? executed : start === "earliest" ? purged : GtidSet.parse(start);
-    const gtid = lastOf(gtidSet.minus(purged));
-    return { gtidSet, anchor: gtid && { gtid, committedAt: 0 }, logIsEmpty: true };
+    const { gtidSet, last = lastOf(gtidSet.minus(purged)) } = await findStart(position.start, search);
+    return { gtidSet, anchor: last && { gtid: last, committedAt: 0 }, logIsEmpty: true };
   }
   const anchor = position.anchor && { ...position.anchor, gtid: parseGtid(position.anchor.gtid) };
   const isReadable = anchor !== undefined && !purged.has(anchor.gtid);

@@ -8,6 +8,7 @@ import { hasCredentials } from "../access/gatekeeper.ts";
 import { isLoopback } from "../access/loopback.ts";
 import { configSchema, flagOf } from "./schema.ts";
 import type { Settings } from "./schema.ts";
+import { parseStart } from "./start.ts";
 
 export type Config = Settings & Liveness;
 
@@ -51,7 +52,7 @@ function assertFitsEdge({ mysqlUrl, publishUrl, capture, exclude, excludeColumns
     capture: capture[0],
     exclude: exclude[0],
     excludeColumns: excludeColumns[0],
-    start: start !== "now",
+    start: parseStart(start).kind !== "now",
   };
   const [key] = Object.entries(given).find(([, value]) => value) ?? [];
   if (key === undefined) return;
