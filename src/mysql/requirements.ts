@@ -2,6 +2,7 @@ import type { Capture } from "../model/capture.ts";
 import { Halt } from "../model/halts.ts";
 import type { HaltReason } from "../model/halts.ts";
 import { covers, parseTablePattern, tableNamed } from "../model/table-patterns.ts";
+import { asHosted } from "./hosting.ts";
 import { OLDEST_VERSION } from "./server-facts.ts";
 import type { ServerFacts } from "./server-facts.ts";
 
@@ -12,6 +13,8 @@ export interface Finding {
   readonly flags?: readonly string[];
   /** Parameters of an Amazon RDS or Aurora parameter group. */
   readonly rds?: readonly string[];
+  /** Server parameters of Azure, where they are not the same. */
+  readonly azure?: readonly string[];
   readonly advice?: string;
 }
 
@@ -29,7 +32,7 @@ const ROW_SETTINGS = [
 /** A running server moves through these one step at a time. */
 const GTID_MODES = ["OFF", "OFF_PERMISSIVE", "ON_PERMISSIVE", "ON"];
 
-/** Everything about a server's settings that stands in the way of a feed. */
+/** Everything about a server's settings that stands in the way of a feed, in the order in which to put it right. */
 export function unmetRequirements(facts: ServerFacts, capture: Capture): Unmet[] {
   if (facts.version < OLDEST_VERSION) {
     const problem = `The server is ${facts.variables.get("version")}, and MySQL 8.0.22 or later is needed.`;
@@ -37,36 +40,37 @@ export function unmetRequirements(facts: ServerFacts, capture: Capture): Unmet[]
   }
   return [
     binaryLog(facts),
-    gtidMode(facts),
     ...rowSettings(facts),
+    // After those, or the first transactions with a GTID would be ones that cannot be decoded.
+    gtidMode(facts),
     replicationClient(facts),
     replicaUpdates(facts),
     filters(facts, capture),
-  ].filter((unmet) => unmet !== undefined);
+  ].flatMap((unmet) => (unmet ? asHosted(unmet, facts.hosting) : []));
 }
 
-function binaryLog({ variables }: ServerFacts): Unmet | undefined {
+function binaryLog({ variables, hosting }: ServerFacts): Unmet | undefined {
   if (variables.get("log_bin") === "ON") return undefined;
-  return {
-    reason: "binlog_disabled",
-    problem: "log_bin is OFF, and must be ON.",
-    flags: ["--log-bin"],
-    advice: "Remove skip-log-bin and restart MySQL. On RDS, turn on automated backups.",
-  };
+  const unmet = { reason: "binlog_disabled", problem: "log_bin is OFF, and must be ON." } as const;
+  if (hosting === "aurora") {
+    const problem = `${unmet.problem} On Aurora, binlog_format turns it on, and only the writer has a binary log.`;
+    return { ...unmet, problem, rds: ["binlog_format=ROW"] };
+  }
+  if (hosting === "rds") return { ...unmet, advice: "Turn on automated backups, which RDS ties the binary log to." };
+  return { ...unmet, flags: ["--log-bin"], advice: "Remove skip-log-bin and restart MySQL." };
 }
 
 function gtidMode({ variables }: ServerFacts): Unmet | undefined {
   const mode = variables.get("gtid_mode") ?? "OFF";
   if (mode === "ON") return undefined;
+  const steps = GTID_MODES.slice(GTID_MODES.indexOf(mode) + 1);
   return {
     reason: "gtid_mode_not_on",
     problem: `gtid_mode is ${mode}, and must be ON.`,
-    sql: [
-      "SET PERSIST enforce_gtid_consistency = ON;",
-      ...GTID_MODES.slice(GTID_MODES.indexOf(mode) + 1).map((step) => `SET PERSIST gtid_mode = ${step};`),
-    ],
+    sql: ["SET PERSIST enforce_gtid_consistency = ON;", ...steps.map((step) => `SET PERSIST gtid_mode = ${step};`)],
     flags: ["--gtid-mode=ON", "--enforce-gtid-consistency=ON"],
     rds: ["gtid-mode=ON", "enforce_gtid_consistency=ON"],
+    azure: ["enforce_gtid_consistency=ON", ...steps.map((step) => `gtid_mode=${step}`)],
     advice: "With replicas, finish each step on every server before the next.",
   };
 }
@@ -129,9 +133,10 @@ export function describeFinding({ problem, sql, flags, rds, advice }: Finding): 
   return [problem, ...fixes.filter((fix) => fix !== undefined)].join("\n    ");
 }
 
-/** Halts for the first unmet requirement, and lists them all. */
+/** Halts for the most basic of the unmet requirements, and lists them all. */
 export function assertRequirements(facts: ServerFacts, capture: Capture): void {
   const unmet = unmetRequirements(facts, capture);
-  if (unmet[0] === undefined) return;
-  throw new Halt(unmet[0].reason, unmet[0].problem, { unmet: unmet.map(describeFinding) });
+  const basic = unmet.find(({ reason }) => reason === "binlog_disabled" || reason === "gtid_mode_not_on") ?? unmet[0];
+  if (basic === undefined) return;
+  throw new Halt(basic.reason, basic.problem, { unmet: unmet.map(describeFinding) });
 }

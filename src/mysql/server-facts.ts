@@ -1,6 +1,8 @@
 import { escapeId } from "mysql2";
 import { Halt } from "../model/halts.ts";
 import { errnoOf } from "./failures.ts";
+import { HOSTING_VARIABLES, hostingOf } from "./hosting.ts";
+import type { Hosting } from "./hosting.ts";
 import type { Row, Session } from "./session.ts";
 
 const VARIABLES = [
@@ -16,6 +18,7 @@ const VARIABLES = [
   "log_replica_updates",
   "log_slave_updates",
   "lower_case_table_names",
+  ...HOSTING_VARIABLES,
 ] as const;
 
 const ER_SPECIFIC_ACCESS_DENIED = 1227;
@@ -26,6 +29,7 @@ export interface ServerFacts {
   readonly variables: ReadonlyMap<string, string>;
   /** Whether it takes the names of schemas and tables in any case. */
   readonly foldsNames: boolean;
+  readonly hosting?: Hosting;
   /** Ours, as GRANT would name it. Absent for a server that is too old. */
   readonly account?: string;
   /** Undefined where the account lacks REPLICATION CLIENT. */
@@ -48,7 +52,8 @@ export async function readServerFacts(session: Session): Promise<ServerFacts> {
   const rows = await session.query("SHOW GLOBAL VARIABLES WHERE Variable_name IN (?)", [VARIABLES]);
   const variables = new Map(rows.map((row) => [String(row.Variable_name), String(row.Value)]));
   const version = versionNumber(variables.get("version") ?? "");
-  const settings = { version, variables, foldsNames: variables.get("lower_case_table_names") !== "0" };
+  const hosting = hostingOf(variables, session.connection.config.host ?? "");
+  const settings = { version, variables, hosting, foldsNames: variables.get("lower_case_table_names") !== "0" };
   if (version < OLDEST_VERSION) return settings;
   const account = await readAccount(session);
   try {

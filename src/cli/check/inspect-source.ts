@@ -1,21 +1,18 @@
 import { escape } from "mysql2";
 import type { Capture } from "../../model/capture.ts";
 import { Halt } from "../../model/halts.ts";
-import { formatDuration } from "../../model/quantities.ts";
 import type { SourceAddress } from "../../mysql/address.ts";
 import { unmetRequirements } from "../../mysql/requirements.ts";
 import type { Finding } from "../../mysql/requirements.ts";
 import { OLDEST_VERSION, readServerFacts } from "../../mysql/server-facts.ts";
-import type { ServerFacts } from "../../mysql/server-facts.ts";
 import { Session } from "../../mysql/session.ts";
 import { isLoopback } from "../../server/access/loopback.ts";
 import { inspectAccount } from "./account.ts";
 import { inspectExcludedColumns } from "./excluded-columns.ts";
+import { inspectRetention } from "./retention.ts";
 import { inspectTables } from "./tables.ts";
 
 const TIMEOUT_MS = 15_000;
-const DAY_SECONDS = 86_400;
-const KEEP_ON_RDS = "CALL mysql.rds_set_configuration('binlog retention hours', 168);";
 
 interface Inspection {
   readonly version?: string;
@@ -41,7 +38,7 @@ export async function inspectSource(address: SourceAddress, configured: Capture)
       warnings: [
         ...account.warnings,
         ...encryption(address),
-        ...retention(facts, address),
+        ...(await inspectRetention(session, facts)),
         ...(await inspectTables(session, capture)),
         ...columns.warnings,
       ],
@@ -72,22 +69,4 @@ function encryption({ host, tls }: SourceAddress): Finding[] {
   const problem =
     tls === "off" ? "TLS is off, so rows cross the network in the clear." : "The server's certificate is not verified.";
   return [{ problem, advice: "Set --mysql-tls verify, with the server's authority in --mysql-ca." }];
-}
-
-function retention({ variables }: ServerFacts, { host }: SourceAddress): Finding[] {
-  const consequence = "A gateway that is stopped or halted for longer loses changes.";
-  if (host.endsWith(".rds.amazonaws.com")) {
-    return [{ problem: `RDS keeps binary logs only for as long as it is told to. ${consequence}`, sql: [KEEP_ON_RDS] }];
-  }
-  const seconds = Number(variables.get("binlog_expire_logs_seconds"));
-  if (seconds === 0 || seconds >= DAY_SECONDS) return [];
-  const week = 7 * DAY_SECONDS;
-  return [
-    {
-      problem: `binlog_expire_logs_seconds keeps binary logs for only ${formatDuration(seconds * 1000)}. ${consequence}`,
-      sql: [`SET PERSIST binlog_expire_logs_seconds = ${week};`],
-      flags: [`--binlog-expire-logs-seconds=${week}`],
-      rds: [KEEP_ON_RDS],
-    },
-  ];
 }
