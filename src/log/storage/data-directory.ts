@@ -4,10 +4,10 @@ import { mkdir, open, readFile, realpath, stat } from "node:fs/promises";
 import type { FileHandle } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join, resolve } from "node:path";
-import { tryLock } from "fs-native-extensions";
 import { z } from "zod";
 import { ConfigError } from "../../model/errors.ts";
 import { writeDurably } from "./durable-file.ts";
+import { tryLock } from "./lock.ts";
 
 /** The version of everything in the directory. docs/log-format.md describes it. */
 const FORMAT = 2;
@@ -40,7 +40,7 @@ export async function openDataDirectory(path: string): Promise<DataDirectory> {
   try {
     await mkdir(join(root, "log"), { recursive: true, mode: 0o700 });
     const held = (lock = await open(join(root, "lock"), "a"));
-    if (!tryLock(held.fd)) {
+    if (!(await tryLock(held.fd))) {
       throw new ConfigError("data_dir_locked", `Another gateway is using ${root}. Give each its own --data-dir.`);
     }
     return {
