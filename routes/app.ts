@@ -5,6 +5,7 @@ import type { FastifyBaseLogger, FastifyInstance } from "fastify";
 import { serializerCompiler } from "fastify-type-provider-zod";
 import { Refusal } from "../src/model/errors.ts";
 import { Gatekeeper } from "../src/server/access/gatekeeper.ts";
+import type { Certificate } from "../src/server/config/certificate.ts";
 import type { Config } from "../src/server/config/config.ts";
 import type { Core } from "../src/server/core.ts";
 import { guardRoutes } from "./access.ts";
@@ -25,23 +26,32 @@ import { wsRoute } from "./ws.ts";
 const MAX_INBOUND_FRAME_BYTES = 1024;
 const MAX_HEADER_BYTES = 64 << 10;
 const REQUEST_TIMEOUT_MS = 30_000;
+/** A shutdown waits for a handshake too, since such a connection is not yet the HTTP server's to close. */
+const HANDSHAKE_TIMEOUT_MS = 5000;
 /** At shutdown, a subscriber that does not take its last frames within this time is cut off. */
 export const FAREWELL_MS = 2000;
 
 /** The HTTP side of a gateway, not yet listening. */
-export async function buildApp(core: Core, config: Config, logger: FastifyBaseLogger): Promise<FastifyInstance> {
+export async function buildApp(
+  core: Core,
+  config: Config,
+  logger: FastifyBaseLogger,
+  certificate?: Certificate,
+): Promise<FastifyInstance> {
+  const http = {
+    IncomingMessage: WebSocketOnlyRequest,
+    maxHeaderSize: MAX_HEADER_BYTES,
+    keepAlive: true,
+    keepAliveInitialDelay: 30_000,
+  };
   const app = fastify({
     loggerInstance: logger,
     // A URL may hold a token, or a filter's values.
     logController: new LogController({ disableRequestLogging: true }),
     bodyLimit: MAX_BODY_BYTES,
     requestTimeout: REQUEST_TIMEOUT_MS,
-    http: {
-      IncomingMessage: WebSocketOnlyRequest,
-      maxHeaderSize: MAX_HEADER_BYTES,
-      keepAlive: true,
-      keepAliveInitialDelay: 30_000,
-    },
+    http,
+    ...(certificate && { https: { ...http, ...certificate, handshakeTimeout: HANDSHAKE_TIMEOUT_MS } }),
     routerOptions: { maxParamLength: MAX_HEADER_BYTES, ignoreTrailingSlash: true },
     // An EventSource that came back during the shutdown would take a 503 as final.
     return503OnClosing: false,

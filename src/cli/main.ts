@@ -1,10 +1,12 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
 import { ConfigError } from "../model/errors.ts";
+import { assertSupportedNode } from "../model/platform.ts";
 import { CommandError, Exit } from "./exit-codes.ts";
-import { program } from "./program.ts";
 
 try {
+  assertSupportedNode();
+  const { program } = await import("./program.ts");
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) {

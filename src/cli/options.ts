@@ -3,6 +3,7 @@ import { consumerName } from "../consumers/settings.ts";
 import { filterSpecSchema, listOf } from "../feed/filters/filter-spec.ts";
 import { duration, toggle } from "../model/units.ts";
 import { configSchema } from "../server/config/schema.ts";
+import { baseUrl, withScheme } from "./gateway-address.ts";
 
 const settings = configSchema.shape;
 const filter = filterSpecSchema.shape;
@@ -10,19 +11,21 @@ const filter = filterSpecSchema.shape;
 /** A flag that may be repeated, as it was typed. */
 const texts = z.array(z.string()).default([]);
 
-/** `localhost:8787` will do. A path is kept, for a gateway behind a proxy. */
+/** `localhost:8787` will do. */
 const gatewayUrl = z
   .string()
   .trim()
-  .transform((text) => URL.parse(text.includes("://") ? text.replace(/^ws/i, "http") : `http://${text}`))
-  .refine((url) => /^https?:$/.test(url?.protocol ?? ""), { error: "must be a URL, such as http://127.0.0.1:8787" })
-  .transform((url) => `${url?.origin}${url?.pathname.replace(/\/+$/, "")}`)
+  .transform((text) => text.replace(/^ws(?=s?:\/\/)/i, "http"))
+  .refine((text) => /^https?:$/.test(URL.parse(withScheme(text, "http"))?.protocol ?? ""), {
+    error: "must be a URL, such as http://127.0.0.1:8787",
+  })
   .optional();
 
 /** How a command finds a running gateway. Where the gateway's own environment is set, none of it has to be given. */
 export const remoteSchema = z.strictObject({
   url: gatewayUrl.describe("The gateway. By default --port on this machine."),
   port: settings.port.describe("The gateway's port, in place of --url."),
+  tlsCert: settings.tlsCert.describe("A PEM file to trust: the gateway's certificate, or its authority's."),
   token: settings.token.describe("A token that the gateway accepts."),
   adminToken: settings.adminToken.describe("The admin token."),
 });
@@ -68,7 +71,10 @@ export const tokenOptions = z.strictObject({
   expiresIn: duration.prefault("1h").describe("How long it is valid."),
   jwtIssuer: settings.jwtIssuer.describe("Its `iss`, if the gateway asks for one."),
   jwtAudience: settings.jwtAudience.describe("Its `aud`, if the gateway asks for one."),
-  url: gatewayUrl.describe("A gateway. Prints a curl line for it on standard error."),
+  url: gatewayUrl
+    .transform((url) => url && baseUrl(url, "http"))
+    .optional()
+    .describe("A gateway. Prints a curl line for it on standard error."),
 });
 
 export const demoOptions = configSchema.pick({

@@ -5,7 +5,7 @@ import { configSchema } from "../server/config/schema.ts";
 import { consumerOptions } from "./consumer-options.ts";
 import { Exit } from "./exit-codes.ts";
 import { demoOptions, resumeOptions, statusOptions, tailOptions, tokenOptions } from "./options.ts";
-import { gatherSettings, readEnvironment, refuseEmpty, settingFlags } from "./settings.ts";
+import { envFileFlag, gatherSettings, refuseEmpty, settingFlags } from "./settings.ts";
 import type { Given } from "./settings.ts";
 import { refuseBadUsage, refuseFlagsAsValues } from "./usage.ts";
 
@@ -110,20 +110,19 @@ export const program = new Command("tailrace")
   .description("A MySQL change feed gateway: committed transactions over WebSocket, SSE and HTTP.")
   .version(VERSION)
   .addHelpText("after", "\nTry `tailrace demo`. For your own MySQL, begin with `tailrace check`.")
-  .hook("preAction", (_program, command) => {
-    refuseFlagsAsValues(command);
-    readEnvironment();
-  });
+  .hook("preAction", (_program, command) => refuseFlagsAsValues(command));
 
 for (const [name, { summary, options, words, listed, limiting, examples, notes, load }] of Object.entries(COMMANDS)) {
   const command = program.command(name).description(summary);
   if (words) command.argument(words);
   for (const flag of settingFlags(options)) command.addOption(flag.hideHelp(listed?.test(flag.flags) === false));
+  command.addOption(envFileFlag());
   const usage = examples.map((example) => `  tailrace ${name} ${example}`.trimEnd()).join("\n");
   command.addHelpText("after", `\nFor example:\n${usage}\n\n${notes}`).action(async () => {
     const flags: Given = command.opts();
     refuseEmpty(flags, limiting);
-    process.exitCode = await (await load()).run(gatherSettings(options, flags), command.args);
+    const settings = gatherSettings(options, flags);
+    process.exitCode = await (await load()).run(settings, command.args);
   });
 }
 refuseBadUsage(program);

@@ -5,6 +5,8 @@ import { haltRecordSchema, statusSchema } from "../model/status.ts";
 import type { HaltRecord, Status } from "../model/status.ts";
 import type { ResumeRequest } from "../supervisor/gap-permit.ts";
 import { CommandError, Exit } from "./exit-codes.ts";
+import { gatewayAddress } from "./gateway-address.ts";
+import type { GatewayAddress } from "./gateway-address.ts";
 import type { remoteSchema } from "./options.ts";
 
 const TIMEOUT_MS = 10_000;
@@ -21,11 +23,11 @@ export const EXIT_BY_STATE: Record<State, number> = {
 
 /** A running gateway, as the commands see it. Every failure is a `CommandError`. */
 export class RemoteGateway {
-  readonly #url: string;
+  readonly #address: GatewayAddress;
   readonly #token: string | undefined;
 
-  constructor({ url, port, token, adminToken }: z.output<typeof remoteSchema>) {
-    this.#url = url ?? `http://127.0.0.1:${port}`;
+  constructor({ token, adminToken, ...place }: z.output<typeof remoteSchema>) {
+    this.#address = gatewayAddress(place);
     this.#token = adminToken[0] ?? token[0];
   }
 
@@ -45,7 +47,8 @@ export class RemoteGateway {
   async call<T>(method: string, path: string, schema: z.ZodType<T>, json?: object): Promise<{ body: T; text: string }> {
     const init = { method, body: json && JSON.stringify(json) };
     const headers = this.#token === undefined ? undefined : { authorization: `Bearer ${this.#token}` };
-    const response = await fetch(this.#url + path, { ...init, headers, signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(
+    const { url, fetch } = this.#address;
+    const response = await fetch(url + path, { ...init, headers, signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(
       (error: Error) => {
         // The error's own message may quote the token.
         const { code = error.name }: { code?: string } = Object(error.cause);
@@ -73,7 +76,7 @@ export class RemoteGateway {
   #unreachable(problem: string): CommandError {
     return new CommandError(
       "unreachable",
-      `${problem} at ${this.#url}. Name the gateway with --url.`,
+      `${problem} at ${this.#address.url}. Name the gateway with --url and, if it serves TLS, its certificate with --tls-cert.`,
       Exit.UNREACHABLE,
     );
   }

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { ConfigError } from "../model/errors.ts";
 import { unknownName } from "../model/nearest.ts";
 import { configSchema, flagOf, variableOf } from "../server/config/schema.ts";
+import { readEnvFile } from "./env-file.ts";
 
 /** Settings as they were typed, not yet parsed. */
 export type Given = Record<string, unknown>;
@@ -19,6 +20,8 @@ const isInjected = (name: string, value: string): boolean =>
 export const defaultOf = (schema: z.ZodType): string | undefined =>
   schema instanceof z.ZodPrefault ? String(schema.def.defaultValue) : undefined;
 
+const append = (item: string, items: string[] = []): string[] => [...items, item];
+
 /** A flag for each setting. A list may be repeated; of anything else, the last stands. */
 export function settingFlags({ shape }: z.ZodObject): Option[] {
   return Object.entries<z.ZodType>(shape).map(([key, schema]) => {
@@ -27,19 +30,21 @@ export function settingFlags({ shape }: z.ZodObject): Option[] {
     const { data: unset } = schema.safeParse(undefined);
     if (typeof unset === "boolean") return new Option(`${flagOf(key)} [true|false]`, help);
     if (!Array.isArray(unset)) return new Option(`${flagOf(key)} <value>`, help);
-    return new Option(`${flagOf(key)} <list>`, help).argParser<string[] | undefined>((item, items = []) => [
-      ...items,
-      item,
-    ]);
+    return new Option(`${flagOf(key)} <list>`, help).argParser(append);
   });
 }
+
+export const envFileFlag = (): Option =>
+  new Option("--env-file <path>", "A file of TAILRACE_* variables. The environment and flags beat it.").argParser(
+    append,
+  );
 
 const VARIABLES = new Map([...Object.keys(configSchema.shape), ...CLIENT_KEYS].map((key) => [variableOf(key), key]));
 
 /** The `TAILRACE_*` variables, by the keys of their settings. */
-export function readEnvironment(): Given {
+function settingsIn(variables: NodeJS.Dict<string>): Given {
   const settings: Given = {};
-  for (const [name, value] of Object.entries(process.env)) {
+  for (const [name, value] of Object.entries(variables)) {
     if (!name.startsWith("TAILRACE_") || !value || isInjected(name, value)) continue;
     const key = VARIABLES.get(name);
     if (key === undefined)
@@ -55,8 +60,9 @@ export function refuseEmpty(flags: Given, keys: readonly string[] = []): void {
     throw new ConfigError("invalid_config", `${flagOf(key)} is empty. For no limit, leave it out.`);
 }
 
-/** What the environment has for a command's settings, overridden by its flags. Empty means unset. */
+/** A command's settings from each --env-file, then the environment, then its flags: the last stands. Empty means unset. */
 export function gatherSettings({ shape }: z.ZodObject, flags: Given): Given {
-  const given = [...Object.entries(readEnvironment()), ...Object.entries(flags)];
+  const files = z.array(z.string()).default([]).parse(flags.envFile).map(readEnvFile);
+  const given = [...[...files, process.env].map(settingsIn), flags].flatMap((settings) => Object.entries(settings));
   return Object.fromEntries(given.filter(([key, value]) => key in shape && [value].flat().some((item) => item !== "")));
 }

@@ -9,6 +9,7 @@ import { parseOptions } from "../server/config/config.ts";
 import { CheckpointFile } from "./checkpoint-file.ts";
 import { CommandError, Exit } from "./exit-codes.ts";
 import { stopSignal } from "./foreground.ts";
+import { gatewayAddress } from "./gateway-address.ts";
 import { tailOptions } from "./options.ts";
 import type { Given } from "./settings.ts";
 import { printable, textView } from "./tail-view.ts";
@@ -33,7 +34,7 @@ interface Line {
 }
 
 export async function run(settings: Given): Promise<number> {
-  const { port, token, adminToken, checkpointFile, format, untilUpToDate, ...typed } = parseOptions(
+  const { port, tlsCert, token, adminToken, checkpointFile, format, untilUpToDate, ...typed } = parseOptions(
     tailOptions,
     settings,
   );
@@ -55,7 +56,7 @@ export async function run(settings: Given): Promise<number> {
   const options = {
     ...feed,
     where: JSON.stringify(feed.where),
-    url: feed.url ?? `http://127.0.0.1:${port}`,
+    ...gatewayAddress({ url: feed.url, port, tlsCert }),
     token: token[0] ?? adminToken[0],
     from: file?.stored ?? feed.from,
     signal,

@@ -1,9 +1,11 @@
 import type { FastifyInstance } from "fastify";
 import type { Logger } from "pino";
 import { buildApp } from "../../routes/app.ts";
+import { assertSupportedSystem } from "../model/platform.ts";
 import type { HaltRecord, Status } from "../model/status.ts";
 import type { ResumeRequest } from "../supervisor/gap-permit.ts";
 import { untilStreaming } from "../supervisor/until-streaming.ts";
+import { followRenewals, readCertificate } from "./config/certificate.ts";
 import type { Config } from "./config/config.ts";
 import { openCore } from "./core.ts";
 
@@ -35,10 +37,13 @@ export async function openGateway(
   logger: Logger,
   onHalt: GatewayHooks["onHalt"],
 ): Promise<OpenGateway> {
+  assertSupportedSystem();
+  const certificate = readCertificate(config);
   const core = await openCore(config, logger);
   // On a later tick, so that a listener which throws does so in the host application and not in the supervisor.
   core.supervisor.on("halt", (halt) => process.nextTick(() => onHalt?.(halt)));
-  const app = await buildApp(core, config, logger);
+  const app = await buildApp(core, config, logger, certificate);
+  followRenewals(app.server, config, logger);
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> => (closing ??= app.close().then(() => core.stop()));
   await core.start().catch(async (error: unknown) => {

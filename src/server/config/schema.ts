@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { listOf, parsableBy, tablePatterns } from "../../feed/filters/filter-spec.ts";
 import { parseColumnPattern } from "../../model/column-patterns.ts";
-import { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { unknownName } from "../../model/nearest.ts";
 import { duration, integer, size, sizeOrZero, toggle } from "../../model/units.ts";
 import { TLS_MODES } from "../../mysql/address.ts";
 import { LIVENESS_DEFAULTS } from "../../supervisor/liveness.ts";
+import { parseStart } from "./start.ts";
 
 /** Each message to NATS names them all. */
 const MOST_COLUMN_PATTERNS = 256;
@@ -34,10 +34,6 @@ const origin = z
   .transform((text) => (text === "*" ? text : (URL.parse(text)?.origin ?? "null")))
   .refine((text) => text !== "null", { error: "must be * or an origin, such as https://app.example.com" });
 
-const start = z.union([oneOf(["now", "earliest"]), parsableBy((text) => GtidSet.parse(text))], {
-  error: ({ errors: [, asGtidSet] }) => `must be now, earliest or a GTID set. ${asGtidSet?.[0]?.message}`,
-});
-
 /** Every setting of a gateway. Flags, environment variables, `--help` and docs/configuration.md all come from this. */
 export const configSchema = z.strictObject({
   mysqlUrl: z.string().optional().describe("The source: mysql://user:password@host:3306."),
@@ -52,7 +48,9 @@ export const configSchema = z.strictObject({
   serverId: integer(1, 2 ** 32 - 1)
     .optional()
     .describe("The replica identity. By default one that belongs to the data directory, and differs in a copy of it."),
-  start: start.prefault("now").describe("Where an empty log begins: now, earliest or a GTID set."),
+  start: parsableBy(parseStart)
+    .optional()
+    .describe("Where an empty log begins: now (the default), earliest, a checkpoint, a time or a GTID set."),
   capture: tablePatterns
     .default([])
     .describe("The tables to read, as patterns. By default all but the system schemas."),
@@ -98,6 +96,11 @@ export const configSchema = z.strictObject({
   natsMaxAge: duration.prefault("7d").describe("How long a stream that the publisher creates keeps a message."),
   host: z.string().trim().prefault("127.0.0.1").describe("The address to listen on."),
   port: integer(0, 65_535).prefault(8787).describe("The port to listen on."),
+  tlsCert: z
+    .string()
+    .optional()
+    .describe("A PEM file with a certificate and its chain. The port then serves HTTPS only."),
+  tlsKey: z.string().optional().describe("A PEM file with that certificate's key."),
   token: secrets.describe("Tokens that may read everything."),
   adminToken: secrets.describe("Tokens that may also resume the feed and manage consumers."),
   jwtSecret: secrets.describe("Secrets that sign scoped tokens."),
