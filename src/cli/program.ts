@@ -4,7 +4,7 @@ import { VERSION } from "../model/package.ts";
 import { configSchema } from "../server/config/schema.ts";
 import { consumerOptions } from "./consumer-options.ts";
 import { Exit } from "./exit-codes.ts";
-import { demoOptions, resumeOptions, statusOptions, tailOptions, tokenOptions } from "./options.ts";
+import { demoOptions, remoteSchema, resumeOptions, statusOptions, tailOptions, tokenOptions } from "./options.ts";
 import { envFileFlag, gatherSettings, refuseEmpty, settingFlags } from "./settings.ts";
 import type { Given } from "./settings.ts";
 import { refuseBadUsage, refuseFlagsAsValues } from "./usage.ts";
@@ -95,6 +95,14 @@ Exit: ${Exit.OK} ready (warnings aside), ${Exit.NOT_READY} something must be fix
 All but list and dead-letters want the admin token, if the gateway has credentials.
 Exit: ${Exit.OK} done, ${Exit.UNREACHABLE} unreachable, ${Exit.REFUSED} refused.`,
     load: () => import("./consumers.ts"),
+  },
+  types: {
+    summary: "Print the captured tables' rows as TypeScript types, for tailrace/client.",
+    options: remoteSchema,
+    examples: ["> tables.ts"],
+    notes: `With a scoped token it prints only that token's tables and columns.
+Exit: ${Exit.OK} printed, ${Exit.UNREACHABLE} unreachable, ${Exit.REFUSED} refused.`,
+    load: () => import("./types.ts"),
   },
   token: {
     summary: "Mint a token for some tables, columns and rows, or for a named consumer.",

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { WriteStream } from "node:tty";
 import { styleText } from "node:util";
-import type { FeedMessage } from "../client/subscribe.ts";
+import type { FeedMessage } from "../client/types.ts";
 import type { Change } from "../model/messages.ts";
 
 const LONGEST_VALUE = 200;

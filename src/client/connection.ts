@@ -1,5 +1,6 @@
 import type { ErrorMessage } from "../model/messages.ts";
 import { TailraceError, connectionFailed } from "./errors.ts";
+import { decode } from "./text.ts";
 
 /** The gateway speaks at least every 15 s. */
 const IDLE_TIMEOUT_MS = 35_000;
@@ -29,9 +30,11 @@ export interface ConnectionOptions {
   readonly fetch?: (url: URL, init: RequestInit) => Promise<Response>;
 }
 
+export type Query = Record<string, string | number | undefined>;
+
 export interface Call {
   readonly path: string;
-  readonly query?: Record<string, string | number | undefined>;
+  readonly query?: Query;
   readonly headers?: Record<string, string>;
   /** The media type of a good answer. */
   readonly accept: string;
@@ -44,6 +47,7 @@ export interface Call {
 
 /** The way to one gateway: its token, and what to do when a request fails. */
 export class Connection {
+  readonly idleTimeoutMs: number;
   readonly #options: ConnectionOptions;
   readonly #base: URL;
   #token: string | undefined;
@@ -52,17 +56,32 @@ export class Connection {
   #hasAnswered = false;
 
   constructor(options: ConnectionOptions) {
+    this.idleTimeoutMs = options.idleTimeoutMs ?? IDLE_TIMEOUT_MS;
     this.#options = options;
     this.#base = baseOf(options.url);
   }
 
-  /** Makes one request, and gives its body as it arrives. */
-  async *request({ path, query = {}, accept, json, waitMs = 0, signal, ...call }: Call): AsyncGenerator<Uint8Array> {
-    const { idleTimeoutMs = IDLE_TIMEOUT_MS, fetch: send = fetch } = this.#options;
+  urlOf(path: string, query: Query = {}): URL {
     const url = new URL(path, this.#base);
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
+    return url;
+  }
+
+  /** Makes one request, and gives the whole of its JSON answer. */
+  async read(call: Omit<Call, "accept">): Promise<string> {
+    const chunks: Uint8Array[] = [];
+    for await (const chunk of this.request({ ...call, accept: "application/json" })) chunks.push(chunk);
+    this.succeeded();
+    return decode(chunks);
+  }
+
+  /** Makes one request, and gives its body as it arrives. */
+  async *request({ path, query, accept, json, waitMs = 0, signal, ...call }: Call): AsyncGenerator<Uint8Array> {
+    const { idleTimeoutMs } = this;
+    const { fetch: send = fetch } = this.#options;
+    const url = this.urlOf(path, query);
     const headers = new Headers({ accept, ...call.headers, ...(json && { "content-type": "application/json" }) });
-    const token = await this.#currentToken();
+    const token = await this.token();
     if (token) headers.set("authorization", `Bearer ${token}`);
     signal?.throwIfAborted();
 
@@ -96,9 +115,16 @@ export class Connection {
     }
   }
 
-  /** Something came through, so the next failure is the first again. */
+  /** The gateway has taken the token, though it may yet fail at the work. */
+  admitted(): void {
+    this.#hasAnswered = true;
+    this.#tokenFailures = 0;
+  }
+
+  /** Work got done, so the next failure is the first again. */
   succeeded(): void {
-    this.#failures = this.#tokenFailures = 0;
+    this.admitted();
+    this.#failures = 0;
   }
 
   /** Waits until it is time for another try, or until `signal`. @throws the error, if another try cannot help. */
@@ -107,7 +133,9 @@ export class Connection {
     const isRefusal = error instanceof TailraceError;
     if (isRefusal && (error.code === "token_expired" || error.status === 401)) this.#token = undefined;
     const needsToken = typeof this.#options.token === "function" && this.#token === undefined;
-    if (needsToken ? ++this.#tokenFailures >= TOKEN_TRIES : !(isRefusal && error.retryable)) throw error;
+    // With no token, what expired is a scope that the gateway's host app gave, and gives afresh.
+    const mayPass = isRefusal && (error.retryable || (error.code === "token_expired" && !this.#options.token));
+    if (needsToken ? ++this.#tokenFailures >= TOKEN_TRIES : !mayPass) throw error;
 
     const ceiling = Math.min(FIRST_DELAY_MS * 2 ** this.#failures++, LONGEST_DELAY_MS);
     const delayMs = Math.round((ceiling * (1 + Math.random())) / 2);
@@ -115,7 +143,7 @@ export class Connection {
     await sleep(delayMs, signal);
   }
 
-  async #currentToken(): Promise<string> {
+  async token(): Promise<string> {
     const { token } = this.#options;
     // A function that has no token to give has still answered, and `recover` must not wait for it to.
     return (this.#token ??= (typeof token === "function" ? await token() : token) ?? "").trim();
@@ -151,7 +179,7 @@ function parseRefusal(body: string): ErrorMessage | undefined {
   }
 }
 
-function sleep(ms: number, signal: AbortSignal | undefined): Promise<void> {
+export function sleep(ms: number, signal: AbortSignal | undefined): Promise<void> {
   return new Promise((resolve) => {
     const wake = (): void => {
       clearTimeout(timer);

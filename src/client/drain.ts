@@ -1,8 +1,8 @@
-import type { Page, SnapshotMessage, TransactionMessage } from "../model/messages.ts";
 import { Connection } from "./connection.ts";
 import type { Call, ConnectionOptions } from "./connection.ts";
 import { HaltedError, TailraceError, connectionFailed } from "./errors.ts";
-import { decode } from "./text.ts";
+import { parseJson } from "./exact-json.ts";
+import type { AnyTables, Change, Page, SnapshotMessage, TransactionMessage } from "./types.ts";
 
 const TIMEOUT_MS = 20_000;
 /** How long an acknowledgement is tried for, whatever the deadline: the page has been handled, and should not repeat. */
@@ -14,7 +14,6 @@ const WAIT_MS = 500;
 /** A request in flight may finish this long past the deadline, since a page that is dropped would stay leased. */
 const GRACE_MS = 1000;
 const LONGEST_TRY_MS = 86_400_000;
-const JSON_TYPE = "application/json";
 
 export interface DrainOptions extends ConnectionOptions {
   readonly consumer: string;
@@ -23,7 +22,7 @@ export interface DrainOptions extends ConnectionOptions {
   /** The most messages in a page. */
   readonly limit?: number;
   readonly maxBytes?: number;
-  /** Replaces `JSON.parse`, which rounds a number in a JSON column that a double cannot hold. */
+  /** Replaces `parseJson`. */
   readonly parse?: (text: string) => Page;
 }
 
@@ -40,11 +39,11 @@ export interface DrainResult {
  * If it throws, so does this, after giving the page back with the error's message, so that the next run can have it.
  * @throws HaltedError, or a TailraceError, also for a gateway that was still failing at the deadline.
  */
-export async function drain(
+export async function drain<Tables = AnyTables, Item = Change<Tables>>(
   options: DrainOptions,
-  handle: (messages: (TransactionMessage | SnapshotMessage)[]) => unknown,
+  handle: (messages: (TransactionMessage<Tables, Item> | SnapshotMessage<Tables, Item>)[]) => unknown,
 ): Promise<DrainResult> {
-  const { consumer, limit, maxBytes, signal, parse = JSON.parse } = options;
+  const { consumer, limit, maxBytes, signal, parse = parseJson } = options;
   const deadline = Number(options.deadline ?? Date.now() + TIMEOUT_MS);
   if (!consumer) throw new TypeError("`consumer` must name a consumer.");
   if (!(deadline > 1e12)) throw new TypeError("`deadline` must be a point in time, such as Date.now() + 20_000.");
@@ -66,11 +65,11 @@ export async function drain(
 
     hasAnswered = true;
     const { checkpoint, lease } = page;
-    const messages = page.messages.filter((message) => "changes" in message);
+    const messages = page.messages.filter((message) => message.type === "transaction" || message.type === "snapshot");
     if (messages.length > 0) {
       const path = `v1/consumers/${encodeURIComponent(consumer)}`;
       try {
-        await handle(messages);
+        await handle(Object(messages));
       } catch (error) {
         const nack = { path: `${path}/nack`, json: { lease, error: describe(error) } };
         // If this fails too, the lease lapses by itself, and the handler's error is the one that matters.
@@ -114,10 +113,7 @@ async function persist(
   try {
     while (!retrying.signal.aborted) {
       try {
-        const chunks: Uint8Array[] = [];
-        for await (const chunk of connection.request({ ...call, accept: JSON_TYPE, signal })) chunks.push(chunk);
-        connection.succeeded();
-        return decode(chunks);
+        return await connection.read({ ...call, signal });
       } catch (error) {
         if (error instanceof TailraceError && error.code === "consumer_busy") throw error;
         if (!signal.aborted) failure = error;

@@ -1,6 +1,5 @@
-import type { Change } from "../model/messages.ts";
 import { TailraceError } from "./errors.ts";
-import type { FeedMessage } from "./subscribe.ts";
+import type { AnyTables, Change, FeedMessage } from "./types.ts";
 
 const MAX_CHANGES = 1_000_000;
 
@@ -9,14 +8,14 @@ const MAX_CHANGES = 1_000_000;
  * A checkpoint that falls between parts is left out, since resuming from it would lose the parts before.
  * @param options A transaction is held in memory, so one with more than `maxChanges` (a million) is an error.
  */
-export async function* joinParts(
-  messages: AsyncIterable<FeedMessage>,
+export async function* joinParts<Item = Change>(
+  messages: AsyncIterable<FeedMessage<AnyTables, Item>>,
   { maxChanges = MAX_CHANGES }: { readonly maxChanges?: number } = {},
-): AsyncGenerator<FeedMessage, void> {
+): AsyncGenerator<FeedMessage<AnyTables, Item>, void> {
   if (!(Symbol.asyncIterator in messages)) {
     throw new TypeError("joinParts takes a subscription. A page may end between parts, which would then be lost.");
   }
-  let held: Change[] | undefined;
+  let held: Item[] | undefined;
   for await (const message of messages) {
     if (message.type !== "transaction" || !(held || message.more)) {
       if (!held) yield message;

@@ -1,11 +1,15 @@
-import type { CheckpointMessage, SnapshotMessage, TransactionMessage } from "../model/messages.ts";
 import { Connection } from "./connection.ts";
-import type { ConnectionOptions } from "./connection.ts";
-import { connectionFailed, errorOf } from "./errors.ts";
-import { DataLines } from "./text.ts";
+import type { ConnectionOptions, Query } from "./connection.ts";
+import { errorOf } from "./errors.ts";
+import { parseJson } from "./exact-json.ts";
+import { Progress } from "./progress.ts";
+import type { WaitOptions } from "./progress.ts";
+import { Streams, defaultTransport } from "./streams.ts";
+import type { Transport } from "./streams.ts";
+import type { AnyTables, FeedMessage, SyncMessage } from "./types.ts";
 
-/** What a subscription yields. `halted` and `error` are thrown. */
-export type FeedMessage = TransactionMessage | SnapshotMessage | CheckpointMessage;
+/** A stream that has lasted this long was sound, even if it had no change to give. */
+const SOUND_AFTER_MS = 5000;
 
 type Value = string | number | bigint | boolean | Date | null;
 
@@ -38,25 +42,52 @@ export interface SubscribeOptions extends ConnectionOptions {
   /** Of updates, keeps only those that changed one of these columns. */
   readonly changed?: string | readonly string[];
   readonly where?: string | Where;
+  /** Has the gateway heal a copy with `reload`s, from a snapshot by default. `keepCopy` applies them for you. */
+  readonly sync?: boolean;
   /** In place of all the above: reads from a named consumer's position, through its filter, and does not move it. */
   readonly consumer?: string;
   /** Called once for each likely mistake, such as a name that matches nothing. `console.warn` by default. */
   readonly onWarning?: (warning: string) => void;
-  /** Replaces `JSON.parse`, which rounds a number in a JSON column that a double cannot hold. */
+  /** By default `websocket` in a browser, unless `fetch` is given, and otherwise `sse`. */
+  readonly transport?: Transport;
+  /** Replaces `parseJson`. */
   readonly parse?: (text: string) => FeedMessage;
+}
+
+export interface Subscription<Message> extends AsyncGenerator<Message, void> {
+  /** Resolves once the loop has handled all that MySQL had committed when this was called. Await it outside the loop. */
+  barrier(options?: WaitOptions): Promise<void>;
 }
 
 /**
  * Follows the feed: each message once and in order, across any number of reconnects.
  * @throws HaltedError, or a TailraceError for whatever another try cannot help.
  */
-export async function* subscribe(options: SubscribeOptions): AsyncGenerator<FeedMessage, void> {
-  const { signal, parse = JSON.parse } = options;
-  for await (const batch of subscribeInBatches<FeedMessage>(options, parse)) {
-    for (const message of batch) {
-      if (signal?.aborted) return;
-      yield message;
+export function subscribe<Tables = AnyTables>(
+  options: SubscribeOptions & { readonly sync: true },
+): Subscription<SyncMessage<Tables>>;
+export function subscribe<Tables = AnyTables>(options: SubscribeOptions): Subscription<FeedMessage<Tables>>;
+export function subscribe(options: SubscribeOptions): Subscription<FeedMessage | SyncMessage> {
+  const progress = new Progress(options, () => queryOf(options));
+  const barrier = (waiting?: WaitOptions): Promise<void> => progress.barrier(waiting);
+  return Object.assign(oneByOne(options, progress), { barrier });
+}
+
+async function* oneByOne(options: SubscribeOptions, progress: Progress): AsyncGenerator<FeedMessage, void> {
+  const { signal, parse = parseJson } = options;
+  try {
+    for await (const batch of subscribeInBatches<FeedMessage>(options, parse)) {
+      for (const message of batch) {
+        if (signal?.aborted) return;
+        yield message;
+      }
+      progress.reach(batch.at(-1)!.checkpoint);
     }
+  } catch (error) {
+    progress.end(error);
+    throw error;
+  } finally {
+    progress.end();
   }
 }
 
@@ -67,30 +98,34 @@ export async function* subscribeInBatches<T extends { readonly type: string; rea
 ): AsyncGenerator<T[], void> {
   const { signal, onWarning = (warning) => console.warn(`tailrace: ${warning}`) } = options;
   const warned = new Set<string>();
+  const warn = (warning: string): void => {
+    if (!warned.has(warning)) onWarning(warning);
+    warned.add(warning);
+  };
   const connection = new Connection(options);
-  const call = { path: "v1/sse", query: queryOf(options), accept: "text/event-stream", signal };
-  let headers: Record<string, string> | undefined;
+  const streams = new Streams(connection, options.transport ?? (options.fetch ? "sse" : defaultTransport()), warn);
+  const query = queryOf(options);
+  let after: string | undefined;
   while (!options.signal?.aborted) {
+    let openedAt = Infinity;
     try {
-      const lines = new DataLines();
-      for await (const chunk of connection.request({ ...call, headers })) {
-        const texts = lines.take(chunk);
+      for await (const texts of streams.open({ query, after, signal })) {
         const batch = texts.map((text) => parse(text));
         const end = batch.findIndex(({ type }) => type === "error" || type === "halted");
         if (end >= 0) batch.length = end;
-        for (const warning of batch.flatMap(({ type }, i) => (type === "checkpoint" ? warningsIn(texts[i]!) : []))) {
-          if (!warned.has(warning)) onWarning(warning);
-          warned.add(warning);
-        }
+        batch.flatMap(({ type }, i) => (type === "checkpoint" ? warningsIn(texts[i]!) : [])).forEach(warn);
         if (batch.length > 0) {
-          headers = { "last-event-id": batch.at(-1)!.checkpoint };
-          connection.succeeded();
+          after = batch.at(-1)!.checkpoint;
+          openedAt = Math.min(openedAt, Date.now());
+          // Every stream opens with a checkpoint, even one that is about to fail as the last did.
+          if (batch.some(({ type }) => type !== "checkpoint")) connection.succeeded();
+          else connection.admitted();
           yield batch;
         }
         if (end >= 0) throw errorOf(JSON.parse(texts[end]!));
       }
-      throw connectionFailed("The gateway closed the stream.");
     } catch (error) {
+      if (Date.now() - openedAt > SOUND_AFTER_MS) connection.succeeded();
       await connection.recover(error, signal);
     }
   }
@@ -98,7 +133,7 @@ export async function* subscribeInBatches<T extends { readonly type: string; rea
 
 const warningsIn = (checkpointMessage: string): string[] => JSON.parse(checkpointMessage).warnings ?? [];
 
-function queryOf({ from, tables, ops, columns, changed, where, consumer }: SubscribeOptions) {
+export function queryOf({ from, tables, ops, columns, changed, where, sync, consumer }: SubscribeOptions): Query {
   return {
     from: from instanceof Date ? from.toISOString() : (from ?? undefined),
     tables: tables?.toString(),
@@ -106,6 +141,7 @@ function queryOf({ from, tables, ops, columns, changed, where, consumer }: Subsc
     columns: columns?.toString(),
     changed: changed?.toString(),
     where: typeof where === "string" ? where : JSON.stringify(where, wireValue),
+    sync: sync ? "true" : undefined,
     consumer,
   };
 }

@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { request as forward } from "node:http";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
@@ -18,6 +19,70 @@ const serveClient = () =>
     const script = readFileSync(join(ROOT, "dist/src/client", basename(url)));
     return response.setHeader("content-type", "text/javascript").end(script);
   });
+
+/** Runs so many subscriptions in a page. `live` counts those that have been up to date. */
+async function subscribeInPage(page, count: number, options: object) {
+  await page.addScriptTag({
+    type: "module",
+    content: `import { subscribe } from "/index.js";
+      Object.assign(globalThis, { live: new Set(), ids: [], warnings: [], errors: [] });
+      for (let i = 0; i < ${count}; i++) {
+        (async () => {
+          for await (const message of subscribe({ ...${JSON.stringify(options)}, onWarning: (text) => warnings.push(text) })) {
+            if (message.upToDate) live.add(i);
+            for (const { key } of message.changes ?? []) ids.push(key.id);
+            await globalThis.pause;
+          }
+        })().catch(({ code, status }) => errors.push([code, status]));
+      }`,
+  });
+  return (expression: string) => () => page.evaluate(`globalThis.${expression}`);
+}
+
+test("twenty subscriptions on one page all go live, leave room for a fetch, and put no token in a URL", async () => {
+  const page = await openPage(await serveClient());
+  const urls: string[] = [];
+  page.on("websocket", (socket) => urls.push(socket.url())).on("request", (request) => urls.push(request.url()));
+  const read = await subscribeInPage(page, 20, { url: shop.gateway.url, token });
+  await expect.poll(read("live?.size")).toBe(20);
+  const [first] = await shop.write(1);
+  await expect.poll(read("ids.length")).toBe(20);
+  await shop.crash();
+  const [second] = await shop.write(1);
+  await expect.poll(read("ids")).toEqual([...Array(20).fill(first), ...Array(20).fill(second)]);
+  expect(await read(`fetch("${shop.gateway.url}/livez").then(({ status }) => status)`)()).toBe(200);
+  expect([await read("warnings")(), urls.join().includes(token)]).toEqual([[], false]);
+
+  await subscribeInPage(page, 1, { url: shop.gateway.url, token: "wrong" });
+  await expect.poll(read("errors")).toEqual([["unauthorized", 401]]);
+});
+
+test("a page whose loop falls far behind lets go of its socket, and misses nothing", async () => {
+  const page = await openPage(await serveClient());
+  const opened = page.waitForEvent("websocket");
+  await page.evaluate("void (globalThis.pause = new Promise((resolve) => (globalThis.goOn = resolve)))");
+  const read = await subscribeInPage(page, 1, { url: shop.gateway.url, token, from: await shop.now() });
+  const closed = (await opened).waitForEvent("close", { timeout: 60_000 });
+  const ids = await shop.write(12, { note: "x".repeat(1 << 20) });
+  await closed;
+  await read("goOn()")();
+  await expect.poll(read("ids")).toEqual(ids);
+});
+
+test("behind a proxy that passes no WebSockets, a page falls back to SSE and is told", async () => {
+  const proxy = await serve(({ url, method, headers: { upgrade: _, ...headers } }, response) => {
+    const upstream = forward(shop.gateway.url + url, { method, headers }, (answer) =>
+      answer.on("error", () => {}).pipe(response.writeHead(answer.statusCode!, answer.headers)),
+    );
+    response.on("close", () => upstream.destroy());
+    upstream.on("error", () => {}).end();
+  });
+  const from = await shop.now();
+  const ids = await shop.write(2);
+  const read = await subscribeInPage(await openPage(await serveClient()), 1, { url: proxy, token, from });
+  await expect.poll(read("ids")).toEqual(ids);
+  expect(await read("warnings")()).toEqual([expect.stringContaining("WebSockets do not reach")]);
+});
 
 test("in Chromium, from another origin, it subscribes across a restart, drains, and throws typed errors", async () => {
   const consumer = await shop.newConsumer();
@@ -57,7 +122,7 @@ test("its types compile in a project without Node's, and narrow by type and op",
     `import { subscribe } from "tailrace/client";
     for await (const message of subscribe({ url: location.origin, fetch })) {
       // @ts-expect-error A checkpoint has none.
-      message.changes;
+      message.changes.length;
       if (message.type === "transaction") for (const change of message.changes) if (change.op === "update") change.before.id;
     }`,
   );

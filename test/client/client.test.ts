@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { request as forward } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { HaltedError, TailraceError, drain, joinParts, subscribe } from "../../src/client/index.ts";
+import { HaltedError, TailraceError, drain, joinParts, stringifyJson, subscribe } from "../../src/client/index.ts";
 import { serve } from "../consumers/endpoint.ts";
 import { idsOf, useShop } from "../consumers/shop.ts";
 import { until } from "../support/gateway.ts";
@@ -154,6 +154,31 @@ describe("subscribe", () => {
     );
     const feed = follow({ url, token: () => undefined, onRetry: () => expect.unreachable() });
     expect(await feed.ended).toBeInstanceOf(HaltedError);
+  });
+
+  test("backs off further while each stream fails right after its opening checkpoint", async () => {
+    const opening = { type: "checkpoint", checkpoint: "a", upToDate: false, state: "reconnecting" };
+    const failure = { type: "error", code: "unavailable", message: "", retryable: true };
+    const rows = { type: "snapshot", checkpoint: "b", changes: [] };
+    const streams = [[opening], [opening, opening], [opening], [opening, rows]];
+    const url = await serve((_, response) => {
+      const body = [...(streams.shift() ?? []), failure].map((message) => `data: ${JSON.stringify(message)}\n\n`);
+      response.writeHead(200, { "content-type": "text/event-stream" }).end(body.join(""));
+    });
+    const attempts: number[] = [];
+    follow({ url, onRetry: ({ attempt }) => attempts.push(attempt) });
+    await expect.poll(() => attempts.slice(0, 4)).toEqual([1, 2, 3, 1]);
+  });
+
+  test("keeps every digit of the numbers in a JSON column, as drain does", async () => {
+    const document = "[9007199254740993,0.12345678901234567890123,1.5]";
+    await shop.mysql.sql("CREATE TABLE documents (id INT PRIMARY KEY, body JSON)");
+    const consumer = await shop.newConsumer();
+    const feed = follow({ from: await shop.now() });
+    await shop.mysql.sql(`INSERT INTO documents VALUES (1, JSON_ARRAY(${document.slice(1, -1)}))`);
+    const messages = [await until(() => feed.messages.find(({ changes }) => changes))];
+    await drainOf(consumer, (drained) => messages.push(...drained));
+    expect(messages.map(({ changes }) => stringifyJson(changes[0].after.body))).toEqual([document, document]);
   });
 
   test("throws at once for what another try cannot help", async () => {

@@ -4,15 +4,12 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { freePort } from "../../src/cli/demo/throwaway-mysql.ts";
-import { openPage } from "../client/browser.ts";
-import { JWT_SECRET, mint } from "../client/jwt.ts";
-import { serve } from "../consumers/endpoint.ts";
 import { useShop } from "../consumers/shop.ts";
 import { start } from "../support/command.ts";
 import { until } from "../support/gateway.ts";
 
 const token = "a-token-that-is-long-enough-to-be-taken";
-const shop = useShop({ "admin-token": token, "jwt-secret": JWT_SECRET, "allow-origin": "*" });
+const shop = useShop({ "admin-token": token });
 
 const pathOf = (name: string) => fileURLToPath(new URL(`../../examples/${name}`, import.meta.url));
 
@@ -67,16 +64,4 @@ test("the cache invalidator evicts what changes, also while the gateway is down"
   await shop.mysql.sql("DELETE FROM products WHERE id = 3; TRUNCATE products");
   await shop.gateway.start();
   await expect.poll(lines).toEqual(["clear", "evict product:1", "evict product:3", "clear"]);
-});
-
-test("the tenant's page shows that tenant's orders, as text, and follows them", async () => {
-  const [first] = await shop.write(1, { tenant: 7, note: "<b>tea</b>" });
-  const [foreign] = await shop.write(1, { tenant: 8, note: "mug" });
-  const origin = await serve((_, response) => response.end(readFileSync(pathOf("tenant-page.html"))));
-  const jwt = await mint({ tables: ["shop.orders"], where: { tenant: 7 }, snapshot: true });
-  const page = await openPage(`${origin}/#gateway=${shop.gateway.url}&token=${jwt}`);
-  const shown = () => page.locator("#state, li").allTextContents();
-  await expect.poll(shown).toEqual(["Live", `${first}: <b>tea</b>`]);
-  await shop.mysql.sql("UPDATE orders SET tenant = 15 - tenant WHERE tenant IN (7, 8)");
-  await expect.poll(shown).toEqual(["Live", `${foreign}: mug`]);
 });

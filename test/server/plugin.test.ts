@@ -17,7 +17,7 @@ const mysql = sharedShop();
 const adminToken = "a-token-that-is-long-enough-to-be-taken";
 
 /** An app with the plugin under /api/feed, and with whatever `before` and `after` add to it. */
-async function hostApp(options = {}, before = (_app) => {}, after = (_app) => {}) {
+async function hostApp(options = {}, before?, after?) {
   const dataDir = mkdtempSync(join(tmpdir(), "tailrace-data-"));
   const log: string[] = [];
   const app: any = fastify({ logger: { level: "trace", stream: { write: (line) => void log.push(line) } } });
@@ -25,9 +25,9 @@ async function hostApp(options = {}, before = (_app) => {}, after = (_app) => {}
     await app.close();
     rmSync(dataDir, { recursive: true, force: true });
   });
-  await before(app);
+  await before?.(app);
   await app.register(tailrace, { prefix: "/api/feed", mysqlUrl: mysql.url, dataDir, ...options });
-  await after(app);
+  await after?.(app);
   const origin = await app.listen({ host: "127.0.0.1", port: 0 });
   await app.tailrace.ready();
   return { app, origin, url: `${origin}/api/feed`, log };
@@ -42,7 +42,9 @@ function addPlainEcho(app) {
   const server = new WebSocketServer({ noServer: true });
   app.server.on("upgrade", (request, socket, head) => {
     if (request.url !== "/echo") return;
-    server.handleUpgrade(request, socket, head, (peer) => peer.on("message", (data) => peer.send(String(data))));
+    server.handleUpgrade(request, socket, head, (peer) =>
+      peer.on("message", (data: Buffer) => peer.send(String(data))),
+    );
   });
 }
 
@@ -97,7 +99,7 @@ test("the app keeps its CORS, reference, parsers and handlers, and the gateway k
   expect([await csv.json(), csv.headers.get("cache-control")]).toEqual([["a", "b"], null]);
   expect(await (await fetch(`${origin}/nothing`)).json()).toMatchObject({ error: "Not Found" });
   expect(Object.keys(app.swagger().paths)).toEqual(["/csv"]);
-  expect((await (await fetch(`${url}/docs/json`)).json()) as object).toMatchObject({ servers: [{ url: "/api/feed" }] });
+  expect(await (await fetch(`${url}/docs/json`)).json()).toMatchObject({ servers: [{ url: "/api/feed" }] });
   expect((await app.inject({ url: "/api/feed/v1/changes", headers })).json()).toMatchObject({ messages: [] });
 });
 
@@ -115,9 +117,7 @@ test("a subscriber sees the scope that the app gives it, and with none, nothing"
   await write(mysql, 1, "bob");
   const [id] = await write(mysql, 2, "ann");
   const ask = (path, cookie = "") => fetch(url + path, { headers: { cookie } });
-  await expect
-    .poll(async () => ((await (await ask(`/v1/changes?from=${from}`, "ann")).json()) as any).messages.length)
-    .toBe(2);
+  await expect.poll(async () => (await (await ask(`/v1/changes?from=${from}`, "ann")).json()).messages.length).toBe(2);
 
   const full = await ask(`/v1/changes?from=${from}&limit=1`, "ann");
   expect(await full.json()).toMatchObject({ messages: [{ changes: [{ key: { id } }] }] });

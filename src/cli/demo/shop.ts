@@ -13,17 +13,20 @@ const PRODUCTS = [
 ];
 const KEPT_ORDERS = 40;
 
+/** Tenants 1 and 2 each have half of the customers, and those customers' orders. */
+const tenantOf = (customer: number): number => 2 - (customer % 2);
+
 const SCHEMA = `
   CREATE DATABASE shop; USE shop;
-  CREATE TABLE customers (id INT PRIMARY KEY AUTO_INCREMENT, name VARCHAR(80) NOT NULL);
+  CREATE TABLE customers (id INT PRIMARY KEY AUTO_INCREMENT, tenant INT NOT NULL DEFAULT 1, name VARCHAR(80) NOT NULL);
   CREATE TABLE products (
     id INT PRIMARY KEY AUTO_INCREMENT, name VARCHAR(80) NOT NULL, price DECIMAL(8, 2) NOT NULL,
     stock INT NOT NULL DEFAULT 50);
   CREATE TABLE orders (
-    id INT PRIMARY KEY AUTO_INCREMENT, customer_id INT NOT NULL,
-    status ENUM('placed', 'paid', 'shipped') NOT NULL DEFAULT 'placed', total DECIMAL(10, 2) NOT NULL,
-    items JSON NOT NULL, placed_at TIMESTAMP(3) NOT NULL DEFAULT NOW(3));
-  INSERT INTO customers (name) VALUES ?;
+    id INT PRIMARY KEY AUTO_INCREMENT, tenant INT NOT NULL DEFAULT 1, customer_id INT NOT NULL,
+    status ENUM('placed', 'paid', 'shipped') NOT NULL DEFAULT 'placed', gift BOOLEAN NOT NULL DEFAULT FALSE,
+    total DECIMAL(10, 2) NOT NULL, items JSON NOT NULL, placed_at TIMESTAMP(3) NOT NULL DEFAULT NOW(3));
+  INSERT INTO customers (tenant, name) VALUES ?;
   INSERT INTO products (name, price) VALUES ?;`;
 
 /** A small shop whose orders are placed, paid, shipped and in the end deleted. */
@@ -38,7 +41,7 @@ export class Shop {
     const connection = await createConnection({ host: "127.0.0.1", port, user: "root", multipleStatements: true });
     // The next query fails with the same error.
     connection.on("error", () => {});
-    await connection.query(SCHEMA, [CUSTOMERS.map((name) => [name]), PRODUCTS]);
+    await connection.query(SCHEMA, [CUSTOMERS.map((name, index) => [tenantOf(index + 1), name]), PRODUCTS]);
     return new Shop(connection);
   }
 
@@ -60,12 +63,13 @@ export class Shop {
 
   async #placeOrder(): Promise<number> {
     const [product, quantity] = [randomInt(PRODUCTS.length) + 1, randomInt(3) + 1];
+    const customer = randomInt(CUSTOMERS.length) + 1;
     const connection = this.#connection;
     await connection.beginTransaction();
     const [{ insertId }] = await connection.query<ResultSetHeader>(
-      `INSERT INTO orders (customer_id, total, items)
-       SELECT ?, price * ?, JSON_ARRAY(JSON_OBJECT('product', name, 'quantity', ?)) FROM products WHERE id = ?`,
-      [randomInt(CUSTOMERS.length) + 1, quantity, quantity, product],
+      `INSERT INTO orders (tenant, customer_id, total, items)
+       SELECT ?, ?, price * ?, JSON_ARRAY(JSON_OBJECT('product', name, 'quantity', ?)) FROM products WHERE id = ?`,
+      [tenantOf(customer), customer, quantity, quantity, product],
     );
     await connection.query("UPDATE products SET stock = IF(stock < 5, 50, stock) - ? WHERE id = ?", [
       quantity,
