@@ -1,21 +1,36 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
+import { z } from "zod";
 import { pageBytes } from "../src/consumers/page.ts";
+import { catchUp } from "../src/feed/barrier.ts";
 import { pageBody, readPage } from "../src/feed/delivery/page.ts";
+import { plainCheckpoint } from "../src/feed/snapshot/snapshot-checkpoint.ts";
+import { decodeCheckpoint } from "../src/model/checkpoint.ts";
 import { pageSchema } from "../src/model/messages.ts";
 import { integer } from "../src/model/units.ts";
 import type { Core } from "../src/server/core.ts";
+import { barrierRoute } from "./barrier.ts";
 import { consumerOf, feedQuerySchema, feedRequestOf } from "./feed-query.ts";
 import { allowCaching } from "./page-caching.ts";
 import { REFUSALS } from "./refusals.ts";
 import { sendFromShare, waitForShare } from "./unread-answers.ts";
 
+/** A request that waits for a barrier has no seat yet, so it does not wait long. */
+const UNTIL_MS = 15_000;
+
 const querySchema = feedQuerySchema.extend({
   limit: integer(1, 100_000).prefault(1000).describe("The most messages in the page."),
   maxBytes: pageBytes.prefault(4_000_000).describe("The largest page, though it always has room for one message."),
   waitMs: integer(0, 300_000).prefault(0).describe("How long to wait for a change if there is none."),
+  until: z
+    .string({ error: "is given more than once" })
+    .optional()
+    .describe(
+      "A barrier's checkpoint. `waitMs` is then how long to wait for the log to reach it, and not for a change.",
+    ),
 });
 
 export const changesRoute: FastifyPluginAsyncZod<{ core: Core }> = async (app, { core }) => {
+  await app.register(barrierRoute, { core });
   app.get(
     "/v1/changes",
     {
@@ -31,6 +46,15 @@ export const changesRoute: FastifyPluginAsyncZod<{ core: Core }> = async (app, {
       },
     },
     async (request, reply) => {
+      const { until } = request.query;
+      if (until) {
+        await catchUp(
+          core.feed,
+          decodeCheckpoint(plainCheckpoint(until)).count,
+          Math.min(request.query.waitMs, UNTIL_MS),
+        );
+        request.query.waitMs = 0;
+      }
       const consumer = await consumerOf(core, request);
       if (consumer) {
         await waitForShare(core.feed.shares, reply);

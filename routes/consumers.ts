@@ -5,7 +5,7 @@ import { consumerName, settingsSchema } from "../src/consumers/settings.ts";
 import { consumerStatusSchema } from "../src/model/status.ts";
 import type { Core } from "../src/server/core.ts";
 import { deadLetterRoutes } from "./dead-letters.ts";
-import { fromSchema } from "./feed-query.ts";
+import { defaultFrom, fromSchema } from "./feed-query.ts";
 import { REFUSALS } from "./refusals.ts";
 
 const tags = ["Consumers"];
@@ -19,12 +19,19 @@ const consumerSchema = consumerStatusSchema
     ops: names,
     columns: names,
     where: z.record(z.string(), z.unknown()).optional(),
+    sync: z.boolean().optional(),
     leaseMs: z.number(),
     maxAttempts: z.number().optional(),
   })
   .meta({ id: "Consumer" });
 const response = { 200: consumerSchema, ...REFUSALS };
 
+const putSchema = settingsSchema
+  .extend({ from: fromSchema.optional() })
+  .refine(({ sync, maxAttempts }) => !(sync && maxAttempts), {
+    path: ["maxAttempts"],
+    error: "cannot go with sync, since a copy can skip nothing",
+  });
 const ackSchema = z.strictObject({
   checkpoint: z.string({ error: "is needed: the page's, or that of the last message handled" }),
   lease: z.string({ error: "is needed: it comes with each page that has changes, and others need no ack" }),
@@ -45,8 +52,8 @@ const seekSchema = z.strictObject({
 
 /** Names each setting that it shows, so that a webhook's URL and secret never are. */
 function describe(consumer: Consumer): z.infer<typeof consumerSchema> {
-  const { tables, ops, columns, where, leaseMs, maxAttempts } = consumer.stored.current.settings;
-  return { ...consumer.status(), tables, ops, columns, where, leaseMs, maxAttempts };
+  const { tables, ops, columns, where, sync, leaseMs, maxAttempts } = consumer.stored.current.settings;
+  return { ...consumer.status(), tables, ops, columns, where, sync, leaseMs, maxAttempts };
 }
 
 export const consumerRoutes: FastifyPluginAsyncZod<{ core: Core }> = async (app, { core }) => {
@@ -80,12 +87,12 @@ export const consumerRoutes: FastifyPluginAsyncZod<{ core: Core }> = async (app,
         summary: "Create a consumer, or change its settings",
         description: "`from` counts only for a new consumer, so repeating the request keeps the position.",
         params,
-        body: settingsSchema.extend({ from: fromSchema.optional() }),
+        body: putSchema,
         response,
       },
     },
-    async ({ params: { name }, body: { from = "now", ...settings } }) =>
-      describe(await consumers.put(name, from, settings)),
+    async ({ params: { name }, body: { from, ...settings } }) =>
+      describe(await consumers.put(name, from ?? defaultFrom(settings), settings)),
   );
 
   app.delete(

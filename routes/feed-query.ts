@@ -22,9 +22,13 @@ export const fromSchema = single
     "`now`, `earliest`, `snapshot`, a time such as `2027-01-04T12:00:00Z`, or a checkpoint: everything after it.",
   );
 
+export const defaultFrom = ({ sync }: { sync?: boolean }): string => (sync ? "snapshot" : "now");
+
 /** What all three transports take. */
 export const feedQuerySchema = z.strictObject({
-  from: fromSchema.optional().describe("`now` (the default), `earliest`, `snapshot`, a time, or a checkpoint."),
+  from: fromSchema
+    .optional()
+    .describe("`now` (the default without `sync`), `earliest`, `snapshot`, a time, or a checkpoint."),
   ...filterSpecSchema.shape,
   consumer: z
     .string({ error: "is given more than once" })
@@ -57,5 +61,5 @@ export async function feedRequestOf(core: Core, request: Asking): Promise<FeedRe
   }
   const record = (await consumerOf(core, request))?.stored.current;
   if (record) return { ...record.settings, from: record.checkpoint };
-  return { ...request.query, from: request.query.from ?? "now" };
+  return { ...request.query, from: request.query.from ?? defaultFrom(request.query) };
 }

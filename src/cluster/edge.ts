@@ -1,5 +1,4 @@
 import type { Snapshots } from "../feed/feed.ts";
-import { isSnapshotCheckpoint } from "../feed/snapshot/snapshot-checkpoint.ts";
 import { NeedsMysql } from "../feed/upstream.ts";
 import type { Upstream } from "../feed/upstream.ts";
 import type { LogWriter } from "../log/log-writer.ts";
@@ -27,10 +26,7 @@ export class Edge implements Upstream {
   constructor(address: NatsAddress, writer: LogWriter, streamTimeoutMs: number) {
     const publisher = `the publisher, which is the gateway that reads MySQL and writes stream ${address.stream} (--publish-url)`;
     const noSnapshots = `This gateway is an edge, and cannot read tables. Take the snapshot from ${publisher}. Once it is up to date, its checkpoints hold here too.`;
-    this.snapshots = {
-      owns: (from) => from === "snapshot" || isSnapshotCheckpoint(from),
-      open: () => Promise.reject(new NeedsMysql(noSnapshots)),
-    };
+    this.snapshots = { open: () => Promise.reject(new NeedsMysql(noSnapshots)) };
     this.#link = new Link(address);
     this.#writer = writer;
     this.#streamTimeoutMs = streamTimeoutMs;

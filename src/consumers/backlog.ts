@@ -1,11 +1,15 @@
 import type { Feed } from "../feed/feed.ts";
 import type { FilterSpec } from "../feed/filters/filter-spec.ts";
-import { plainCheckpoint } from "../feed/snapshot/snapshot-checkpoint.ts";
+import { Discontinuity } from "../feed/gaps.ts";
+import { isAmidRows, plainCheckpoint } from "../feed/snapshot/snapshot-checkpoint.ts";
+import { settledPlace } from "../feed/sync/open-sync.ts";
+import type { LogPlace } from "../feed/sync/open-sync.ts";
 import type { Log } from "../log/log.ts";
 import { seek } from "../log/seek.ts";
 import { decodeCheckpoint } from "../model/checkpoint.ts";
 import { Refusal } from "../model/errors.ts";
 import { checkpointOf } from "../model/layout/outgoing.ts";
+import type { ConsumerRecord } from "./record.ts";
 
 /** One look ahead stops after this long, and the next goes on from there. */
 const LOOK_MS = 1000;
@@ -37,6 +41,13 @@ export async function locate(log: Log, checkpoint: string): Promise<Backlog> {
   return { address: address + next.start, since: commitTimeOf(span.checkpoint(next)) };
 }
 
+/** Undefined if the consumer has tables to read first. */
+export function startOfLookAhead(feed: Feed, { checkpoint, settings }: ConsumerRecord): LogPlace | undefined {
+  if (isAmidRows(checkpoint)) return undefined;
+  if (settings.sync) return settledPlace(checkpoint, feed.filterOf(settings));
+  return { plain: plainCheckpoint(checkpoint), checkpointAt: (plain) => plain };
+}
+
 /** Reads on from a checkpoint in the log, up to the first change that passes the filter. */
 export async function lookAhead(feed: Feed, from: string, filter: FilterSpec): Promise<Outlook> {
   let quietUntil = from;
@@ -50,6 +61,7 @@ export async function lookAhead(feed: Feed, from: string, filter: FilterSpec): P
     }
     return { quietUntil: cursor.checkpoint };
   } catch (error) {
+    if (error instanceof Discontinuity) return { quietUntil, pendingSince: Date.now() };
     if (error instanceof Refusal) return { quietUntil, obstacle: error };
     throw error;
   } finally {

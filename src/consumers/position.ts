@@ -1,8 +1,8 @@
-import { isSnapshotCheckpoint } from "../feed/snapshot/snapshot-checkpoint.ts";
+import { isAmidRows } from "../feed/snapshot/snapshot-checkpoint.ts";
 import { ERRORS, Refusal } from "../model/errors.ts";
 import type { ConsumerStatus } from "../model/status.ts";
 import { Turns } from "../model/timing/turns.ts";
-import { locate, lookAhead } from "./backlog.ts";
+import { locate, lookAhead, startOfLookAhead } from "./backlog.ts";
 import type { Backlog } from "./backlog.ts";
 import type { ConsumerContext } from "./context.ts";
 import type { ConsumerRecord } from "./record.ts";
@@ -57,7 +57,7 @@ export class Position {
     const { address } = this;
     const { feed, retentionBytes } = this.#context;
     const { log } = feed;
-    const isCurrent = address === log.end && !isSnapshotCheckpoint(this.#stored.current.checkpoint);
+    const isCurrent = address === log.end && !isAmidRows(this.#stored.current.checkpoint);
     return {
       lagBytes: address === undefined ? log.bytes : log.end - address,
       lagMs: isCurrent || !this.#backlog ? 0 : Math.max(Math.round(Date.now() - this.#backlog.since), 0),
@@ -82,7 +82,8 @@ export class Position {
         if (refusal.code === "checkpoint_ahead") this.#backlog = { address: log.end, since: Date.now() };
         if (refusal.status === GONE) this.#backlog &&= { ...this.#backlog, address: -1 };
         this.#located = { checkpoint, refusal };
-        this.#finding = { record, hasPending: false, obstacle: refusal };
+        const isHealed = record.settings.sync && refusal.status === GONE;
+        this.#finding = { record, hasPending: false, obstacle: isHealed ? undefined : refusal };
       }
     });
   }
@@ -98,18 +99,19 @@ export class Position {
     await this.update();
     const record = this.#stored.current;
     if (this.#located?.refusal || (this.#finding?.record === record && this.#finding.hasPending)) return undefined;
-    if (isSnapshotCheckpoint(record.checkpoint)) {
+    const { feed } = this.#context;
+    const start = startOfLookAhead(feed, record);
+    if (start === undefined) {
       this.#finding = { record, hasPending: false };
       return undefined;
     }
-    const { feed } = this.#context;
-    const { quietUntil, pendingSince, obstacle } = await lookAhead(feed, record.checkpoint, record.settings);
+    const { quietUntil, pendingSince, obstacle } = await lookAhead(feed, start.plain, record.settings);
     if (record !== this.#stored.current) return undefined;
     const isQuiet = quietUntil === feed.log.tip?.checkpoint;
     this.#finding = { record, hasPending: pendingSince !== undefined, obstacle };
     if (this.#backlog && (pendingSince !== undefined || isQuiet)) {
       this.#backlog = { ...this.#backlog, since: pendingSince ?? Date.now() };
     }
-    return quietUntil;
+    return start.checkpointAt(quietUntil);
   }
 }

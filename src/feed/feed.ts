@@ -5,9 +5,11 @@ import type { Place } from "../log/seek.ts";
 import type { Capture } from "../model/capture.ts";
 import { decodeCheckpoint } from "../model/checkpoint.ts";
 import { Refusal } from "../model/errors.ts";
+import type { GtidSet } from "../model/gtid/gtid-set.ts";
 import type { Status } from "../model/status.ts";
 import { displayName, tableKey } from "../model/table-name.ts";
 import type { TableSchema } from "../model/table-schema.ts";
+import { barrier } from "./barrier.ts";
 import { Batches } from "./batches.ts";
 import { Cursor } from "./cursor.ts";
 import type { CursorContext } from "./cursor.ts";
@@ -20,19 +22,16 @@ import type { Scope } from "./filters/scope-claims.ts";
 import { warningsFor } from "./filters/warnings.ts";
 import { IdleSubscribers } from "./idle-subscribers.ts";
 import type { Reader } from "./reader.ts";
-import { checkpointAtTime } from "./seek-time.ts";
+import { checkpointAtTime, isBeginning } from "./seek-time.ts";
 import type { Holding } from "./shares/memory.ts";
 import { Shares } from "./shares/shares.ts";
+import { isSnapshotCheckpoint, isSyncCheckpoint, plainCheckpoint } from "./snapshot/snapshot-checkpoint.ts";
 
 /** How long a request waits for the feed to begin, or to reach its checkpoint, before it is told to retry. */
 const PATIENCE_MS = 3000;
 const RETRY_MS = 25;
 const LISTED_SUBSCRIBERS = 20;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
-
-/** Whether `from` begins a subscription, where a checkpoint would resume one. */
-const isBeginning = (from: string): boolean =>
-  ["now", "earliest", "snapshot"].includes(from) || parseInstant(from) !== undefined;
 
 /** What a JWT allows. */
 export interface Grant extends Scope {
@@ -47,11 +46,10 @@ export interface FeedRequest extends FilterSpec {
   readonly from: string;
 }
 
-/** Where snapshots come from. */
+/** What the feed asks of MySQL: the rows of snapshots and reloads, and what it has committed. */
 export interface Snapshots {
-  /** Whether `from` asks for a snapshot, or resumes one. */
-  owns(from: string): boolean;
   open(feed: Feed, from: string, filter: Filter): Promise<Reader>;
+  committed?(feed: Feed): Promise<GtidSet>;
 }
 
 interface Opened {
@@ -148,6 +146,19 @@ export class Feed {
     return new Cursor(this.#cursors, filter, await this.#seekWhenReached(from), from);
   }
 
+  /** The checkpoint that `now`, `earliest` or a time stands for, in a log that has begun. Any other comes back as it is. */
+  async checkpointAt(from: string): Promise<string> {
+    if (from === "now") return this.log.tip!.checkpoint;
+    if (from === "earliest") return this.log.segments[0]!.opening.checkpoint;
+    const micros = parseInstant(from);
+    return micros === undefined ? from : checkpointAtTime(this, micros, PATIENCE_MS);
+  }
+
+  /** A checkpoint that lies past all that the source has committed. @throws Refusal */
+  barrier(): Promise<string> {
+    return barrier(this, async () => this.#options.snapshots?.committed?.(this));
+  }
+
   /** The captured tables at the end of the log, as far as a token may see them. @throws Refusal */
   async tables(grant?: Grant): Promise<TableSchema[]> {
     if (!(await this.#waitForLog())) throw new Refusal("unavailable", "The gateway halted before it read its source.");
@@ -200,10 +211,14 @@ export class Feed {
     grant: Grant | undefined,
     admit: (filter: Filter) => void,
   ): Promise<Opened> {
-    const { from } = request;
-    const snapshots = this.#options.snapshots?.owns(from) ? this.#options.snapshots : undefined;
+    const { from, sync } = request;
+    const readsTables = sync || from === "snapshot" || isSnapshotCheckpoint(from);
+    const snapshots = readsTables ? this.#options.snapshots : undefined;
     if (snapshots && grant?.snapshot === false) throw new Refusal("forbidden", "The token does not allow snapshots.");
-    if (!snapshots && (from === "snapshot" || !isBeginning(from))) decodeCheckpoint(from);
+    if (!isBeginning(from)) decodeCheckpoint(plainCheckpoint(from));
+    if (!sync && isSyncCheckpoint(from)) {
+      throw new Refusal("invalid_request", "That checkpoint was given under sync=true, and resumes only with it.");
+    }
     if (!(await this.#waitForLog())) return { warnings: [] };
     // Only a log that has begun says whether names fold.
     const filter = this.filterOf(request, grant);
@@ -216,8 +231,7 @@ export class Feed {
   }
 
   async #openInLog(transport: Transport, from: string, filter: Filter): Promise<Reader> {
-    const micros = parseInstant(from);
-    if (micros !== undefined) from = await checkpointAtTime(this, micros, PATIENCE_MS);
+    if (parseInstant(from) !== undefined) from = await this.checkpointAt(from);
     if (transport === "sse" && (filter.hasWhere || filter.changed)) await this.#assertNoMissingColumn(from, filter);
     return this.openCursor(from, filter);
   }

@@ -4,13 +4,31 @@ import { Refusal } from "../model/errors.ts";
 import { isConfined } from "../model/gap.ts";
 import type { Filter } from "./filters/filter.ts";
 
+/** A gap or a change of capture, as sync meets it. It makes tables stale, and the subscriber never hears of it. */
+export class Discontinuity extends Refusal {
+  /** Just past it. */
+  readonly checkpoint: string;
+
+  constructor(checkpoint: string) {
+    super("data_gap");
+    this.checkpoint = checkpoint;
+  }
+}
+
+export const changesCapture = ({ previous, capture }: Opening): boolean =>
+  previous !== undefined && JSON.stringify(previous.capture) !== JSON.stringify(capture);
+
+export const breaksCopies = (opening: Opening): boolean => opening.gap !== undefined || changesCapture(opening);
+
 /** @throws Refusal if changes that the filter wants are missing just before a segment. */
-export function assertNoGap({ gap, capture, previous, checkpoint }: Opening, filter: Filter): void {
+export function assertNoGap(opening: Opening, filter: Filter): void {
+  const { gap, capture, previous, checkpoint } = opening;
+  if (filter.sync && breaksCopies(opening)) throw new Discontinuity(checkpoint);
   const refusal = (message: string): Refusal => new Refusal("data_gap", message, { resumeFrom: checkpoint });
   if (gap && (!isConfined(gap) || gap.tables?.some(({ schema, table }) => filter.wants(schema, table)))) {
     throw refusal(`An operator accepted a gap here (${gap.reason}): changes are missing.`);
   }
-  if (previous === undefined || JSON.stringify(previous.capture) === JSON.stringify(capture)) return;
+  if (previous === undefined || !changesCapture(opening)) return;
   if (filter.gainsFrom(new Capture(previous.capture), new Capture(capture))) {
     throw refusal("The gateway began to capture more tables here, and their earlier changes are missing.");
   }

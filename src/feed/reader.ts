@@ -6,6 +6,8 @@ export interface Reader {
   readonly isNarrow?: boolean;
   /** What the subscriber should be told at the start, a sentence each. It is read once the reader has been opened. */
   readonly warnings?: readonly string[];
+  /** Warnings that arise on the way. Checkpoint messages and pages carry them for as long as they stand. */
+  readonly alerts?: readonly string[];
   /** Resumes after everything that `read` has given. */
   readonly checkpoint: string;
   /** Whether it has read all that there is for now. */
@@ -26,3 +28,7 @@ export interface Reader {
   wake(): void;
   close(): void;
 }
+
+/** Warnings and alerts as a message has them: each once, and nothing if there are none. */
+export const together = (warnings: readonly string[] = [], alerts: readonly string[] = []): string[] | undefined =>
+  warnings.length + alerts.length === 0 ? undefined : [...new Set([...warnings, ...alerts])];

@@ -5,8 +5,13 @@ import { decodeCheckpoint, encodeCheckpoint } from "../model/checkpoint.ts";
 import type { Position } from "../model/checkpoint.ts";
 import { Refusal } from "../model/errors.ts";
 import type { Health } from "./delivery/subscription.ts";
+import { parseInstant } from "./filters/moments.ts";
 
 const RETRY_MS = 25;
+
+/** Whether `from` begins a subscription, where a checkpoint would resume one. */
+export const isBeginning = (from: string): boolean =>
+  ["now", "earliest", "snapshot"].includes(from) || parseInstant(from) !== undefined;
 
 /** Whether all that precedes the segment is known to have committed before the time. */
 function beginsBefore({ start, opening }: Segment, micros: number): boolean {

@@ -1,6 +1,7 @@
 import { Refusal } from "../../model/errors.ts";
 import { checkpointOf, outgoing } from "../../model/layout/outgoing.ts";
 import type { Outgoing } from "../../model/layout/outgoing.ts";
+import { together } from "../reader.ts";
 import { Holding } from "../shares/memory.ts";
 import { listFraming } from "./framing.ts";
 import type { Subscription } from "./subscription.ts";
@@ -31,9 +32,10 @@ export interface RawPage {
 
 /** Reads one page, which ends where the log did when it was asked for, and closes the subscription. */
 export async function readPage(subscription: Subscription, limits: PageLimits): Promise<RawPage> {
-  const { warnings } = subscription;
+  const warningsNow = (): string[] | undefined => together(subscription.warnings, subscription.reader?.alerts);
+  const warnings = warningsNow();
   const maxBytes = limits.maxBytes - (warnings ? Buffer.byteLength(JSON.stringify({ warnings })) : 0);
-  return { ...(await readMessages(subscription, { ...limits, maxBytes })), warnings };
+  return { ...(await readMessages(subscription, { ...limits, maxBytes })), warnings: warningsNow() };
 }
 
 async function readMessages(subscription: Subscription, { limit, maxBytes, waitMs }: PageLimits): Promise<RawPage> {

@@ -3,6 +3,7 @@ import { Refusal } from "../../model/errors.ts";
 import { outgoing } from "../../model/layout/outgoing.ts";
 import type { Outgoing } from "../../model/layout/outgoing.ts";
 import type { CheckpointMessage, Message } from "../../model/messages.ts";
+import { together } from "../reader.ts";
 import type { MemoryShare } from "../shares/memory.ts";
 import type { Framing } from "./framing.ts";
 import type { Ending, Subscription } from "./subscription.ts";
@@ -25,6 +26,7 @@ export async function stream(subscription: Subscription, outlet: Outlet): Promis
   const { memory } = subscription.share;
   const onClose = (): void => subscription.end("left");
   let said: CheckpointMessage | undefined;
+  let saidAlerts: readonly string[] = [];
   let [isDue, wasBehind] = [true, false];
   const timer = setInterval(() => {
     isDue = true;
@@ -36,9 +38,11 @@ export async function stream(subscription: Subscription, outlet: Outlet): Promis
     if (reader === undefined || reader.midTransaction) return undefined;
     const now = subscription.checkpointMessage(reader);
     const hasNews = reader.atTip && (wasBehind || now.upToDate !== said?.upToDate || now.state !== said.state);
-    if (!isDue && !hasNews) return undefined;
-    const warnings = said ? undefined : subscription.warnings;
-    [said, isDue, wasBehind] = [now, false, !reader.atTip];
+    const { alerts = [] } = reader;
+    const hasGoneStale = said?.upToDate === true && !reader.converged;
+    if (!isDue && !hasNews && !hasGoneStale && alerts.every((alert) => saidAlerts.includes(alert))) return undefined;
+    const warnings = together(said ? undefined : subscription.warnings, alerts);
+    [said, saidAlerts, isDue, wasBehind] = [now, alerts, false, !reader.atTip];
     return send(outlet, memory, [outgoing({ ...now, warnings })]);
   }
 

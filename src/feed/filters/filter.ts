@@ -36,8 +36,9 @@ export class Filter {
   readonly changed: ColumnList | undefined;
   /** All must hold, but for those on a column of another table. The token's come first. */
   readonly conditions: readonly Predicate[];
-  readonly #visibleTables: TableSet;
-  readonly #visibleColumns: ColumnList | undefined;
+  /** The token's. */
+  readonly visibleTables: TableSet;
+  readonly visibleColumns: ColumnList | undefined;
 
   /** @throws Refusal if the request reaches outside the scope. */
   constructor(request: FilterSpec, scope?: Scope, foldsNames = false) {
@@ -46,8 +47,8 @@ export class Filter {
       new ColumnList(names.map((name) => parseColumnName(name, foldsNames)));
     this.scope = scope;
     this.sync = request.sync ?? false;
-    this.#visibleTables = scope ? new TableSet(scope.tables, foldsNames) : EVERYTHING;
-    this.#visibleColumns = scope?.columns && listOf(scope.columns);
+    this.visibleTables = scope ? new TableSet(scope.tables, foldsNames) : EVERYTHING;
+    this.visibleColumns = scope?.columns && listOf(scope.columns);
 
     const asksForTables = !tables.every(isExclusion);
     this.tables = new TableSet(asksForTables ? tables : [...(scope?.tables ?? ["*"]), ...tables], foldsNames);
@@ -58,6 +59,12 @@ export class Filter {
     const allowed = [scope?.where, scope?.filter].flatMap((claim) => parseWhere(claim ?? {}, foldsNames));
     const asked = parseWhere(where, foldsNames);
     this.conditions = [...allowed, ...asked];
+    if (this.sync && (ops?.length || changed?.length)) {
+      throw new Refusal(
+        "invalid_request",
+        "sync: a copy needs every change, so `ops` and `changed` cannot go with it.",
+      );
+    }
     if (scope) this.#assertWithinScope(allowed, asked);
 
     const claims = [scope?.tables, scope?.columns, scope?.where, scope?.filter];
@@ -81,17 +88,17 @@ export class Filter {
 
   /** Whether the token allows even the name to be seen. */
   showsTable(schema: string, table: string | null): boolean {
-    return this.#visibleTables === EVERYTHING || this.#visibleTables.touches(tableNamed(schema, table));
+    return this.visibleTables === EVERYTHING || this.visibleTables.touches(tableNamed(schema, table));
   }
 
   /** Whether the token's `columns` allows it: in the table that `displayName` gives so, or else in all. */
   showsColumn(column: string, table?: string): boolean {
-    return this.#visibleColumns?.has(column, table) ?? true;
+    return this.visibleColumns?.has(column, table) ?? true;
   }
 
   /** The columns that a table's rows keep beside their key. Undefined for all. */
   keptColumns(table: string): ColumnList | undefined {
-    return this.columns?.concerns(table) ? this.columns : this.#visibleColumns;
+    return this.columns?.concerns(table) ? this.columns : this.visibleColumns;
   }
 
   /** The conditions that a table's rows must meet. With "" for a table: those that hold for all. */
@@ -111,7 +118,7 @@ export class Filter {
   /** Whether moving from one capture to the next could add a wanted table. */
   gainsFrom(earlier: Capture, later: Capture): boolean {
     const gains = (pattern: TablePattern): boolean => !this.tables.excludes(pattern) && later.widens(earlier, pattern);
-    return this.tables.included.some(gains) && this.#visibleTables.included.some(gains);
+    return this.tables.included.some(gains) && this.visibleTables.included.some(gains);
   }
 
   #assertWithinScope(allowed: readonly Predicate[], asked: readonly Predicate[]): void {
@@ -121,10 +128,10 @@ export class Filter {
       ...(this.request.tables?.every(isExclusion) === false ? this.tables.included : []),
       ...[...new Set(columns.flatMap(({ table }) => table ?? []))].map((table) => parseTablePattern(table)),
     ];
-    const hiddenTable = patterns.find((pattern) => !this.#visibleTables.touches(pattern));
+    const hiddenTable = patterns.find((pattern) => !this.visibleTables.touches(pattern));
     if (hiddenTable) throw uncovered(formatTablePattern(hiddenTable));
 
-    const listed = [...this.#visibleTables.names];
+    const listed = [...this.visibleTables.names];
     const reached = listed.filter((name) => this.tables.touches(parseTablePattern(name)));
     // A token that shows a column of one table only has no wildcard, so `reached` is then all that is subscribed.
     const isShown = ({ name, table }: ColumnName): boolean =>

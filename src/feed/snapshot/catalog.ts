@@ -82,9 +82,9 @@ export class Catalog {
     if (withoutExcluded(shape, excludedAtTip(this.#log)) !== shape) throw invalidated(displayName(shape));
   }
 
-  /** Before the first row: refuses a snapshot that could not be finished, and else gives the rows to expect. */
-  async checkAndEstimate(session: RawSession, tables: readonly TableName[]): Promise<number> {
-    const { named, hasWhere } = this.#filter;
+  /** Before the first row: refuses a snapshot that could not be finished. */
+  async check(session: RawSession, tables: readonly TableName[]): Promise<void> {
+    const { named, hasWhere, sync } = this.#filter;
     const names = new Set(tables.map(displayName));
     const missing = [...named].find((name) => !names.has(name));
     if (missing) throw new Refusal("invalid_request", `There is no table ${missing} to take a snapshot of.`);
@@ -97,13 +97,16 @@ export class Catalog {
       const mayLackColumn = hasWhere && (named.has(name) || this.#lostColumns(table).length > 0);
       if (keyed.has(name) && !mayLackColumn && !this.#partlyGranted.has(name)) continue;
       const shape = await this.describe(session, table);
-      if (this.filterFor(shape).canMatch && shape.key.length === 0) keyless.push(name);
+      if (this.filterFor(shape).canMatch && shape.key.length === 0 && (!sync || named.has(name))) keyless.push(name);
     }
     if (keyless.length > 0) throw refuseKeyless(keyless);
+  }
 
+  /** The rows to expect. */
+  async estimate(session: RawSession, tables: readonly TableName[]): Promise<number> {
     // Under a `where`, the size of a table says nothing of the rows to come, and too much of other people's.
-    if (hasWhere) return 0;
-    return [...(await estimateRows(query, tables)).values()].reduce((sum, rows) => sum + rows, 0);
+    if (this.#filter.hasWhere) return 0;
+    return [...(await estimateRows((sql) => session.query(sql), tables)).values()].reduce((sum, rows) => sum + rows, 0);
   }
 
   /** @throws Refusal if the table lacks a column that it must have. */
@@ -111,10 +114,6 @@ export class Catalog {
     const tableFilter = new TableFilter(this.#filter, toRowShape(shape, this.#lostColumns(shape)));
     if (tableFilter.refusal) throw tableFilter.refusal;
     return tableFilter;
-  }
-
-  spellsAlike({ schema, table }: TableName): boolean {
-    return [schema, table].every((name) => this.#capture.spell(name) === name);
   }
 
   #lostColumns(table: TableName): readonly string[] {
@@ -140,10 +139,14 @@ export class Catalog {
   }
 }
 
-function refuseKeyless(names: readonly string[]): Refusal {
+export function listOfNames(names: readonly string[]): string {
   const more = names.length > LISTED_NAMES ? ` and ${names.length - LISTED_NAMES} more` : "";
+  return names.slice(0, LISTED_NAMES).join(", ") + more;
+}
+
+function refuseKeyless(names: readonly string[]): Refusal {
   return new Refusal(
     "invalid_request",
-    `A snapshot needs a primary key, or a unique key of whole NOT NULL columns, and there is none in ${names.slice(0, LISTED_NAMES).join(", ")}${more}. Add one, or subscribe to other tables.`,
+    `A snapshot needs a primary key, or a unique key of whole NOT NULL columns, and there is none in ${listOfNames(names)}. Add one, or subscribe to other tables.`,
   );
 }

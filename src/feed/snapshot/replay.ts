@@ -1,6 +1,6 @@
 import { decodeCheckpoint } from "../../model/checkpoint.ts";
 import { Refusal } from "../../model/errors.ts";
-import { checkpointOf, noticesIn, withCheckpoint } from "../../model/layout/outgoing.ts";
+import { checkpointOf, keepsRows, noticesIn, withCheckpoint } from "../../model/layout/outgoing.ts";
 import type { Outgoing } from "../../model/layout/outgoing.ts";
 import type { Notice } from "../../model/messages.ts";
 import { formatTablePattern, tableNamed } from "../../model/table-patterns.ts";
@@ -79,7 +79,7 @@ export class Replay implements Reader {
     });
     const messages: Outgoing[] = [];
     for (const message of read) {
-      const [reshaped] = noticesIn(message, RESHAPING_OPS);
+      const reshaped = noticesIn(message, RESHAPING_OPS).find((notice) => !keepsRows(notice));
       if (reshaped !== undefined) {
         this.#obstacle = { refusal: invalidated(tableOf(reshaped)), plain };
         break;

@@ -1,7 +1,11 @@
+import { Refusal } from "../../model/errors.ts";
 import { snapshotMessage } from "../../model/layout/outgoing.ts";
 import type { Outgoing } from "../../model/layout/outgoing.ts";
+import type { TableChange } from "../../model/messages.ts";
 import type { TableName } from "../../model/table-name.ts";
 import { displayName } from "../../model/table-name.ts";
+import type { TableShape } from "../../mysql/catalogue/table-shape.ts";
+import type { RawSession } from "../../mysql/rows/raw-session.ts";
 import type { Filter } from "../filters/filter.ts";
 import type { TableFilter } from "../filters/table-filter.ts";
 import { compareNames } from "./catalog.ts";
@@ -19,6 +23,9 @@ import type { Walk } from "./walk.ts";
 /** A message ends with the row that takes it to either. */
 const [MESSAGE_ROWS, MESSAGE_BYTES] = [500, 256 << 10];
 
+/** It comes before every table. */
+const PAST_OPENING: ScanPlace = { schema: "", table: "" };
+
 /** What one chunk gave. */
 export interface Step {
   readonly messages: readonly Outgoing[];
@@ -28,11 +35,24 @@ export interface Step {
   readonly unseen?: ScanPlace;
 }
 
-interface ScanContext {
+/** What makes a scan a reload. Without them it reads every subscribed table, sends only rows, and ends at any DDL. */
+export interface ScanRules {
+  /** Of the subscribed tables, those to read. */
+  choose(session: RawSession, subscribed: readonly TableName[]): Promise<readonly TableName[]>;
+  /** The changes that come before all tables. */
+  opening(): TableChange[];
+  /** The changes that come before and after a table's rows. */
+  around(shape: TableShape): [TableChange, TableChange];
+  /** The table was renamed, dropped or altered, and the scan goes on with the next. */
+  onInvalidated(table: TableName): void;
+}
+
+export interface ScanContext {
   readonly source: SnapshotSource;
   readonly catalog: Catalog;
   readonly filter: Filter;
-  checkpointOf(stage: RowsStage): string;
+  readonly rules?: ScanRules;
+  readonly checkpointOf: (stage: RowsStage) => string;
 }
 
 /** Goes through the subscribed tables, one chunk at a time. */
@@ -46,14 +66,21 @@ export class Scan {
     this.#stage = { place, rows, estimate };
   }
 
-  /** Finds the tables, and refuses a new snapshot that could not be finished. */
-  async plan(): Promise<readonly TableName[]> {
-    const { source, catalog } = this.#context;
+  /** Once the tables are found: what the scan may lack. */
+  get warnings(): readonly string[] {
+    return this.#context.catalog.warnings;
+  }
+
+  /** Finds the tables. @param isStrict Whether to refuse, before the first row, a scan that could not be finished. */
+  async plan(isStrict = !this.#context.rules): Promise<readonly TableName[]> {
+    const { source, catalog, rules } = this.#context;
     if (this.#tables === undefined) await source.untilExclusionsKnown();
     return (this.#tables ??= await source.use(async (session) => {
-      const tables = await catalog.list(session);
-      if (this.#stage.place === undefined)
-        this.#stage = { rows: 0, estimate: await catalog.checkAndEstimate(session, tables) };
+      const subscribed = await catalog.list(session);
+      const tables = (await rules?.choose(session, subscribed)) ?? subscribed;
+      if (this.#stage.place !== undefined) return tables;
+      if (isStrict) await catalog.check(session, subscribed);
+      this.#stage = { rows: 0, estimate: await catalog.estimate(session, tables) };
       return tables;
     }));
   }
@@ -61,29 +88,41 @@ export class Scan {
   /** Ends with the number of transactions that the log must reach to agree with the rows. */
   async *steps(from: ScanPlace | undefined): AsyncGenerator<Step, bigint> {
     const tables = await this.plan();
-    if (from?.after && !tables.some((table) => compareNames(table, from) === 0)) throw invalidated(displayName(from));
+    const opening = this.#stage.place === undefined ? this.#context.rules?.opening() : undefined;
+    if (opening?.length) yield this.#rowlessStep(PAST_OPENING, 0, opening);
+    if (from?.after && !tables.some((table) => compareNames(table, from) === 0)) {
+      this.#passOver(from, invalidated(displayName(from)));
+    }
     for (const [index, table] of tables.entries()) {
       const order = from ? compareNames(table, from) : 1;
       if (order < 0 || (order === 0 && !from?.after)) continue;
       try {
         yield* this.#readTable(table, index, order === 0 ? from?.after : undefined);
       } catch (error) {
-        throw explainFailure(error, displayName(table));
+        this.#passOver(table, explainFailure(error, displayName(table)));
+        yield this.#rowlessStep(table, index + 1);
       }
     }
     return this.#context.source.transactionCount();
   }
 
+  /** Throws the failure, unless the table is to be read again later. */
+  #passOver(table: TableName, failure: unknown): void {
+    const { rules } = this.#context;
+    if (!rules || !(failure instanceof Refusal) || failure.code !== "snapshot_invalidated") throw failure;
+    rules.onInvalidated(table);
+  }
+
   async *#readTable(table: TableName, index: number, after: ScanPlace["after"]): AsyncGenerator<Step> {
-    const { source, catalog, filter } = this.#context;
+    const { source, catalog, filter, rules } = this.#context;
     await source.untilExclusionsKnown();
     const shape = await source.use((session) => catalog.describe(session, table));
     if (after && after.index === undefined && after.shape !== shape.digest) throw invalidated(displayName(table));
     const tableFilter = catalog.filterFor(shape);
     // There was no table without a key at the start. The log has all of one made since, or the ALTER that took its key.
-    if (shape.key.length === 0 || !tableFilter.canMatch) {
-      return yield { messages: [], stage: (this.#stage = { ...this.#stage, place: table }) };
-    }
+    if (shape.key.length === 0) return yield this.#rowlessStep(table, index + 1);
+    const around = rules?.around(shape);
+    if (!tableFilter.canMatch) return yield this.#rowlessStep(table, index + 1, around);
     const walk = await source.use((session) => new WalkPlanner(shape, filter, tableFilter).plan(session, after));
     const reader = new TableReader(
       walk,
@@ -100,7 +139,7 @@ export class Scan {
     });
     for (let next: Promise<Chunk> | undefined = first; next !== undefined;) {
       const chunk: Chunk = await next;
-      const step = this.#toStep(walk, tableFilter, index, chunk);
+      const step = this.#toStep(walk, tableFilter, index, chunk, around);
       // MySQL works on the next chunk while this one is sent. The subscriber may leave before it hears of a failure.
       next = chunk.isLast ? undefined : fetchChunk();
       next?.catch(() => {});
@@ -113,6 +152,7 @@ export class Scan {
     tableFilter: TableFilter,
     index: number,
     chunk: Chunk,
+    [before, after]: readonly TableChange[] = [],
   ): Step {
     const selected = selectRows(chunk.changes, tableFilter);
     const { changes } = selected;
@@ -125,21 +165,36 @@ export class Scan {
         key: chunk.keyOf(row).map((field) => field && field.toString("base64")),
       },
     });
+    // What comes before the rows goes with the first of them, so that every message has a checkpoint of its own.
+    const opening = (): TableChange | undefined =>
+      this.#stage.place && compareNames(this.#stage.place, { schema, table }) === 0 ? undefined : before;
+    if (chunk.isLast && changes.length === 0)
+      return this.#rowlessStep({ schema, table }, index + 1, [opening(), after]);
     const messages: Outgoing[] = [];
     for (let first = 0, end = 0; first < changes.length; first = end) {
       end = endOfMessage(changes, first);
       const endsTable = chunk.isLast && end === changes.length;
       const place = endsTable ? { schema, table } : placeAfter(selected.rowOf(end - 1));
-      this.#stage = { ...this.#stage, place, rows: this.#stage.rows + end - first };
       const json = changes.out.bytes.subarray(changes.start(first), changes.end(end - 1));
-      messages.push(this.#toMessage(json, index + Number(endsTable)));
+      const pieces = [...asJson([opening()]), json, ...asJson([endsTable ? after : undefined])];
+      this.#stage = { ...this.#stage, place, rows: this.#stage.rows + end - first };
+      messages.push(this.#toMessage(pieces, index + Number(endsTable)));
     }
-    if (chunk.isLast) this.#stage = { ...this.#stage, place: { schema, table } };
     const isHidden = !chunk.isLast && tableFilter.conditions.length > 0;
     return { messages, stage: this.#stage, unseen: isHidden ? placeAfter(chunk.changes.length - 1) : undefined };
   }
 
-  #toMessage(changes: Buffer, tablesDone: number): Outgoing {
+  #rowlessStep(
+    { schema, table }: TableName,
+    tablesDone: number,
+    changes: readonly (TableChange | undefined)[] = [],
+  ): Step {
+    this.#stage = { ...this.#stage, place: { schema, table } };
+    const pieces = asJson(changes);
+    return { messages: pieces.length > 0 ? [this.#toMessage(pieces, tablesDone)] : [], stage: this.#stage };
+  }
+
+  #toMessage(changes: readonly Buffer[], tablesDone: number): Outgoing {
     const { rows, estimate } = this.#stage;
     const tables = this.#tables!.length;
     const estimatedRows = tablesDone === tables ? rows : Math.max(estimate, rows);
@@ -147,6 +202,9 @@ export class Scan {
     return snapshotMessage(this.#context.checkpointOf(this.#stage), changes, progress);
   }
 }
+
+const asJson = (changes: readonly (TableChange | undefined)[]): Buffer[] =>
+  changes.flatMap((change) => (change ? Buffer.from(JSON.stringify(change)) : []));
 
 function endOfMessage(changes: ChangeList, first: number): number {
   const [most, full] = [Math.min(changes.length, first + MESSAGE_ROWS), changes.start(first) + MESSAGE_BYTES];

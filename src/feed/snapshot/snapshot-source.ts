@@ -5,6 +5,7 @@ import type { Tip } from "../../log/tip.ts";
 import { decodeCheckpoint } from "../../model/checkpoint.ts";
 import { Refusal } from "../../model/errors.ts";
 import { Fingerprint } from "../../model/gtid/fingerprint.ts";
+import type { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { readCommitting, readExecuted } from "../../mysql/gtid-variables.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
 import type { SessionPool } from "../../mysql/rows/session-pool.ts";
@@ -41,11 +42,16 @@ export class SnapshotSource {
   }
 
   /** How many transactions the source has, counting every one whose rows could have been read so far. */
-  transactionCount(): Promise<bigint> {
+  async transactionCount(): Promise<bigint> {
+    return new Fingerprint(await this.committed()).count;
+  }
+
+  /** Rows can be read a moment before their transaction is in `gtid_executed`, so commits under way are waited for. */
+  committed(): Promise<GtidSet> {
     return this.#pool.use(this.#abort.signal, async (session) => {
       const query = session.query.bind(session);
       await waitFor(session, String(await readCommitting(query)), COMMIT_SECONDS);
-      return new Fingerprint(await readExecuted(query)).count;
+      return readExecuted(query);
     });
   }
 

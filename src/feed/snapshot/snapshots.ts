@@ -1,26 +1,27 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import { decodeCheckpoint } from "../../model/checkpoint.ts";
 import { Refusal } from "../../model/errors.ts";
+import type { GtidSet } from "../../model/gtid/gtid-set.ts";
 import type { SourceAddress } from "../../mysql/address.ts";
 import { SessionPool } from "../../mysql/rows/session-pool.ts";
-import type { Cursor } from "../cursor.ts";
+import { catchUp } from "../barrier.ts";
 import type { Feed, Snapshots } from "../feed.ts";
 import { digestOf } from "../filters/filter-digest.ts";
 import type { Filter } from "../filters/filter.ts";
 import type { Reader } from "../reader.ts";
+import { isBeginning } from "../seek-time.ts";
+import { openSync } from "../sync/open-sync.ts";
+import type { Beginning } from "../sync/open-sync.ts";
+import { Crowd } from "../sync/pacing.ts";
+import type { SyncReader } from "../sync/sync-reader.ts";
 import { Bookmarks } from "./bookmarks.ts";
 import { Catalog } from "./catalog.ts";
 import { explainFailure } from "./failures.ts";
+import { Pass } from "./pass.ts";
+import type { StartPass } from "./pass.ts";
 import { Replay, keepingSnapshot } from "./replay.ts";
-import { decodeSnapshotCheckpoint, isSnapshotCheckpoint } from "./snapshot-checkpoint.ts";
+import { NO_ROWS_YET, decodeSnapshotCheckpoint } from "./snapshot-checkpoint.ts";
 import { SnapshotReader } from "./snapshot-reader.ts";
-import type { SnapshotContext } from "./snapshot-reader.ts";
 import { SnapshotSource } from "./snapshot-source.ts";
-
-/** How long a new snapshot waits for the log to reach the present. */
-const CATCH_UP_MS = 3000;
-const RETRY_MS = 5;
 
 interface SnapshotOptions {
   readonly source: SourceAddress;
@@ -33,20 +34,27 @@ export class MysqlSnapshots implements Snapshots {
   readonly #options: SnapshotOptions;
   readonly #pool: SessionPool;
   readonly #bookmarks = new Bookmarks();
+  readonly #crowd = new Crowd();
 
   constructor(options: SnapshotOptions) {
     this.#options = options;
     this.#pool = new SessionPool(options.source, options.connections);
   }
 
-  owns(from: string): boolean {
-    return from === "snapshot" || isSnapshotCheckpoint(from);
+  async open(feed: Feed, from: string, filter: Filter): Promise<Reader> {
+    if (from === "snapshot") {
+      return this.#begin(feed, filter).catch((error: unknown) => {
+        throw explainFailure(error);
+      });
+    }
+    if (!filter.sync) return this.#resume(feed, from, filter);
+    if (!isBeginning(from)) return this.#openSync(feed, filter, from);
+    return this.#openSync(feed, filter, { plain: await feed.checkpointAt(from), isEmpty: false });
   }
 
-  async open(feed: Feed, from: string, filter: Filter): Promise<Reader> {
-    if (from !== "snapshot") return this.#resume(feed, from, filter);
-    return this.#begin(feed, filter).catch((error: unknown) => {
-      throw explainFailure(error);
+  committed({ log }: Feed): Promise<GtidSet> {
+    return new SnapshotSource(this.#pool, log).committed().catch((error: unknown) => {
+      throw explainFailure(error, "the source's position");
     });
   }
 
@@ -58,18 +66,23 @@ export class MysqlSnapshots implements Snapshots {
     if (!filter.ops.includes("insert")) {
       throw new Refusal("invalid_request", "A snapshot sends its rows as inserts, so `ops` must include insert.");
     }
-    const source = new SnapshotSource(this.#pool, feed.log);
-    if (!feed.health.halted) await catchUp(feed, await source.transactionCount());
+    // An older checkpoint would be as right, but the replay would then meet DDL from before the request.
+    if (!feed.health.halted) await catchUp(feed, await new SnapshotSource(this.#pool, feed.log).transactionCount());
     // The checkpoint is fixed first, so that a table is either found by the plan or created in the replay.
-    const context = this.#contextOf(feed, await feed.openCursor("now", filter), source);
-    const reader = new SnapshotReader(context, { rows: 0, estimate: 0 });
+    const reader = filter.sync
+      ? await this.#openSync(feed, filter, { plain: feed.log.tip!.checkpoint, isEmpty: true })
+      : new SnapshotReader(feed, await feed.openCursor("now", filter), this.#passesFor(feed, filter), NO_ROWS_YET);
     if (feed.health.halted) return reader;
-    await reader.scan.plan().catch((error: unknown) => {
+    await reader.pass?.scan.plan(true).catch((error: unknown) => {
       reader.close();
       throw error;
     });
-    for (const warning of reader.warnings) this.#options.logger.warn(warning);
+    for (const warning of reader.pass?.scan.warnings ?? []) this.#options.logger.warn(warning);
     return reader;
+  }
+
+  #openSync(feed: Feed, filter: Filter, from: string | Beginning): Promise<SyncReader> {
+    return openSync({ feed, filter, startPass: this.#passesFor(feed, filter) }, this.#crowd, from);
   }
 
   async #resume(feed: Feed, from: string, filter: Filter): Promise<Reader> {
@@ -85,22 +98,16 @@ export class MysqlSnapshots implements Snapshots {
     });
     const { stage } = position;
     if ("target" in stage) return new Replay(feed, cursor, position.filter, BigInt(stage.target));
-    const context = this.#contextOf(feed, cursor, new SnapshotSource(this.#pool, feed.log));
     // A place that is spelt otherwise was reached with the tables in another order, so all are read again.
-    const isPlaced = stage.place === undefined || context.catalog.spellsAlike(stage.place);
-    return new SnapshotReader(context, isPlaced ? stage : { rows: 0, estimate: 0 });
+    const names = stage.place ? [stage.place.schema, stage.place.table] : [];
+    const isPlaced = names.every((name) => feed.capture.spell(name) === name);
+    return new SnapshotReader(feed, cursor, this.#passesFor(feed, filter), isPlaced ? stage : NO_ROWS_YET);
   }
 
-  #contextOf(feed: Feed, cursor: Cursor, source: SnapshotSource): SnapshotContext {
-    const catalog = new Catalog(cursor.filter, feed.capture, feed.log);
-    return { feed, cursor, filter: digestOf(cursor.filter), source, catalog, bookmarks: this.#bookmarks };
-  }
-}
-
-/** An older checkpoint would be as right, but an ALTER from before the request would then invalidate the snapshot. */
-async function catchUp({ log, health }: Feed, count: bigint): Promise<void> {
-  const deadline = Date.now() + CATCH_UP_MS;
-  while (decodeCheckpoint(log.tip!.checkpoint).count < count && !health.halted && Date.now() < deadline) {
-    await sleep(RETRY_MS);
+  #passesFor(feed: Feed, filter: Filter): StartPass {
+    return (stage, checkpointOf, rules) => {
+      const [source, catalog] = [new SnapshotSource(this.#pool, feed.log), new Catalog(filter, feed.capture, feed.log)];
+      return new Pass({ source, catalog, filter, rules, checkpointOf }, this.#bookmarks, stage);
+    };
   }
 }

@@ -1,5 +1,6 @@
+import { COMMA, OPEN_BRACE } from "../bytes/ascii.ts";
 import type { Message, Notice, SnapshotMessage, TransactionMessage } from "../messages.ts";
-import { holdsAt, skipString } from "./json-scan.ts";
+import { holdsAt, skipString, skipValue } from "./json-scan.ts";
 import { closingOf } from "./message-layout.ts";
 
 /** A message on its way out: JSON that lies in `bytes` from `start` to `end`, with `type` first and `checkpoint` second. */
@@ -11,6 +12,8 @@ export interface Outgoing {
 
 const TYPE_AT = '{"type":'.length;
 const TRANSACTION_TYPE = Buffer.from('"transaction"');
+const CHANGES_MEMBER = Buffer.from(',"changes":[');
+const SEPARATOR = Buffer.of(COMMA);
 const CHECKPOINT_MEMBER = Buffer.from(',"checkpoint":"');
 
 /** Finds `type`, and `checkpoint` if there is one, in a message's text, so that its rows need not be parsed. */
@@ -20,10 +23,18 @@ const whole = (bytes: Buffer): Outgoing => ({ bytes, start: 0, end: bytes.length
 
 export const outgoing = (message: Message): Outgoing => whole(Buffer.from(JSON.stringify(message)));
 
-/** @param changes JSON, with commas between them. */
-export function snapshotMessage(checkpoint: string, changes: Buffer, progress: SnapshotMessage["progress"]): Outgoing {
+const withCommas = (pieces: readonly Buffer[]): Buffer[] => pieces.flatMap((piece) => [SEPARATOR, piece]).slice(1);
+
+/** @param changes Each is the JSON of one or more, with commas between them. */
+export function snapshotMessage(
+  checkpoint: string,
+  changes: readonly Buffer[],
+  progress: SnapshotMessage["progress"],
+): Outgoing {
   const opening = Buffer.from(`{"type":"snapshot","checkpoint":"${checkpoint}","changes":[`);
-  return whole(Buffer.concat([opening, changes, Buffer.from(`],"progress":${JSON.stringify(progress)}}`)]));
+  return whole(
+    Buffer.concat([opening, ...withCommas(changes), Buffer.from(`],"progress":${JSON.stringify(progress)}}`)]),
+  );
 }
 
 /** Where a message's checkpoint starts, or -1 if it has none. */
@@ -59,6 +70,25 @@ export function withCheckpoint(message: Outgoing, checkpoint: string): Outgoing 
   return spliced(message, at, checkpointEnd(message, at), checkpoint);
 }
 
+const firstChangeAt = ({ bytes, start }: Outgoing): number =>
+  bytes.indexOf(CHANGES_MEMBER, start) + CHANGES_MEMBER.length;
+
+/** The JSON of each change of a transaction's message. */
+export function changesIn(message: Outgoing): Buffer[] {
+  const { bytes } = message;
+  const changes: Buffer[] = [];
+  for (let at = firstChangeAt(message); bytes[at] === OPEN_BRACE; at += Number(bytes[at] === COMMA)) {
+    changes.push(bytes.subarray(at, (at = skipValue(bytes, at))));
+  }
+  return changes;
+}
+
+/** A copy of a transaction's message, with other changes. */
+export function withChanges(message: Outgoing, changes: readonly Buffer[]): Outgoing {
+  const opening = message.bytes.subarray(message.start, firstChangeAt(message));
+  return whole(Buffer.concat([opening, ...withCommas(changes), closingOf(hasMore(message))]));
+}
+
 /** The notices with one of these `op`s. Few messages hold one, so a message is parsed only if its text may. */
 export function noticesIn({ bytes, start, end }: Outgoing, ops: readonly Notice["op"][]): Notice[] {
   const json = bytes.subarray(start, end);
@@ -66,6 +96,8 @@ export function noticesIn({ bytes, start, end }: Outgoing, ops: readonly Notice[
   const { changes }: TransactionMessage = JSON.parse(json.toString());
   return changes.filter((change): change is Notice => ops.some((op) => op === change.op));
 }
+
+export const keepsRows = (notice: Notice): boolean => notice.op === "alter" && notice.rowsChanged === false;
 
 const spliced = ({ bytes, start, end }: Outgoing, from: number, to: number, text: string): Outgoing =>
   whole(Buffer.concat([bytes.subarray(start, from), Buffer.from(text), bytes.subarray(to, end)]));

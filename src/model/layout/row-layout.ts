@@ -1,3 +1,4 @@
+import { OPEN_BRACE } from "../bytes/ascii.ts";
 import type { RowOp } from "../messages.ts";
 import type { TableName } from "../table-name.ts";
 import { skipString, skipValue } from "./json-scan.ts";
@@ -35,6 +36,12 @@ export const namesLengthAt = (bytes: Buffer, start: number): number =>
   skipString(bytes, skipString(bytes, start + NAMES_OFFSET) + TO_TABLE) - start - NAMES_OFFSET;
 
 export const parseNames = (names: string): TableName => JSON.parse(`{"schema":${names}}`);
+
+export const namesAt = (bytes: Buffer, start: number): TableName =>
+  parseNames(bytes.toString("utf8", start + NAMES_OFFSET, start + NAMES_OFFSET + namesLengthAt(bytes, start)));
+
+export const hasKey = (bytes: Buffer, start: number): boolean =>
+  bytes[start + NAMES_OFFSET + namesLengthAt(bytes, start) + TO_KEY] === OPEN_BRACE;
 
 /** Where the members of one row change start. An image that it lacks is at -1. */
 export interface RowLayout {

@@ -15,6 +15,8 @@ export interface ColumnShape {
   readonly name: string;
   /** The bare name of the type: `varchar`. */
   readonly type: string;
+  /** The whole of it, as MySQL spells it: `varchar(20)`. */
+  readonly spelling: string;
   /** Of an ENUM or a SET. */
   readonly labels: number;
   /** The M and the D of `(M,D)`. */
@@ -126,6 +128,7 @@ function toColumn({ Field, Type, Collation, Null, Extra }: Row): ColumnShape {
   return {
     name: String(Field),
     type: base,
+    spelling: String(Type),
     labels: labels.length,
     size,
     scale,

@@ -1,0 +1,45 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { decodeCheckpoint } from "../model/checkpoint.ts";
+import { Refusal } from "../model/errors.ts";
+import type { GtidSet } from "../model/gtid/gtid-set.ts";
+import type { Feed } from "./feed.ts";
+
+const BARRIER_MS = 15_000;
+/** An edge dates the publisher's pulses by when they arrive, which is a little later than they were true. */
+const PULSE_TRANSIT_MS = 250;
+const LOOK_MS = { FIRST: 1, LONGEST: 50 } as const;
+
+type Progress = Pick<Feed, "log" | "health">;
+
+/** Gives up at a halt, or when the time has run out. */
+async function waitUntil({ health }: Progress, isDone: () => boolean, mostMs: number): Promise<boolean> {
+  const deadline = Date.now() + mostMs;
+  for (let ms: number = LOOK_MS.FIRST; !isDone(); ms = Math.min(ms * 1.5, LOOK_MS.LONGEST)) {
+    if (health.halted || Date.now() >= deadline) return false;
+    await sleep(ms);
+  }
+  return true;
+}
+
+/** Waits, for at most so long, until the log has so many transactions. */
+export async function catchUp(feed: Progress, count: bigint, mostMs = 3000): Promise<void> {
+  const { log } = feed;
+  await waitUntil(feed, () => log.tip !== undefined && decodeCheckpoint(log.tip.checkpoint).count >= count, mostMs);
+}
+
+/**
+ * A checkpoint that lies past all that the source has committed.
+ * @param askSource Gives nothing on a gateway without MySQL, which waits to be found caught up instead.
+ * @throws Refusal
+ */
+export async function barrier(feed: Progress, askSource: () => Promise<GtidSet | undefined>): Promise<string> {
+  const { log, health } = feed;
+  const askedAt = Date.now();
+  const committed = health.halted ? undefined : await askSource();
+  const hasAll = (): boolean =>
+    committed ? log.tip?.gtidSet.contains(committed) === true : (health.caughtUpAt ?? 0) > askedAt + PULSE_TRANSIT_MS;
+  const isReached = await waitUntil(feed, hasAll, BARRIER_MS);
+  if (health.halted) throw new Refusal("unavailable", `The feed has halted (${health.halted.reason}).`);
+  if (!isReached) throw new Refusal("unavailable", "The gateway has yet to catch up with its source.");
+  return log.tip!.checkpoint;
+}

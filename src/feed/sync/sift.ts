@@ -1,0 +1,52 @@
+import type { Log } from "../../log/log.ts";
+import { changesIn, keepsRows, noticesIn } from "../../model/layout/outgoing.ts";
+import type { Outgoing } from "../../model/layout/outgoing.ts";
+import { hasKey, namesAt, rowOpAt } from "../../model/layout/row-layout.ts";
+import type { Notice } from "../../model/messages.ts";
+import { tableKey } from "../../model/table-name.ts";
+import type { TableName } from "../../model/table-name.ts";
+import type { TableSchema } from "../../model/table-schema.ts";
+import type { Filter } from "../filters/filter.ts";
+import type { Names } from "./causes.ts";
+
+const NOTICE_OPS = ["create", "alter", "truncate", "drop", "rename", "cascade"] as const;
+/** Found in any message with a notice or a row without a key, and in few others. */
+const MAY_NEED_SIFTING = new RegExp(`"(?:${NOTICE_OPS.join("|")})","schema":|,"key":null,`);
+
+/** If not, a copy with no stale table takes the message as it is. */
+export const mayNeedSifting = ({ bytes, start, end }: Outgoing): boolean =>
+  MAY_NEED_SIFTING.test(bytes.toString("latin1", start, end));
+
+/** The subscribed tables that a message's notices make stale. */
+export function staledBy(message: Outgoing, filter: Filter): Names[] {
+  const namesIn = (notice: Notice): Names[] => {
+    if (keepsRows(notice)) return [];
+    // In a rename a null is a name that the token hides. Elsewhere it stands for all.
+    const sides = notice.op === "rename" ? [notice, notice.to].filter(({ schema }) => schema !== null) : [notice];
+    return sides.map(({ schema, table }) => [schema, table]);
+  };
+  return noticesIn(message, NOTICE_OPS)
+    .flatMap(namesIn)
+    .filter(([schema, table]) => schema === null || filter.wants(schema, table));
+}
+
+/** A message's changes to rows that have a key, in the tables that are to be kept. */
+export function rowsIn(message: Outgoing, keeps: (table: TableName) => boolean): Buffer[] {
+  return changesIn(message).filter((change) => rowOpAt(change, 0) && hasKey(change, 0) && keeps(namesAt(change, 0)));
+}
+
+/** What a store needs to take a table's rows. A length or a label more makes no difference to that. */
+const outlineOf = ({ key, columns }: Pick<TableSchema, "key" | "columns">): string =>
+  JSON.stringify([key, columns.map(({ name, type }) => [name, type.replace(/\(.*\)/s, "")])]);
+
+/** By `tableKey`: the tables that are dropped or get another shape between an address and the end of the log. */
+export function reshapedAfter(log: Log, address: number): Set<string> {
+  const reshaped = log.tables
+    .between(address, log.end)
+    .flatMap(({ records }) => records)
+    .filter((record) => {
+      const here = log.tables.at(record, address);
+      return here && (!record.shape || outlineOf(log.excluded.narrow(record, record.shape)) !== outlineOf(here));
+    });
+  return new Set(reshaped.map(tableKey));
+}
