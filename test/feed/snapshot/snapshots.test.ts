@@ -128,7 +128,7 @@ describe("before convergence", () => {
   test.each([
     "ALTER TABLE t ADD extra INT",
     "ALTER TABLE t MODIFY id VARCHAR(9)",
-    "ALTER TABLE t COMMENT 'only the log shows this'",
+    "ALTER TABLE t ADD COLUMN passing INT; ALTER TABLE t DROP COLUMN passing",
     "ALTER TABLE z DROP PRIMARY KEY",
     "RENAME TABLE t TO u",
     "RENAME TABLE t TO old, z TO t",

@@ -81,8 +81,8 @@ test("only the tables concerned are read again, and once", async () => {
     "CREATE TABLE c LIKE a; INSERT INTO c SELECT * FROM a": reloadOf("c"),
     "DELETE FROM c WHERE id = 1; RENAME TABLE a TO old, c TO a; DROP TABLE old": [
       ...reloadOf("a"),
-      "drop c",
       "drop old",
+      "drop c",
     ],
     "RENAME TABLE b TO d": [...reloadOf("d"), "drop b"],
     "ALTER TABLE a DROP PRIMARY KEY; INSERT INTO a (id, tenant) VALUES (2, 2)": ["drop a"],
@@ -152,11 +152,10 @@ test("a reader that never reaches the tip gets its reload, and no row of the sha
 });
 
 test("a table that goes stale faster than it is read is named, and the copy is never called current", async () => {
-  const { schema, tables, copy, sync } = await newShop();
+  const { schema, tables, copy, sync } = await newShop(1000);
   await sync();
-  await mysql.sql("TRUNCATE a");
   await until(async () => {
-    await mysql.sql("TRUNCATE a");
+    await mysql.sql("RENAME TABLE a TO away, away TO a");
     await barrier(gateway);
     const { body } = await pageFor(copy, gateway, { tables, limit: 1 });
     expect(body.upToDate).toBe(false);
