@@ -53,7 +53,9 @@ export async function guardRoutes(app: FastifyInstance, gatekeeper: Gatekeeper):
     reply.headers({ "cache-control": "no-store", "x-content-type-options": "nosniff" });
     const handover = handovers.get(raw);
     if (!handover?.scope) gatekeeper.checkAnonymous(headers.host, socket.remoteAddress);
-    if (!handover?.allowsOrigin) gatekeeper.checkOrigin(headers.host, headers.origin);
+    // Where anyone is let in, an app's open CORS policy would show the feed to every site that its developer visits.
+    const appAllowsOrigin = handover?.allowsOrigin && (handover.scope || gatekeeper.hasCredentials);
+    if (!appAllowsOrigin) gatekeeper.checkOrigin(headers.host, headers.origin);
   });
   await app.register(cors, {
     origin: (origin, answer) => answer(null, origin !== undefined && gatekeeper.allowsOrigin(origin)),

@@ -5,6 +5,7 @@ import type { FastifyError, FastifyInstance, FastifyReply, FastifyRequest } from
 import { Refusal } from "../src/model/errors.ts";
 import { FAREWELL_MS } from "./app.ts";
 import { handovers } from "./handover.ts";
+import { hideTokensFromLog, pathOf } from "./host-log.ts";
 import { MAX_BODY_BYTES, sendRefusal, toRefusal } from "./refusals.ts";
 import { keepHeaders } from "./take-over.ts";
 import { asksForWebSocket } from "./upgrades.ts";
@@ -17,16 +18,9 @@ export type AskScope = (request: FastifyRequest) => unknown;
  */
 export function mount(host: FastifyInstance, app: FastifyInstance, scope: AskScope | undefined): void {
   const prefix = host.prefix.replace(/\/$/, "");
-  const fullUrls = new WeakMap<IncomingMessage, string>();
+  const wholeUrlOf = hideTokensFromLog(host);
   const underWay = new Set<Socket>();
 
-  // This is the first that Fastify does with a request, so no logger or hook sees a query, which may hold a token.
-  const makeLogger = host.childLoggerFactory;
-  host.setChildLoggerFactory((logger, bindings, options, raw) => {
-    fullUrls.set(raw, raw.url!);
-    raw.url = pathOf(raw);
-    return makeLogger.call(host, logger, bindings, options, raw);
-  });
   host.removeAllContentTypeParsers();
   host.addContentTypeParser("*", { parseAs: "buffer" }, (_request, body, done) => done(null, body));
   host.setErrorHandler((error: FastifyError, request, reply) => {
@@ -38,12 +32,12 @@ export function mount(host: FastifyInstance, app: FastifyInstance, scope: AskSco
   function handOver(request: FastifyRequest, reply: FastifyReply): void {
     const { raw, body } = request;
     const { socket, url: path } = raw;
-    const ownUrl = fullUrls.get(raw)!.replace(new RegExp(`^(?:/+[^/?]+){${prefix.split("/").length - 1}}`), "");
+    const ownUrl = wholeUrlOf(raw).replace(new RegExp(`^(?:/+[^/?]+){${prefix.split("/").length - 1}}`), "");
     // The console's links are relative.
     if (!ownUrl.startsWith("/")) return void reply.redirect(`./${path!.split("/").at(-1)}/`, 308);
 
     handovers.set(raw, {
-      prefix: path!.slice(0, -ownUrl.split("?", 1)[0]!.length),
+      prefix: path!.slice(0, -pathOf(ownUrl).length),
       body: Buffer.isBuffer(body) ? body : undefined,
       allowsOrigin: allowsOrigin(request, reply),
       scope: scope && (() => scope(request)),
@@ -56,7 +50,7 @@ export function mount(host: FastifyInstance, app: FastifyInstance, scope: AskSco
     if (isUpgrade) app.server.emit("upgrade", raw, takeSocket(response, socket), Buffer.alloc(0));
     else app.routing(raw, response);
     // Routing has read the query. The gateway's routes want their own path, and the app's last hooks the whole one.
-    raw.url = pathOf(raw);
+    raw.url = pathOf(ownUrl);
     response.prependOnceListener("finish", () => (raw.url = path));
   }
 
@@ -70,8 +64,6 @@ export function mount(host: FastifyInstance, app: FastifyInstance, scope: AskSco
     await app.close();
   });
 }
-
-const pathOf = ({ url = "" }: IncomingMessage): string => url.split("?", 1)[0]!;
 
 /** A browser does not apply CORS to a WebSocket, so its rule that cookies need consent is applied here. */
 function allowsOrigin({ headers }: FastifyRequest, reply: FastifyReply): boolean {
@@ -92,7 +84,7 @@ function routeUpgrades(host: FastifyInstance, prefix: string): void {
   // A first listener would take every request with an Upgrade header away from the app's own routes.
   if (host.server.listenerCount("upgrade") === 0) return;
   host.server.on("upgrade", (raw: IncomingMessage, socket: Socket) => {
-    if (pathOf(raw) !== `${prefix}/v1/ws` || handovers.has(raw) || socket.destroyed) return;
+    if (pathOf(raw.url) !== `${prefix}/v1/ws` || handovers.has(raw) || socket.destroyed) return;
     const response = new ServerResponse(raw).once("finish", () => socket.destroySoon());
     try {
       response.assignSocket(socket);

@@ -56,7 +56,7 @@ function render(): void {
   const body = document.querySelector("tbody")!;
   const rows = lines.toArray.map(({ order, name }) => {
     const row = body.rows.namedItem(`order-${order.id}`) ?? addRow(order.id);
-    [order.id, name, order.total, order.status].forEach((text, cell) => (row.cells[cell]!.textContent = String(text)));
+    [order.id, name, order.total, order.status].forEach((text, cell) => (row.cells[cell].textContent = String(text)));
     row.querySelector("input")!.checked = order.gift === 1;
     return row;
   });

@@ -35,7 +35,7 @@ export type Change<Tables = AnyTables> = RowChange<Tables> | Notice;
 /** All that `sync: true` sends. */
 export type SyncChange<Tables = AnyTables> = RowChange<Tables> | (Wire.TableChange & Lacking<"before" | "after">);
 
-type WithChanges<Message, Item> = Omit<Message, "changes"> & { changes: Item[] } & Lacking<"upToDate">;
+type WithChanges<Envelope, Item> = Omit<Envelope, "changes"> & { changes: Item[] } & Lacking<"upToDate">;
 
 export type TransactionMessage<Tables = AnyTables, Item = Change<Tables>> = WithChanges<Wire.TransactionMessage, Item>;
 export type SnapshotMessage<Tables = AnyTables, Item = Change<Tables>> = WithChanges<Wire.SnapshotMessage, Item>;

@@ -2,13 +2,12 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { request as forward } from "node:http";
 import { basename, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { serve } from "../consumers/endpoint.ts";
 import { useShop } from "../consumers/shop.ts";
+import { ROOT, TSC } from "../manual/compile.ts";
 import { openPage } from "./browser.ts";
 
-const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const token = "a-token-that-is-long-enough-to-be-taken";
 const shop = useShop({ "admin-token": token, "allow-origin": "*" });
 
@@ -70,7 +69,8 @@ test("a page whose loop falls far behind lets go of its socket, and misses nothi
 });
 
 test("behind a proxy that passes no WebSockets, a page falls back to SSE and is told", async () => {
-  const proxy = await serve(({ url, method, headers: { upgrade: _, ...headers } }, response) => {
+  const proxy = await serve(({ url, method, headers }, response) => {
+    delete headers.upgrade;
     const upstream = forward(shop.gateway.url + url, { method, headers }, (answer) =>
       answer.on("error", () => {}).pipe(response.writeHead(answer.statusCode!, answer.headers)),
     );
@@ -127,7 +127,7 @@ test("its types compile in a project without Node's, and narrow by type and op",
     }`,
   );
   const flags = ["--noEmit", "--strict", "--module", "nodenext", "--lib", "es2023,dom", "--listFiles", "main.mts"];
-  const files = execFileSync(join(ROOT, "node_modules/.bin/tsc"), flags, { cwd: project, encoding: "utf8" });
+  const files = execFileSync(process.execPath, [TSC, ...flags], { cwd: project, encoding: "utf8" });
   expect(files).toContain("client/subscribe.d.ts");
   expect(files).not.toContain("@types/node");
 });

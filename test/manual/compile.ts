@@ -4,6 +4,7 @@ import { fileURLToPath } from "node:url";
 import { start } from "../support/command.ts";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+export const TSC = fileURLToPath(new URL("bin/tsc", import.meta.resolve("typescript/package.json")));
 
 const compilerOptions = {
   strict: true,
@@ -28,8 +29,7 @@ export async function compile(files: Record<string, string>, alsoChecked: string
       mkdirSync(dirname(join(project, name)), { recursive: true });
       writeFileSync(join(project, name), text);
     }
-    const tsc = fileURLToPath(new URL("bin/tsc", import.meta.resolve("typescript/package.json")));
-    const { code, stdout, stderr } = await start(process.execPath, [tsc, "--pretty", "false"], { cwd: project }).ended;
+    const { code, stdout, stderr } = await start(process.execPath, [TSC, "--pretty", "false"], { cwd: project }).ended;
     return code === 0 ? "" : stdout + stderr || `tsc exited with ${code}`;
   } finally {
     rmSync(project, { recursive: true, force: true });

@@ -1,9 +1,11 @@
 import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, dirname, join, resolve } from "node:path";
+import { delimiter, dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { freePort } from "../../src/cli/demo/throwaway-mysql.ts";
 import { VERSION } from "../../src/model/package.ts";
+import { TSC } from "../manual/compile.ts";
 import { start } from "../support/command.ts";
 import { until } from "../support/gateway.ts";
 import { startMysql } from "../support/mysql.ts";
@@ -15,7 +17,7 @@ const SUBSCRIBER = `
 import { subscribe } from "tailrace/client";
 for await (const message of subscribe({ url: URL_OF_GATEWAY, from: "earliest" })) {
   // @ts-expect-error: the types are real, and only some messages have changes.
-  void message.changes;
+  void (() => message.changes.length);
   if (message.type !== "transaction") continue;
   console.log(JSON.stringify(message.changes));
   break;
@@ -24,6 +26,30 @@ const HOST = `
 import { ConfigError, startGateway } from "tailrace";
 // @ts-expect-error: the types are real, and know the settings.
 await startGateway({ prot: 1 }).catch((error) => console.log(error instanceof ConfigError && error.code));`;
+
+const COPY = `
+import { keepCopy } from "tailrace/client";
+import type { Tables } from "./tables.js";
+const copy = keepCopy<Tables>({ url: URL_OF_GATEWAY, tables: "shop.teas" });
+await copy.ready();
+console.log(copy.rows("shop.teas").map(({ id }) => id.toFixed(1)).join());
+await copy.close();`;
+const PLUGIN = `
+import { fastify } from "fastify";
+import tailrace from "tailrace/fastify";
+const app = fastify();
+await app.register(tailrace, { prefix: "/feed", mysqlUrl: process.argv[2], dataDir: "plugin-data" });
+await app.tailrace.ready();
+console.log((await app.inject("/feed/health")).statusCode);
+await app.close();`;
+const COLLECTION = `
+import { createCollection } from "@tanstack/db";
+import { tailraceCollectionOptions } from "tailrace/tanstack";
+const options = { url: URL_OF_GATEWAY, table: "shop.teas" };
+const teas = createCollection(tailraceCollectionOptions<{ id: number }>({ ...options, getKey: ({ id }) => id }));
+await teas.preload();
+console.log(teas.size, teas.utils.status().state);
+await teas.cleanup();`;
 
 const scratch = mkdtempSync(join(tmpdir(), "tailrace-package-"));
 const repository = join(scratch, "repository");
@@ -61,6 +87,7 @@ beforeAll(async () => {
   await run("npm", "pack", "--pack-destination", scratch);
   mysql = await startMysql();
   await mysql.newDatabase("shop");
+  await mysql.sql("CREATE TABLE teas (id INT PRIMARY KEY); INSERT teas VALUES (7)");
   await mysql.sql("CREATE TABLE orders (note VARCHAR(9) CHARSET sjis); SET binlog_transaction_compression = ON");
 });
 afterAll(async () => {
@@ -96,20 +123,32 @@ describe.for(NODES)("with %s", (node) => {
       expect([page, response.status, (await response.text()).length > 0]).toEqual([page, 200, true]);
     }
 
-    writeFileSync(join(project, "subscriber.ts"), SUBSCRIBER.replace("URL_OF_GATEWAY", JSON.stringify(url)));
-    writeFileSync(join(project, "host.ts"), HOST);
-    const compile = [
-      resolve("node_modules/.bin/tsc"),
-      "--strict",
-      "--module",
-      "nodenext",
-      "--target",
-      "es2023",
-    ] as const;
-    await run(...compile, "subscriber.ts");
-    await run(...compile, "host.ts", "--types", "node", "--typeRoots", resolve("node_modules/@types"));
+    const tables = (await run(bin, "types", "--url", url)).stdout;
+    const programs = { subscriber: SUBSCRIBER, host: HOST, copy: COPY, plugin: PLUGIN, collection: COLLECTION, tables };
+    for (const [name, text] of Object.entries(programs)) {
+      writeFileSync(join(project, `${name}.ts`), text.replace("URL_OF_GATEWAY", JSON.stringify(url)));
+    }
+    const compile = [node, TSC, "--strict", "--module", "nodenext", "--target", "es2023"] as const;
+    await run(...compile, "subscriber.ts", "copy.ts");
+    await run(
+      ...compile,
+      "host.ts",
+      "plugin.ts",
+      "--types",
+      "node",
+      "--typeRoots",
+      fileURLToPath(new URL("..", import.meta.resolve("@types/node/package.json"))),
+    );
     expect(JSON.parse((await run(node, "subscriber.js")).stdout)).toMatchObject([{ after: { note: "茶".repeat(9) } }]);
     expect((await run(node, "host.js")).stdout).toBe("unknown_option\n");
+    expect((await run(node, "copy.js")).stdout).toBe("7.0\n");
+    expect((await run(node, "plugin.js", mysql.url)).stdout).toBe("200\n");
+
+    // It is an optional peer, so only those who want it have it.
+    expect(existsSync(join(project, "node_modules/@tanstack"))).toBe(false);
+    await run("npm", "install", "--no-audit", "--no-fund", "@tanstack/db");
+    await run(...compile, "collection.ts", "--skipLibCheck");
+    expect((await run(node, "collection.js")).stdout).toBe("1 live\n");
 
     gateway.child.kill("SIGTERM");
     expect(await gateway.ended).toMatchObject({ code: 0, stderr: "" });

@@ -20,7 +20,10 @@ const adminToken = "a-token-that-is-long-enough-to-be-taken";
 async function hostApp(options = {}, before?, after?) {
   const dataDir = mkdtempSync(join(tmpdir(), "tailrace-data-"));
   const log: string[] = [];
-  const app: any = fastify({ logger: { level: "trace", stream: { write: (line) => void log.push(line) } } });
+  const serializers = { req: ({ url, query, headers }) => ({ url, query, headers }) };
+  const app: any = fastify({
+    logger: { level: "trace", serializers, stream: { write: (line) => void log.push(line) } },
+  });
   onTestFinished(async () => {
     await app.close();
     rmSync(dataDir, { recursive: true, force: true });
@@ -59,7 +62,9 @@ test.for([
   const subscribers = TRANSPORTS.map((transport) => subscribe(transport, { url }, { from, token: adminToken }));
   const ids = await write(mysql, 2);
   for (const one of subscribers) await expect.poll(() => one.changes.map(({ key }) => key.id)).toEqual(ids);
-  expect((await fetch(`${url}/nothing?token=${adminToken}`)).status).toBe(404);
+  expect((await fetch(`${url}/nothing?token=${adminToken}`, { headers: { authorization: adminToken } })).status).toBe(
+    404,
+  );
   expect(await subscribe("ws", { url }, { token: "wrong" }).ends()).toBe(4401);
 
   if (before ?? after) {
@@ -130,7 +135,8 @@ test("a subscriber sees the scope that the app gives it, and with none, nothing"
 });
 
 test("with no token and no scope it answers this machine alone, and its pages work under the prefix", async () => {
-  const { app, url } = await hostApp();
+  const { app, url } = await hostApp({}, (host) => host.register(cors));
+  expect((await fetch(`${url}/v1/changes`, { headers: { origin: "https://other.example.com" } })).status).toBe(403);
   expect((await app.inject({ url: "/api/feed/v1/changes", remoteAddress: "192.0.2.1" })).statusCode).toBe(403);
   const page = await openPage(url);
   await page.getByText("Streaming").first().waitFor();

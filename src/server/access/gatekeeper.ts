@@ -54,13 +54,17 @@ export class Gatekeeper {
     return this.#settings.subscriberTimeoutMs;
   }
 
+  get hasCredentials(): boolean {
+    return hasCredentials(this.#settings);
+  }
+
   allowsOrigin(origin: string): boolean {
     return this.#settings.allowOrigin.some((allowed) => allowed === "*" || allowed === origin);
   }
 
   /** With no token set, keeps out other machines, and pages that reach loopback under a name of their own. */
   checkAnonymous(host: string | undefined, peer = ""): void {
-    if (hasCredentials(this.#settings) || this.#settings.allowAnonymous) return;
+    if (this.hasCredentials || this.#settings.allowAnonymous) return;
     if (isLoopback(URL.parse(`http://${host}`)?.hostname ?? "") && isLoopback(peer.replace(/^::ffff:/, ""))) return;
     throw new Refusal("forbidden", "With no token set, the gateway answers only to a loopback Host.");
   }
@@ -73,7 +77,7 @@ export class Gatekeeper {
 
   /** Gives the grant, unless the caller may read everything. */
   async admit(clearance: Clearance, { authorization, inQuery, consumer, scope }: Caller): Promise<Grant | undefined> {
-    if (clearance === "public" || !(scope || hasCredentials(this.#settings))) return undefined;
+    if (clearance === "public" || !(scope || this.hasCredentials)) return undefined;
     const inHeader = /^bearer\s+(.+)$/i.exec(authorization ?? "")?.[1];
     const token = (inHeader ?? inQuery)?.trim();
     // A base64 token that is pasted into a URL arrives with spaces for its pluses.
