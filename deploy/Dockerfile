@@ -14,7 +14,7 @@ ENV TAILRACE_HOST=0.0.0.0 TAILRACE_DATA_DIR=/data
 USER 1000:1000
 VOLUME /data
 EXPOSE 8787
-# Not /health: a halted gateway must stay up to say why.
-HEALTHCHECK --start-period=5m CMD ["node", "-e", "fetch(`http://127.0.0.1:${process.env.TAILRACE_PORT || 8787}/livez`).then(({ ok }) => process.exit(ok ? 0 : 1))"]
+# Only 69, for no answer, is a failure: a halted gateway must stay up to say why.
+HEALTHCHECK --start-period=5m CMD tailrace status >/dev/null; test $? -ne 69
 ENTRYPOINT ["tailrace"]
 CMD ["serve"]

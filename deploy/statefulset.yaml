@@ -39,6 +39,7 @@ spec:
           ports:
             - { name: http, containerPort: 8787 }
           # No probe asks /health. It is 503 during a halt, which a restart cannot cure and which subscribers must hear of.
+          # A stalled gateway passes /livez too: it heals or halts by itself. With TAILRACE_TLS_CERT, add scheme: HTTPS to each.
           startupProbe:
             httpGet: { path: /livez, port: http }
             periodSeconds: 2
@@ -47,6 +48,8 @@ spec:
             httpGet: { path: /livez, port: http }
             timeoutSeconds: 5
             failureThreshold: 6
+          # 503 until the feed first streams, and while the log cannot be read. A pod that never gets ready says why with
+          # `kubectl exec tailrace-0 -- tailrace status`. Delete it once the settings are mended, since no rollout replaces it.
           readinessProbe:
             httpGet: { path: /readyz, port: http }
             timeoutSeconds: 5

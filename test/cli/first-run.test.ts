@@ -39,7 +39,7 @@ test("with a stock server and no account, what `check` prints leads to a working
   const mysql = await stockServer();
   onTestFinished(() => mysql.destroy());
   const url = `mysql://feed:choose%20a%20password@127.0.0.1:${mysql.port}`;
-  for (const problem of [/refused the account/, /gtid_mode is OFF[^]*binlog_row_metadata is MINIMAL/]) {
+  for (const problem of [/refused the account/, /binlog_row_metadata is MINIMAL[^]*gtid_mode is OFF/]) {
     const { code, stdout } = await tailrace(["check", "--mysql-url", url]);
     expect([code, stdout]).toEqual([1, expect.stringMatching(problem)]);
     for (const sql of sqlIn(stdout)) await mysql.sql(sql);

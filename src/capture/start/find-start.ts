@@ -131,7 +131,8 @@ async function walk(
 
   const next = await files
     .read(file.name, (event) => {
-      if (event.type !== EventType.GTID && event.type !== EventType.TAGGED_GTID) return void xa.see(event);
+      xa.see(event);
+      if (event.type !== EventType.GTID && event.type !== EventType.TAGGED_GTID) return undefined;
       const commit = readGtidEvent(event);
       if (stopsAt(commit, reached.count)) return commit;
       endTransaction();

@@ -21,10 +21,11 @@ export function parseStart(given = "now"): Start {
     return { kind: "gtids", gtidSet: GtidSet.parse(text).toString() };
   } catch (error) {
     if (error instanceof Refusal)
-      throw new SyntaxError("is a checkpoint that has been altered, or is a later release's.");
-    const cause = /^[\da-f]{8}-/.test(word) && error instanceof SyntaxError ? ` ${error.message}` : "";
+      throw new SyntaxError("is a checkpoint that has been altered, or is a later release's.", { cause: error });
+    const detail = /^[\da-f]{8}-/.test(word) && error instanceof SyntaxError ? ` ${error.message}` : "";
     throw new SyntaxError(
-      `must be now, earliest or a GTID set, or else a whole checkpoint or a time such as 2027-01-04T12:00:00Z.${cause}`,
+      `must be now, earliest or a GTID set, or else a whole checkpoint or a time such as 2027-01-04T12:00:00Z.${detail}`,
+      { cause: error },
     );
   }
 }

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import supertest from "supertest";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { freePort } from "../../../src/cli/demo/throwaway-mysql.ts";
+import { openPage } from "../../client/browser.ts";
 import { until } from "../../support/gateway.ts";
 import { findProgram } from "../../support/programs.ts";
 import { TRANSPORTS } from "../../support/subscriber.ts";
@@ -58,6 +59,34 @@ test("the gateway knows its own origin behind nginx, and takes a long filter", a
   const get = (origin) => supertest(proxy.url).get("/v1/changes").query({ token, where }).set({ origin });
   await get(proxy.url).expect(200);
   await get("https://example.com").expect(403);
+});
+
+test("a browser's EventSource, of this origin or another, outlives a restart of the gateway and misses nothing", async () => {
+  const elsewhere = proxy.url.replace("127.0.0.1", "localhost");
+  const page = await openPage(`${elsewhere}/livez`);
+  await stage.gateway.stop();
+  await stage.gateway.start({ "allow-origin": elsewhere });
+  await page.evaluate(`
+    window.sources = ${JSON.stringify([elsewhere, proxy.url])}.map((url) => {
+      const seen = { notes: [], errors: 0, messages: 0 };
+      const source = new EventSource(url + "/v1/sse?token=${token}");
+      source.onerror = () => seen.errors++;
+      source.onmessage = ({ data }) => {
+        seen.messages++;
+        seen.notes.push(...(JSON.parse(data).changes ?? []).map(({ after }) => after.note));
+      };
+      return seen;
+    })`);
+  await page.waitForFunction("sources.every(({ messages }) => messages > 0)");
+
+  await stage.gateway.stop("SIGKILL");
+  await stage.mysql.sql("INSERT INTO t (note) VALUES ('while down')");
+  await page.waitForFunction("sources.every(({ errors }) => errors >= 3)");
+  await stage.gateway.start();
+  await stage.run("INSERT INTO t (note) VALUES ('after')");
+  await page.waitForFunction("sources.every(({ notes }) => notes.includes('after'))");
+  const notes = ["while down", "after"];
+  expect(await page.evaluate("sources")).toMatchObject([{ notes }, { notes }]);
 });
 
 test("a shutdown reaches the subscribers, and nginx logs no token", async () => {
