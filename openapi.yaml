@@ -547,6 +547,8 @@ components:
           propertyNames:
             type: string
           additionalProperties: {}
+        sync:
+          type: boolean
         leaseMs:
           type: number
         maxAttempts:
@@ -578,8 +580,8 @@ paths:
           in: query
           name: from
           required: false
-          description: "`now` (the default), `earliest`, `snapshot`, a time, or a
-            checkpoint."
+          description: "`now` (the default without `sync`), `earliest`, `snapshot`, a
+            time, or a checkpoint."
         - schema:
             type: array
             maxItems: 256
@@ -691,8 +693,8 @@ paths:
           in: query
           name: from
           required: false
-          description: "`now` (the default), `earliest`, `snapshot`, a time, or a
-            checkpoint."
+          description: "`now` (the default without `sync`), `earliest`, `snapshot`, a
+            time, or a checkpoint."
         - schema:
             type: array
             maxItems: 256
@@ -797,6 +799,39 @@ paths:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+  /v1/barrier:
+    post:
+      summary: Wait for the log to have every write so far
+      tags:
+        - Feed
+      description: Answers once the log has all that the source had committed when it
+        was asked. 503 while halted.
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  checkpoint:
+                    type: string
+                required:
+                  - checkpoint
+                additionalProperties: false
+                description: OK
+        4XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+        5XX:
+          description: Refused. The `code` says why.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
   /v1/changes:
     get:
       summary: One page of the feed
@@ -811,8 +846,8 @@ paths:
           in: query
           name: from
           required: false
-          description: "`now` (the default), `earliest`, `snapshot`, a time, or a
-            checkpoint."
+          description: "`now` (the default without `sync`), `earliest`, `snapshot`, a
+            time, or a checkpoint."
         - schema:
             type: array
             maxItems: 256
@@ -918,6 +953,13 @@ paths:
           name: waitMs
           required: false
           description: How long to wait for a change if there is none.
+        - schema:
+            type: string
+          in: query
+          name: until
+          required: false
+          description: A barrier's checkpoint. `waitMs` is then how long to wait for the
+            log to reach it, and not for a change.
       responses:
         "200":
           description: OK

@@ -73,6 +73,13 @@ test("a snapshot that was under way is finished", async () => {
   expect(await idsAfter(await replacement(`"${from}"`), from)).toContain(later);
 });
 
+test("a copy that is kept in sync goes on with no reload", async () => {
+  const { checkpoint: from } = await lost.drain({ sync: true, from: "snapshot" });
+  const later = await write();
+  const { messages } = await (await replacement(from)).drain({ sync: true, from });
+  expect(changesOf(messages)).toMatchObject([{ op: "insert", key: { id: later } }]);
+});
+
 test("a log begins with the first transaction at or after a time, and can be read from that time", async () => {
   await Promise.all([write(), rotate()]);
   const now = await mysql.value("UTC_TIMESTAMP(6)");
