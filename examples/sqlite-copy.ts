@@ -3,7 +3,8 @@ import { keepCopy, stringifyJson, type Write } from "tailrace/client";
 import type { Tables } from "./tables.ts";
 
 const { TAILRACE_URL: url = "http://127.0.0.1:8787", TAILRACE_TOKEN: token, COPY = "shop.db" } = process.env;
-const db = new Database(COPY).exec(`PRAGMA journal_mode = WAL; CREATE TABLE IF NOT EXISTS position (checkpoint TEXT);
+const db = new Database(COPY);
+db.exec(`PRAGMA journal_mode = WAL; CREATE TABLE IF NOT EXISTS position (checkpoint TEXT);
   CREATE TABLE IF NOT EXISTS orders (id INTEGER PRIMARY KEY, status TEXT, total TEXT, items TEXT)`);
 const run = (sql: string, ...values: unknown[]) => db.prepare(sql).run(values);
 const checkpoint = () => db.prepare("SELECT checkpoint FROM position").pluck().all().join("");
