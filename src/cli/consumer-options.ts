@@ -5,7 +5,7 @@ import { duration, integer, size, toggle } from "../model/units.ts";
 import { remoteSchema, tailOptions } from "./options.ts";
 import { whereOf } from "./where-flags.ts";
 
-const { tables, ops, columns, where, changed } = tailOptions.shape;
+const { tables, ops, columns, where, changed, sync } = tailOptions.shape;
 
 /** The flags that `create` and `update` turn into a consumer's settings. The gateway judges their values. */
 const settingFlags = z.object({
@@ -14,6 +14,7 @@ const settingFlags = z.object({
   columns,
   where,
   changed,
+  sync,
   lease: duration.optional().describe("How long a pull has to acknowledge its page. 30s by default."),
   maxAttempts: integer(1).optional().describe("Sets a transaction aside once it has failed this often."),
   webhook: z.string().optional().describe("A URL to post the pages to."),
@@ -48,6 +49,7 @@ export function settingsOf(options: ConsumerOptions): object {
     from,
     ...Object.fromEntries(lists.map((key) => [key, options[key]])),
     where: whereOf(options.where, "where"),
+    sync: options.sync || undefined,
     leaseMs: lease,
     maxAttempts,
     webhook: url === undefined ? undefined : { url, secret, headers, maxBytes, timeoutMs },

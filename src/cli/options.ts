@@ -48,10 +48,13 @@ export const tailOptions = remoteSchema.extend({
   columns: texts.describe("Columns to keep. Key columns always stay."),
   changed: texts.describe("Of updates, only those that changed one of these columns."),
   where: texts.describe('Rows to keep, as JSON: {"tenant":7,"total":{"$gte":100}}'),
+  sync: toggle
+    .default(false)
+    .describe("What a copy needs: every row, then changes, and a table again when it is stale."),
   consumer: z
     .string()
     .optional()
-    .describe("In place of the six above: what a named consumer has yet to take. It is not moved."),
+    .describe("In place of the seven above: what a named consumer has yet to take. It is not moved."),
   checkpointFile: z.string().optional().describe("Keeps the position of the output. Once it exists, it beats --from."),
   format: z
     .enum(["text", "json"], { error: "must be text or json" })

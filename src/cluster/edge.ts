@@ -1,4 +1,5 @@
 import type { Snapshots } from "../feed/feed.ts";
+import type { MysqlSnapshots } from "../feed/snapshot/snapshots.ts";
 import { NeedsMysql } from "../feed/upstream.ts";
 import type { Upstream } from "../feed/upstream.ts";
 import type { LogWriter } from "../log/log-writer.ts";
@@ -16,6 +17,7 @@ const RECONNECT_MS = 1000;
 /** The stream as a gateway's upstream, in place of MySQL. */
 export class Edge implements Upstream {
   readonly snapshots: Snapshots;
+  readonly #mysql: MysqlSnapshots | undefined;
   /** The publisher's, as far as the log has got. */
   capture = new Capture();
   readonly #link: Link;
@@ -23,11 +25,13 @@ export class Edge implements Upstream {
   readonly #streamTimeoutMs: number;
   #listening: NodeJS.Timeout | undefined;
 
-  constructor(address: NatsAddress, writer: LogWriter, streamTimeoutMs: number) {
+  constructor(address: NatsAddress, writer: LogWriter, streamTimeoutMs: number, mysql?: MysqlSnapshots) {
     const publisher = `the publisher, which is the gateway that reads MySQL and writes stream ${address.stream} (--publish-url)`;
-    const noSnapshots = `This gateway is an edge, and cannot read tables. Take the snapshot from ${publisher}. Once it is up to date, its checkpoints hold here too.`;
-    this.snapshots = { open: () => Promise.reject(new NeedsMysql(noSnapshots)) };
+    const noSnapshots = `This gateway is an edge, and cannot read tables without --mysql-url. Give it that, or take the snapshot from ${publisher}. Once it is up to date, its checkpoints hold here too.`;
+    this.#mysql = mysql;
+    this.snapshots = mysql ?? { open: () => Promise.reject(new NeedsMysql(noSnapshots)) };
     this.#link = new Link(address);
+    this.#link.on("pulse", ({ exclusions }) => (writer.log.reportedExclusions = exclusions));
     this.#writer = writer;
     this.#streamTimeoutMs = streamTimeoutMs;
     let spec: CaptureSpec | undefined;
@@ -56,6 +60,7 @@ export class Edge implements Upstream {
 
   async close(): Promise<void> {
     clearInterval(this.#listening);
+    await this.#mysql?.close();
     await this.#link.close();
   }
 }

@@ -4,6 +4,7 @@ import type { MsgHdrs } from "@nats-io/transport-node";
 import { z } from "zod";
 import { startSchema } from "../log/segment.ts";
 import { NEWLINE } from "../model/bytes/ascii.ts";
+import { knownExclusionsSchema } from "../model/capture-state.ts";
 import { Halt } from "../model/halts.ts";
 import { findTransactionLine } from "../model/layout/message-layout.ts";
 import { haltRecordSchema } from "../model/status.ts";
@@ -122,6 +123,8 @@ export const pulseSchema = z.object({
   /** The stream up to there holds all that the source had this long ago. An age needs no clocks to agree. */
   ageMs: z.number().nullable(),
   halted: z.boolean(),
+  /** An edge needs them to read tables. Absent if no column is excluded. */
+  exclusions: knownExclusionsSchema.optional(),
 });
 
 export type Pulse = z.infer<typeof pulseSchema>;

@@ -130,12 +130,12 @@ export class Relay {
   }
 
   #pulseIfDue(): void {
-    const { stream, writer, publisher, health } = this.#options;
+    const { stream, writer, publisher, health, log } = this.#options;
     if (this.#goal && this.address >= this.#goal.address) [this.#completeAt, this.#goal] = [this.#goal.at, undefined];
     if (this.#lastWritten === undefined || performance.now() - this.#pulsedAt < PULSE_MS) return;
     this.#pulsedAt = performance.now();
     const ageMs = this.#completeAt === undefined ? null : Date.now() - this.#completeAt;
     const halted = (this.#lastWritten.halted ?? health.halted) !== undefined;
-    stream.pulse({ publisher, sequence: writer.sequence, ageMs, halted });
+    stream.pulse({ publisher, sequence: writer.sequence, ageMs, halted, exclusions: log.knownExclusions });
   }
 }

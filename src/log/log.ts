@@ -1,5 +1,6 @@
 import { EventEmitter } from "node:events";
 import { basename } from "node:path";
+import type { KnownExclusions } from "../model/capture-state.ts";
 import { Refusal } from "../model/errors.ts";
 import { ExcludedColumns } from "../model/excluded-columns.ts";
 import { Halt } from "../model/halts.ts";
@@ -40,6 +41,7 @@ export class Log extends EventEmitter<LogEvents> {
   /** How many cursors are open. */
   readers = 0;
   readonly cache = new SharedCache<Span>(CACHE_BYTES.LEAST, CACHE_BYTES.MOST, ({ bytes }) => bytes.buffer.byteLength);
+  reportedExclusions: KnownExclusions | undefined;
   #concealment = new Concealment(ExcludedColumns.NONE);
   /** Until it is told what to conceal, the log goes by its newest segment. */
   #isTold = false;
@@ -70,6 +72,12 @@ export class Log extends EventEmitter<LogEvents> {
     if (!this.#isTold)
       this.#concealment = new Concealment(new ExcludedColumns(tip?.segment.opening.capture.excludeColumns ?? []));
     this.#startAfresh();
+  }
+
+  /** An edge's log does not hold them, so there it is what the publisher last reported. */
+  get knownExclusions(): KnownExclusions | undefined {
+    const exclusions = this.tip?.state?.exclusions;
+    return this.reportedExclusions ?? (exclusions && { ...exclusions, checkpoint: this.tip!.checkpoint });
   }
 
   /** What no reader may see. */

@@ -11,6 +11,11 @@ const exclusionStateSchema = z.object({
 
 export type ExclusionState = z.infer<typeof exclusionStateSchema>;
 
+/** What had become of the excluded columns by a checkpoint. */
+export const knownExclusionsSchema = exclusionStateSchema.extend({ checkpoint: z.string() });
+
+export type KnownExclusions = z.infer<typeof knownExclusionsSchema>;
+
 /** What capture must remember in order to go on from a position. The log holds it, so the two cannot disagree. */
 export const captureStateSchema = z.object({
   /** For each XA transaction that is still prepared, the count of GTIDs at its prepare. It says which files in `xa/` apply. */

@@ -30,7 +30,8 @@ export interface Core {
 
 /** Takes the data directory and wires the stages together. No socket opens until `start`. */
 export async function openCore(config: Config, logger: Logger): Promise<Core> {
-  const openUpstream = config.followUrl === undefined ? mysqlUpstream(config, logger) : await natsUpstream(config);
+  const openUpstream =
+    config.followUrl === undefined ? mysqlUpstream(config, logger) : await natsUpstream(config, logger);
   const openPublisher = config.publishUrl === undefined ? undefined : await natsPublisher(config, logger);
   const openSharedStore = await natsConsumerStore(config, logger);
   const retention = { ageMs: config.retention, bytes: config.retentionSize };

@@ -58,10 +58,12 @@ export function mysqlUpstream(config: Config, logger: Logger): OpenUpstream {
   };
 }
 
-export async function natsUpstream(config: Config): Promise<OpenUpstream> {
+export async function natsUpstream(config: Config, logger: Logger): Promise<OpenUpstream> {
   const address = natsAddress(config, "followUrl");
   const { Edge } = await import("../cluster/edge.ts");
-  return (writer) => new Edge(address, writer, config.streamTimeoutMs);
+  const source = config.mysqlUrl === undefined ? undefined : sourceAddress(config);
+  const snapshots = source && new MysqlSnapshots({ source, connections: config.snapshotConnections, logger });
+  return (writer) => new Edge(address, writer, config.streamTimeoutMs, snapshots);
 }
 
 export async function natsPublisher(config: Config, logger: Logger): Promise<OpenPublisher> {

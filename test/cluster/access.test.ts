@@ -29,9 +29,8 @@ describe("a NATS URL", () => {
     (url) => expect(() => address(url)).toThrow(/^--follow-url (?!.*s3cret)/),
   );
 
-  it.each([{ mysqlUrl: "mysql://root@a" }, { publishUrl: "nats://a" }, { capture: "a.b" }])(
-    "does not make an edge beside %o",
-    (more) => expect(() => address("nats://a", more)).toThrow("does not go with --follow-url"),
+  it.each([{ publishUrl: "nats://a" }, { capture: "a.b" }])("does not make an edge beside %o", (more) =>
+    expect(() => address("nats://a", more)).toThrow("does not go with --follow-url"),
   );
 });
 

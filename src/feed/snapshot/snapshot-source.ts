@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { escape } from "mysql2";
 import type { Log } from "../../log/log.ts";
-import type { Tip } from "../../log/tip.ts";
+import type { KnownExclusions } from "../../model/capture-state.ts";
 import { decodeCheckpoint } from "../../model/checkpoint.ts";
 import { Refusal } from "../../model/errors.ts";
 import { Fingerprint } from "../../model/gtid/fingerprint.ts";
@@ -60,10 +60,15 @@ export class SnapshotSource {
     const log = this.#log;
     if (log.excluded.isEmpty) return;
     const count = await this.transactionCount();
-    const isKnown = ({ checkpoint, state }: Tip): boolean =>
-      decodeCheckpoint(checkpoint).count >= count &&
-      log.excluded.patterns.every((pattern) => state?.exclusions?.confirmed.includes(pattern));
-    for (const deadline = Date.now() + LOG_WAIT.MOST_MS; !isKnown(log.tip!); await sleep(LOG_WAIT.EVERY_MS)) {
+    const isKnown = (known: KnownExclusions | undefined): boolean =>
+      known !== undefined &&
+      decodeCheckpoint(known.checkpoint).count >= count &&
+      String(known.confirmed.toSorted()) === String(log.excluded.patterns);
+    for (
+      const deadline = Date.now() + LOG_WAIT.MOST_MS;
+      !isKnown(log.knownExclusions);
+      await sleep(LOG_WAIT.EVERY_MS)
+    ) {
       this.#abort.signal.throwIfAborted();
       if (Date.now() > deadline) {
         throw new Refusal("unavailable", "The gateway is too far behind MySQL to know which columns to exclude.");

@@ -12,8 +12,7 @@ import type { RawSession } from "../../mysql/rows/raw-session.ts";
 import { unreadable } from "./failures.ts";
 
 /** With the renames that the log has seen. */
-export const excludedAtTip = (log: Log): ExcludedColumns =>
-  log.excluded.following(log.tip?.state?.exclusions?.followed);
+export const excludedAtTip = (log: Log): ExcludedColumns => log.excluded.following(log.knownExclusions?.followed);
 
 /** The table as a snapshot may read it. It is the same object if no column of it is excluded. */
 export function withoutExcluded(shape: TableShape, excluded: ExcludedColumns): TableShape {
@@ -33,7 +32,7 @@ export function withoutExcluded(shape: TableShape, excluded: ExcludedColumns): T
 
 /** A column that was renamed with nothing logged would be read under its new name. */
 export function assertHasExcluded(log: Log, table: TableName, columns: readonly { readonly name: string }[]): void {
-  const { absent = [] } = log.tip?.state?.exclusions ?? {};
+  const { absent = [] } = log.knownExclusions ?? {};
   for (const exclusion of excludedAtTip(log).of(table)) {
     const isExpected = exclusion.isExact && tableKey(exactColumn(exclusion)!) === tableKey(table);
     if (!isExpected || columns.some(({ name }) => matchesColumn(exclusion, name))) continue;

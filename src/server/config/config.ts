@@ -45,9 +45,8 @@ export function parseConfig(options: unknown): Config {
 }
 
 /** An edge holds exactly what its publisher does, so a setting that says otherwise would be ignored in silence. */
-function assertFitsEdge({ mysqlUrl, publishUrl, capture, exclude, excludeColumns, start }: Settings): void {
+function assertFitsEdge({ publishUrl, capture, exclude, excludeColumns, start }: Settings): void {
   const given = {
-    mysqlUrl,
     publishUrl,
     capture: capture[0],
     exclude: exclude[0],

@@ -70,7 +70,10 @@ export const configSchema = z.strictObject({
     .string()
     .optional()
     .describe("Also write the feed to NATS JetStream: nats://host:4222, or several with commas between."),
-  followUrl: z.string().optional().describe("Be an edge: read the feed from NATS JetStream, in place of --mysql-url."),
+  followUrl: z
+    .string()
+    .optional()
+    .describe("Be an edge: read the feed from NATS JetStream. Any --mysql-url is only for snapshots and sync."),
   natsStream: z
     .string()
     .trim()

@@ -72,6 +72,8 @@ export class Copy {
   }
 }
 
+export const reloadOf = (...tables: string[]) => tables.flatMap((table) => [`reload ${table}`, `reloaded ${table}`]);
+
 export async function barrier(gateway: Gateway): Promise<string> {
   return until(async () => (await gateway.request("POST", "/v1/barrier")).body.checkpoint, "a barrier");
 }

@@ -3,11 +3,12 @@ import { hasPassed } from "../../../src/client/barrier.ts";
 import { JWT_SECRET, mint } from "../../client/jwt.ts";
 import { startHook } from "../../consumers/hook.ts";
 import { consumerOn } from "../../consumers/shop.ts";
+import { tailrace } from "../../support/command.ts";
 import { changesOf, startGateway, until } from "../../support/gateway.ts";
 import { startMysql } from "../../support/mysql.ts";
 import { follow } from "../../support/rig.ts";
 import { TRANSPORTS } from "../../support/subscriber.ts";
-import { Copy, WAYS, assertEqualsSelect, barrier, keep, pageFor, pageInto } from "./copy.ts";
+import { Copy, WAYS, assertEqualsSelect, barrier, keep, pageFor, pageInto, reloadOf } from "./copy.ts";
 
 const TOKEN = "an-admin-token-of-good-length";
 let mysql, gateway;
@@ -35,8 +36,6 @@ async function newShop(rows = 3) {
   };
   return { schema, tables, copy, sync };
 }
-
-const reloadOf = (...tables: string[]) => tables.flatMap((table) => [`reload ${table}`, `reloaded ${table}`]);
 
 test.each(TRANSPORTS)(
   "a copy over %s begins with every table, and is told when it is stale and current",
@@ -235,6 +234,15 @@ test("a named consumer keeps a copy by pulls, through DDL and a new filter", asy
   await until(async () => (await consumer.get()).lagBytes === 0, "the idle consumer to skip what it does not want");
   expect(await pullAll({ tables: (table) => table === "a" })).toEqual([]);
   await consumer.remove();
+});
+
+test("`tail --sync` prints what a copy needs", async () => {
+  const { schema, tables, copy } = await newShop();
+  const flags = ["--url", gateway.url, "--token", TOKEN, "--tables", tables, "--until-up-to-date"];
+  const { stdout } = await tailrace(["tail", "--sync", ...flags]);
+  for (const line of stdout.trim().split("\n")) copy.apply(JSON.parse(line));
+  await assertEqualsSelect(copy, mysql, schema);
+  expect(copy.news()).toEqual(reloadOf("a", "b"));
 });
 
 test("a webhook keeps a copy through DDL", async () => {
