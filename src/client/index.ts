@@ -1,4 +1,5 @@
 export type { ErrorMessage, HaltedMessage } from "../model/messages.ts";
+export { hasPassed } from "./barrier.ts";
 export type { ConnectionOptions, Retry } from "./connection.ts";
 export { keepCopy } from "./copy.ts";
 export type { Copy, CopyOptions, CopyStatus, MemoryCopy } from "./copy.ts";

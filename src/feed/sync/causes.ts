@@ -7,6 +7,8 @@ import { viewSchema } from "./view.ts";
 const FULL_LENGTH = 1000;
 /** Deflated: past this, which takes one statement that touches very many tables, whole schemas stand in for them. */
 const MOST_BYTES = 900;
+/** Every table is tested against each cause that is not one name. */
+const MOST_TESTS = 32;
 
 /** A schema and a table. Null stands for all. */
 const namesSchema = z.tuple([z.string().nullable(), z.string().nullable()]).readonly();
@@ -43,7 +45,8 @@ export function among(causes: readonly Cause[] = []): (cause: Cause) => boolean 
 export function joined(...lists: (readonly Cause[])[]): Cause[] {
   const distinct = (causes: Cause[]): Cause[] => [...new Map(causes.map((cause) => [keyOf(cause), cause])).values()];
   const fits = (causes: Cause[]): boolean =>
-    !isFull(causes) || deflateRawSync(JSON.stringify(causes)).length <= MOST_BYTES;
+    causes.filter((cause) => !isNames(cause) || cause.includes(null)).length <= MOST_TESTS &&
+    (!isFull(causes) || deflateRawSync(JSON.stringify(causes)).length <= MOST_BYTES);
   const exact = distinct(lists.flat());
   if (fits(exact)) return exact;
   const bySchema = distinct(exact.map((cause) => (isNames(cause) ? [cause[0], null] : cause)));

@@ -1,9 +1,14 @@
 import type { Filter } from "../filters/filter.ts";
+import { toRowShape } from "../filters/row-shape.ts";
+import { TableFilter } from "../filters/table-filter.ts";
 import { NO_ROWS_YET, isSyncCheckpoint } from "../snapshot/snapshot-checkpoint.ts";
 import { EVERYTHING } from "./causes.ts";
+import type { Cause } from "./causes.ts";
 import { CopyState } from "./copy-state.ts";
 import { withOwnClock } from "./pacing.ts";
 import type { Crowd } from "./pacing.ts";
+import { StaleTables, openingsAt } from "./stale-tables.ts";
+import type { SyncState } from "./sync-checkpoint.ts";
 import { checkpointsOf, decodeSyncCheckpoint, isSettled } from "./sync-checkpoint.ts";
 import { SyncReader, openCursorFor } from "./sync-reader.ts";
 import type { SyncContext } from "./sync-reader.ts";
@@ -24,7 +29,20 @@ export async function openSync(
 ): Promise<SyncReader> {
   const context = { ...given, log: given.feed.log, view: viewOf(given.filter) };
   const copy = typeof from === "string" ? resumed(context, crowd, from) : begun(context, crowd, from);
+  assertNoLostColumn(context, copy.state);
   return new SyncReader(context, copy, await openCursorFor(context, copy));
+}
+
+/** An EventSource reconnects for ever after an error within a stream, so what the reload would meet is refused at once. */
+function assertNoLostColumn(context: SyncContext, { stale, reload }: SyncState): void {
+  const { log, filter, feed } = context;
+  if (!filter.hasWhere || reload?.isFirst) return;
+  for (const name of new StaleTables(context, [...(stale?.causes ?? []), ...(reload?.causes ?? [])]).known()) {
+    const [shape, lost] = [log.tables.at(name, log.end), log.tables.lostAt(name, log.end)];
+    if (!shape || lost.length === 0 || !filter.wants(name.schema, name.table)) continue;
+    const { refusal } = new TableFilter(filter, toRowShape(shape, lost));
+    if (refusal && feed.capture.has(name.schema, name.table)) throw refusal;
+  }
 }
 
 /** A first snapshot is a reload of every table. */
@@ -43,6 +61,9 @@ function resumed(context: SyncContext, crowd: Crowd, checkpoint: string): CopySt
   }
   const { plain, state } = decodeSyncCheckpoint(checkpoint);
   const copy = new CopyState(context, crowd, plain, { ...withOwnClock(state, Date.now()), view });
+  // In a log that lacks the opening, the cause stands for other tables than those that the reload began with.
+  const isUnknown = (cause: Cause): boolean => "opening" in cause && openingsAt(log, cause.opening).length === 0;
+  if (state.reload?.causes.some(isUnknown)) copy.abandonReload();
   if (isSameView(state.view, view)) return copy;
   copy.abandonReload();
   copy.markStale([{ view: state.view }]);

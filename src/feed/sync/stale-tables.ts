@@ -21,6 +21,9 @@ type TableTest = (table: TableName) => boolean;
 
 export const isWithin = ([schema]: Names, table: TableName): boolean => schema === null || schema === table.schema;
 
+export const openingsAt = (log: Log, checkpoint: string): Opening[] =>
+  log.segments.map(({ opening }) => opening).filter((one) => one.checkpoint === checkpoint && breaksCopies(one));
+
 /** The tables that some causes stand for. */
 export class StaleTables {
   /** Schemas, or all of them, in which it is not known which tables the copy has. */
@@ -72,9 +75,9 @@ export class StaleTables {
 
   #addOpenings(checkpoint: string): void {
     const { log, filter } = this.#subscriber;
-    const found = log.segments.filter(({ opening }) => opening.checkpoint === checkpoint && breaksCopies(opening));
+    const found = openingsAt(log, checkpoint);
     if (found.length === 0) this.#addNames(EVERYTHING);
-    for (const { opening } of found) {
+    for (const opening of found) {
       const { gap } = opening;
       if (gap && !gap.tablesComplete) this.#addNames(EVERYTHING);
       for (const { schema, table } of gap?.tables ?? [])

@@ -2,7 +2,7 @@ import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { z } from "zod";
 import { SYNC_PREFIX } from "../../client/barrier.ts";
 import { mangled, rowsStageSchema, seal, targetSchema, unseal } from "../snapshot/snapshot-checkpoint.ts";
-import { causeSchema } from "./causes.ts";
+import { causeSchema, joined } from "./causes.ts";
 import { viewSchema } from "./view.ts";
 
 /*
@@ -11,7 +11,10 @@ import { viewSchema } from "./view.ts";
  */
 const MOST_STATE_BYTES = 256 << 10;
 
-const causes = z.array(causeSchema).readonly();
+const causes = z
+  .array(causeSchema)
+  .transform((given) => joined(given))
+  .readonly();
 
 const stateSchema = z.object({
   view: viewSchema,

@@ -12,19 +12,23 @@ import { TableSet, isExclusion, parseTableItem } from "../filters/table-set.ts";
 /** Of JSON. Every checkpoint carries the view, so a longer one is kept as a digest alone. */
 const LONGEST_VIEW = 600;
 
+const isShort = (view: unknown): boolean => JSON.stringify(view).length <= LONGEST_VIEW;
+
 const tableItems = z.array(parsableBy(parseTableItem));
 
 /** What a copy was made under: enough to tell, table by table, whether another filter or token gives other rows. */
-export const viewSchema = z.union([
-  z.string(),
-  z.object({
-    tables: tableItems,
-    /** The token's tables. */
-    scope: tableItems.optional(),
-    /** Digests of the conditions and the columns, by `displayName`, and under "" for any table not listed. */
-    rows: z.record(z.string(), z.string()),
-  }),
-]);
+export const viewSchema = z
+  .union([
+    z.string(),
+    z.object({
+      tables: tableItems,
+      /** The token's tables. */
+      scope: tableItems.optional(),
+      /** Digests of the conditions and the columns, by `displayName`, and under "" for any table not listed. */
+      rows: z.record(z.string(), z.string()),
+    }),
+  ])
+  .refine(isShort);
 
 export type View = z.infer<typeof viewSchema>;
 
@@ -59,7 +63,7 @@ export function viewOf(filter: Filter): View {
     rows: Object.fromEntries(qualified.map(rowsOf)),
   };
   // What a token leaves out names tables that its subscriber may not see.
-  return JSON.stringify(view).length > LONGEST_VIEW || view.scope?.some(isExclusion) ? digest(view) : view;
+  return !isShort(view) || view.scope?.some(isExclusion) ? digest(view) : view;
 }
 
 export const isSameView = (a: View, b: View): boolean => JSON.stringify(a) === JSON.stringify(b);

@@ -189,6 +189,14 @@ test("what a copy cannot go with is refused", async () => {
   }
   await mysql.sql("ALTER TABLE a DROP tenant");
   expect(await until(() => codeOf({ where: { tenant: 1 }, waitMs: 5000 }))).toBe("invalid_request");
+  // Only a status other than 200 stops an EventSource.
+  await until(async () => {
+    const parameters = { sync: true, tables, where: { tenant: 1 }, from: copy.checkpoint, token: TOKEN };
+    const subscriber = follow("sse", gateway, parameters);
+    const status = await subscriber.ends();
+    for (const message of subscriber.messages) copy.apply(message);
+    return status === 400;
+  });
 });
 
 test("a copy passes a barrier at once, even where its filter left the write out", async () => {
