@@ -38,6 +38,10 @@ test("a later file beats an earlier one, the environment beats both, and a flag 
   expect(settings).toEqual({ host: "first", port: "second", start: "environment", retention: "flag" });
 });
 
+test("warns of a file that sets nothing, as a failed export leaves", async () => {
+  expect((await tailrace(["serve", "--env-file", fileOf("")])).stderr).toContain("sets no TAILRACE_* variable");
+});
+
 test("refuses a misspelt variable, UTF-16, and a pipe, which Node may have emptied", async () => {
   const serve = (content) => tailrace(["serve", "--env-file", fileOf(content)]);
   const piped = start("sh", [
