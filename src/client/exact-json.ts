@@ -24,19 +24,24 @@ export class ExactNumber {
 }
 
 /** A double holds any 15 digits. Written out like this, the search costs 3% of a parse, and with `{16}` 40%. */
-const MANY_DIGITS = new RegExp(String.raw`[\d.]`.repeat(16));
-const LONG_NUMBER = /[:,[]\s*(-?\d[\d.]{15,}(?:e[+-]?\d+)?)/gi;
-const LONG_NUMBER_OR_QUOTE = new RegExp(String.raw`\\.|"|${LONG_NUMBER.source}`, "gi");
+const MANY_DIGITS = new RegExp(`${String.raw`[\d.]`.repeat(16)}[\\d.]*(?:[eE][+-]?\\d+)?`, "g");
+const LONG_NUMBER_OR_QUOTE = /\\.|"|[:,[]\s*(-?\d[\d.]{15,}(?:e[+-]?\d+)?)/gi;
 
 const significantDigits = (number: string): string =>
   /[1-9](?:\d*[1-9])?/.exec(number.replace(/e.*|\./gi, ""))?.[0] ?? "";
 
 /** Whether the double that it becomes is printed with other digits. */
-const isRounded = (number: string): boolean => significantDigits(number) !== significantDigits(String(Number(number)));
+function isRounded(number: string): boolean {
+  const printed = String(Number(number));
+  return printed !== number && significantDigits(printed) !== significantDigits(number);
+}
 
+/** It passes over a BIGINT or a DECIMAL column, which is in quotes, and may be misled by other text. */
 function mayRound(text: string): boolean {
-  if (!MANY_DIGITS.test(text)) return false;
-  for (const [, number] of text.matchAll(LONG_NUMBER)) if (isRounded(number!)) return true;
+  MANY_DIGITS.lastIndex = 0;
+  for (let found; (found = MANY_DIGITS.exec(text));) {
+    if (text[MANY_DIGITS.lastIndex] !== '"' && isRounded(found[0])) return true;
+  }
   return false;
 }
 

@@ -4,7 +4,7 @@ import { errorOf } from "./errors.ts";
 import { parseJson } from "./exact-json.ts";
 import { Progress } from "./progress.ts";
 import type { WaitOptions } from "./progress.ts";
-import { Streams, defaultTransport } from "./streams.ts";
+import { Streams } from "./streams.ts";
 import type { Transport } from "./streams.ts";
 import type { AnyTables, FeedMessage, SyncMessage } from "./types.ts";
 
@@ -103,7 +103,7 @@ export async function* subscribeInBatches<T extends { readonly type: string; rea
     warned.add(warning);
   };
   const connection = new Connection(options);
-  const streams = new Streams(connection, options.transport ?? (options.fetch ? "sse" : defaultTransport()), warn);
+  const streams = new Streams(connection, options, warn);
   const query = queryOf(options);
   let after: string | undefined;
   while (!options.signal?.aborted) {

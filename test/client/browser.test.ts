@@ -68,7 +68,7 @@ test("a page whose loop falls far behind lets go of its socket, and misses nothi
   await expect.poll(read("ids")).toEqual(ids);
 });
 
-test("behind a proxy that passes no WebSockets, a page falls back to SSE and is told", async () => {
+test("behind a proxy that passes no WebSockets, twenty subscriptions still go live, and are told", async () => {
   const proxy = await serve(({ url, method, headers }, response) => {
     delete headers.upgrade;
     const upstream = forward(shop.gateway.url + url, { method, headers }, (answer) =>
@@ -77,11 +77,12 @@ test("behind a proxy that passes no WebSockets, a page falls back to SSE and is 
     response.on("close", () => upstream.destroy());
     upstream.on("error", () => {}).end();
   });
-  const from = await shop.now();
-  const ids = await shop.write(2);
-  const read = await subscribeInPage(await openPage(await serveClient()), 1, { url: proxy, token, from });
-  await expect.poll(read("ids")).toEqual(ids);
-  expect(await read("warnings")()).toEqual([expect.stringContaining("WebSockets do not reach")]);
+  const read = await subscribeInPage(await openPage(await serveClient()), 20, { url: proxy, token });
+  await expect.poll(read("live?.size")).toBe(20);
+  const [id] = await shop.write(1);
+  await expect.poll(read("ids")).toEqual(Array(20).fill(id));
+  expect(await read(`fetch("${proxy}/livez").then(({ status }) => status)`)()).toBe(200);
+  expect(await read("warnings")()).toEqual(Array(20).fill(expect.stringContaining("WebSockets do not reach")));
 });
 
 test("in Chromium, from another origin, it subscribes across a restart, drains, and throws typed errors", async () => {
