@@ -58,7 +58,7 @@ export function mount(host: FastifyInstance, app: FastifyInstance, scope: AskSco
     // The last hook and not the handler, which @fastify/websocket wraps in order to hang up on every upgrade.
     host.all(url, { schema: { hide: true }, bodyLimit: MAX_BODY_BYTES, preHandler: handOver }, () => {});
   }
-  host.addHook("onListen", async () => routeUpgrades(host, prefix));
+  routeUpgrades(host, `${prefix}/v1/ws`);
   host.addHook("preClose", async () => {
     setTimeout(() => underWay.forEach((socket) => socket.destroy()), FAREWELL_MS).unref();
     await app.close();
@@ -79,20 +79,19 @@ function takeSocket(response: ServerResponse, socket: Socket): Socket {
   return socket.removeAllListeners("data");
 }
 
-/** On a server that has one, upgrades bypass Fastify, unless that listener is @fastify/websocket's. */
-function routeUpgrades(host: FastifyInstance, prefix: string): void {
-  // A first listener would take every request with an Upgrade header away from the app's own routes.
-  if (host.server.listenerCount("upgrade") === 0) return;
-  host.server.on("upgrade", (raw: IncomingMessage, socket: Socket) => {
-    if (pathOf(raw.url) !== `${prefix}/v1/ws` || handovers.has(raw) || socket.destroyed) return;
+/**
+ * On a server that has one, upgrades bypass Fastify, so ours are taken out before any listener sees them. A listener of
+ * our own would not do: the app's may answer every upgrade, and a first one makes Node treat the app's requests differently.
+ */
+function routeUpgrades(host: FastifyInstance, path: string): void {
+  const { server } = host;
+  const emit = server.emit.bind(server);
+  server.emit = (event: string, ...given: unknown[]) => {
+    const [raw, socket]: [IncomingMessage, Socket] = Object(given);
+    if (event !== "upgrade" || pathOf(raw.url) !== path) return emit(event, ...given);
     const response = new ServerResponse(raw).once("finish", () => socket.destroySoon());
-    try {
-      response.assignSocket(socket);
-    } catch {
-      // It has a response already, so it has been routed.
-      return;
-    }
-    socket.on("error", () => socket.destroy());
+    response.assignSocket(socket.on("error", () => socket.destroy()));
     host.routing(raw, response);
-  });
+    return true;
+  };
 }

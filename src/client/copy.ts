@@ -41,7 +41,7 @@ export interface Copy {
   /** Resolves once the copy has all that MySQL had committed when this was called, such as your own write. */
   barrier(options?: WaitOptions): Promise<void>;
   /** Resolves once no commit is under way, and none will follow. */
-  close(): Promise<void>;
+  readonly close: () => Promise<void>;
 }
 
 export interface MemoryCopy<Tables = AnyTables> extends Copy {

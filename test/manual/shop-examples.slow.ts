@@ -11,7 +11,10 @@ import { startMysql } from "../support/mysql.ts";
 
 function run(path: string, env: object) {
   const running = start(process.execPath, ["--import", "tsx", `examples/${path}`], { env });
-  onTestFinished(async () => void (running.child.kill() && (await running.ended)));
+  onTestFinished(async () => {
+    running.child.kill();
+    await running.ended;
+  });
   return running;
 }
 
@@ -79,7 +82,8 @@ test("the live shop shows each tenant its own orders, settles a write, and undoe
 
   // The shop may ship an order before the click lands, so this tries until one is taken.
   await until(async () => {
-    const [answer] = await Promise.all([page.waitForResponse(/orders\/\d/), (await boxOf("placed")).click()]);
+    const box = await boxOf("placed");
+    const [answer] = await Promise.all([page.waitForResponse(/orders\/\d/), box.click()]);
     return answer.ok();
   });
   await expect.poll(() => page.getByRole("alert").textContent()).toBe("");

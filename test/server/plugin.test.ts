@@ -42,20 +42,16 @@ async function addEcho(app) {
 }
 
 function addPlainEcho(app) {
-  const server = new WebSocketServer({ noServer: true });
-  app.server.on("upgrade", (request, socket, head) => {
-    if (request.url !== "/echo") return;
-    server.handleUpgrade(request, socket, head, (peer) =>
-      peer.on("message", (data: Buffer) => peer.send(String(data))),
-    );
-  });
+  new WebSocketServer({ server: app.server, path: "/echo" }).on("connection", (peer) =>
+    peer.on("message", (data: Buffer) => peer.send(String(data))),
+  );
 }
 
 test.for([
   ["no WebSockets of its own", undefined, undefined],
   ["@fastify/websocket before the plugin", addEcho, undefined],
   ["@fastify/websocket after the plugin", undefined, addEcho],
-  ["an upgrade listener of its own", addPlainEcho, undefined],
+  ["a WebSocket server that takes every upgrade", addPlainEcho, undefined],
 ] as const)("in an app with %s, every transport streams and no token is logged", async ([, before, after]) => {
   const { app, origin, url, log } = await hostApp({ adminToken }, before, after);
   const from = app.tailrace.status().checkpoint;
