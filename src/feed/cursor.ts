@@ -1,13 +1,16 @@
 import type { Log } from "../log/log.ts";
 import type { Place } from "../log/seek.ts";
-import type { Span } from "../log/span.ts";
+import { Span } from "../log/span.ts";
 import { Walker } from "../log/walker.ts";
 import type { Refusal } from "../model/errors.ts";
 import { checkpointOf } from "../model/layout/outgoing.ts";
 import type { Outgoing } from "../model/layout/outgoing.ts";
-import type { Batches } from "./batches.ts";
+import type { Batches, Company } from "./batches.ts";
+import type { Convoy } from "./convoy.ts";
 import type { Filter } from "./filters/filter.ts";
 import { Selector } from "./filters/selector.ts";
+import type { Allowance } from "./filters/selector.ts";
+import { Stretch } from "./filters/stretch.ts";
 import { assertNoGap } from "./gaps.ts";
 import { Gatherer } from "./gatherer.ts";
 import type { IdleSubscribers, Sleeper } from "./idle-subscribers.ts";
@@ -24,6 +27,7 @@ export interface CursorContext {
   readonly idle: IdleSubscribers;
   readonly shares: Shares;
   readonly batches: Batches;
+  readonly convoy: Convoy;
 }
 
 /** Reads the log through a filter. Catching up and following live are the same thing, so there is no hand-over. */
@@ -35,6 +39,7 @@ export class Cursor implements Reader, Sleeper {
   readonly #share: Share;
   /** What it keeps from one read to the next. */
   readonly #holding: Holding;
+  readonly #company: Company;
   readonly #walker: Walker;
   readonly #gatherer = new Gatherer();
   readonly #selector: Selector;
@@ -49,8 +54,9 @@ export class Cursor implements Reader, Sleeper {
     this.#share = context.shares.of(filter.scope);
     this.#holding = new Holding(this.#share.memory);
     this.#walker = new Walker(context.log, place);
-    this.#selector = new Selector(filter, context.log.tables);
+    this.#selector = new Selector(filter);
     this.#crossSegments();
+    this.#company = context.batches.join(filter.key);
     context.log.readers++;
   }
 
@@ -71,48 +77,20 @@ export class Cursor implements Reader, Sleeper {
   }
 
   async read(): Promise<readonly Outgoing[]> {
-    const { log, batches } = this.#context;
-    const gatherer = this.#gatherer;
+    const { convoy } = this.#context;
     this.#assertReadable();
-    if (!this.atTip && !this.#holding.mayGrow) return this.#share.memory.waitForRoom().then(() => []);
-    const from = this.address;
-    const isShareable = this.#walker.skipped === 0 && !gatherer.held;
-    let shared = isShareable ? this.#takeSharedBatch() : undefined;
-    if (shared) return shared;
     this.#crossSegments();
     if (this.atTip) return [];
-    let span = log.peek(this.address);
-    if (span === undefined) {
-      span = await log.stride(this.address);
-      // Any number of cursors may have waited for this one read.
-      await this.#share.turn(false, this.isNarrow);
-      this.#assertReadable();
-      if (!this.#holding.mayGrow) return [];
-      shared = isShareable ? this.#takeSharedBatch() : undefined;
-      if (shared) return shared;
+    if (!this.#holding.mayGrow) return this.#share.memory.waitForRoom().then(() => []);
+    const shared = this.#takeSharedBatch();
+    if (shared) return shared;
+    if (this.isNarrow && !convoy.stretchAt(this.address) && convoy.isWorthWaitingAt(this.address)) {
+      await convoy.wait(this.address, () => this.#share.turn(false, true));
     }
-
-    const { messages } = gatherer;
-    const deadline = performance.now() + SCAN_MS;
-    let [bytes, full] = [0, false];
-    for (; span !== undefined && !full && !this.#obstacle; span = log.peek(this.address)) {
-      const known = messages.length;
-      this.#take(span);
-      for (let i = known; i < messages.length; i++) bytes += messages[i]!.end - messages[i]!.start;
-      full = bytes >= BATCH_BYTES || performance.now() > deadline;
-    }
-    // A cursor with a `where` gets through the whole cache at once, so a crowd of them would evict each other's read-ahead.
-    if (!this.isNarrow && !this.atTip) void log.readAhead(this.address, READ_AHEAD_BYTES);
-    if (gatherer.reached) this.checkpoint = checkpointOf(gatherer.reached);
-    gatherer.messages = [];
-    gatherer.reached = undefined;
-    if (gatherer.held && !this.#isClosed) this.#holding.keepWorkingOn([gatherer.held.bytes]);
-    else this.#holding.release();
-    if (isShareable && !gatherer.held && this.#obstacle === undefined) {
-      const { address: to, checkpoint, midTransaction } = this;
-      batches.keep({ key: this.filter.key, messages, from, to, checkpoint, midTransaction, full });
-    }
-    return messages;
+    const source = this.#sourceInMemory() ?? (await this.#readFromDisk());
+    this.#assertReadable();
+    if (this.#isClosed || !this.#holding.mayGrow) return [];
+    return this.#takeSharedBatch() ?? this.#gather(source);
   }
 
   wait(): Promise<void> {
@@ -137,6 +115,7 @@ export class Cursor implements Reader, Sleeper {
     this.wake();
     this.#holding.release();
     this.#context.idle.remove(this);
+    this.#context.batches.leave(this.#company);
     this.#context.log.readers--;
   }
 
@@ -145,13 +124,68 @@ export class Cursor implements Reader, Sleeper {
     this.#walker.assertValid();
   }
 
+  #sourceInMemory(): Stretch | Span | undefined {
+    const { convoy, log } = this.#context;
+    return (this.isNarrow ? convoy.stretchAt(this.address) : undefined) ?? log.peek(this.address);
+  }
+
+  #readFromDisk(): Promise<Span> {
+    return this.#share.logReads.run(this.address, async () => {
+      this.#assertReadable();
+      const span = await this.#context.log.stride(this.address);
+      // Any number of cursors may have waited for this one read.
+      await this.#share.turn(false, this.isNarrow);
+      return span;
+    });
+  }
+
+  get #canShare(): boolean {
+    return this.#company.cursors > 1 && !this.#gatherer.held && this.#obstacle === undefined;
+  }
+
   #takeSharedBatch(): readonly Outgoing[] | undefined {
-    const batch = this.#context.batches.find(this.address, this.filter.key);
+    const batch = this.#canShare ? this.#context.batches.find(this.#walker.place, this.#company) : undefined;
     if (batch === undefined) return undefined;
     if (batch.messages.length > 0) this.#gatherer.midTransaction = batch.midTransaction;
-    this.#walker.address = batch.to;
+    this.#walker.place = batch.to;
     this.checkpoint = batch.checkpoint;
     return batch.messages;
+  }
+
+  /** Reads on from a source for one turn, as far as the log is in memory. */
+  #gather(first: Stretch | Span): readonly Outgoing[] {
+    const { log, batches } = this.#context;
+    const gatherer = this.#gatherer;
+    const { messages } = gatherer;
+    const from = this.#canShare ? this.#walker.place : undefined;
+    const allowance = { bytes: BATCH_BYTES, deadline: performance.now() + SCAN_MS };
+    let full = false;
+    for (let source: Stretch | Span | undefined = first; source && !full && !this.#obstacle;) {
+      this.#take(source, allowance);
+      full = allowance.bytes <= 0 || performance.now() > allowance.deadline;
+      // Going on past the convoy's stretch would put this cursor out of step.
+      if (this.address === source.end) source = source instanceof Span ? log.peek(this.address) : undefined;
+    }
+    // A cursor with a `where` gets through the whole cache at once, so many of them would evict each other's read-ahead.
+    if (!this.isNarrow && !this.atTip) void log.readAhead(this.address, READ_AHEAD_BYTES);
+    if (gatherer.reached) this.checkpoint = checkpointOf(gatherer.reached);
+    gatherer.messages = [];
+    gatherer.reached = undefined;
+    if (gatherer.held) this.#holding.keepWorkingOn([gatherer.held.bytes]);
+    else this.#holding.release();
+    if (from && this.#canShare) {
+      const { checkpoint, midTransaction } = this;
+      batches.keep({
+        company: this.#company,
+        messages,
+        from,
+        to: this.#walker.place,
+        checkpoint,
+        midTransaction,
+        full,
+      });
+    }
+    return messages;
   }
 
   /** Steps over the openings of segments, unless one says that changes are missing. */
@@ -164,16 +198,24 @@ export class Cursor implements Reader, Sleeper {
     }
   }
 
-  /** Gathers what the filter leaves of a span, and moves past it unless it holds an obstacle. */
-  #take(span: Span): void {
-    const first = this.#walker.skipped;
-    if (first < span.entries.length && this.filter.passesAll) {
-      this.#gatherer.addAll(span, first);
-    } else if (first < span.entries.length) {
-      const { selected, stop } = this.#selector.select(span, span.entries[first]!.firstChange);
-      this.#gatherer.addSelected(span, first, stop?.index ?? span.entries.length, selected);
-      this.#obstacle = stop?.refusal;
+  /** Gathers what the filter leaves of the source, within the allowance, and moves past that. */
+  #take(source: Stretch | Span, allowance: Allowance): void {
+    const walker = this.#walker;
+    if (this.filter.passesAll && source instanceof Span) {
+      allowance.bytes -= this.#gatherer.addAll(source, walker.skipped);
+      return walker.pass(source);
     }
-    if (this.#obstacle === undefined) this.#walker.pass(span);
+    const stretch = source instanceof Span ? Stretch.of(source, this.#context.log.tables) : source;
+    const { entries, spans } = stretch;
+    const first = stretch.entriesBefore(walker.address) + walker.skipped;
+    let end = first;
+    if (first < entries.length) {
+      const selection = this.#selector.select(stretch, first, allowance);
+      this.#gatherer.addSelected(entries, first, selection);
+      this.#obstacle = selection.refusal;
+      end = selection.end;
+    }
+    const address = Math.max(walker.address, end < spans.length ? spans[end]!.address : stretch.end);
+    walker.place = { address, messages: end - stretch.entriesBefore(address) };
   }
 }

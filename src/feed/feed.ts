@@ -11,6 +11,7 @@ import { displayName, tableKey } from "../model/table-name.ts";
 import type { TableSchema } from "../model/table-schema.ts";
 import { barrier } from "./barrier.ts";
 import { Batches } from "./batches.ts";
+import { Convoy } from "./convoy.ts";
 import { Cursor } from "./cursor.ts";
 import type { CursorContext } from "./cursor.ts";
 import { Subscription } from "./delivery/subscription.ts";
@@ -85,7 +86,13 @@ export class Feed {
     this.log = log;
     this.health = health;
     this.shares = new Shares(options);
-    this.#cursors = { log, idle: new IdleSubscribers(log), shares: this.shares, batches: new Batches(log) };
+    this.#cursors = {
+      log,
+      idle: new IdleSubscribers(log),
+      shares: this.shares,
+      batches: new Batches(log),
+      convoy: new Convoy(log),
+    };
     log.on("advance", () => this.#followNameCase());
     health.on("change", () => {
       for (const { reader } of this.#subscriptions) reader?.wake();

@@ -1,8 +1,7 @@
 import type { Entry, Span } from "../log/span.ts";
-import { asLastPart } from "../model/layout/message-layout.ts";
+import { asLastPart, checkpointIn } from "../model/layout/message-layout.ts";
 import type { Outgoing } from "../model/layout/outgoing.ts";
-
-type Selected = { readonly entry: Entry; readonly message: Outgoing };
+import type { Selection } from "./filters/selector.ts";
 
 /**
  * Gathers one cursor's messages from spans. The last part of a transaction that passes a filter must not say `more`, so
@@ -19,23 +18,25 @@ export class Gatherer {
     return this.#held;
   }
 
-  /** Adds the messages from index `first` on as they are. */
-  addAll({ entries }: Span, first: number): void {
+  /** Adds the messages from index `first` on as they are, and gives the bytes that they span. */
+  addAll({ entries }: Span, first: number): number {
+    if (first >= entries.length) return 0;
     for (let i = first; i < entries.length; i++) {
       if (entries[i]!.endChange > entries[i]!.firstChange) this.messages.push(entries[i]!);
     }
     this.reached = entries.at(-1);
     this.midTransaction = entries.at(-1)!.more;
+    return entries.at(-1)!.end - entries[first]!.start;
   }
 
-  /** Adds what a filter has left of the messages from index `first` up to, and without, `end`. */
-  addSelected(span: Span, first: number, end: number, selected: readonly Selected[]): void {
-    const { entries } = span;
+  /** Adds what a filter has left of the messages from index `first` on. */
+  addSelected(entries: readonly Entry[], first: number, { end, selected }: Selection): void {
     for (let i = first, next = 0; i < end && (next < selected.length || this.#held); i++) {
+      if (!this.#held) i = selected[next]!.entry;
       const entry = entries[i]!;
       if (entry.more && i > first && !this.#held) this.reached = entries[i - 1];
-      if (selected[next]?.entry === entry) this.#add(selected[next++]!.message, entry.more);
-      else if (this.#held && !entry.more) this.#endTransaction(asLastPart(this.#held, span.checkpoint(entry)));
+      if (selected[next]?.entry === i) this.#add(selected[next++]!.message, entry.more);
+      else if (this.#held && !entry.more) this.#endTransaction(asLastPart(this.#held, checkpointIn(entry)));
     }
     // Behind a part that is held back, the checkpoint stays where the subscriber is.
     if (end > first && !this.#held) this.reached = entries[end - 1];

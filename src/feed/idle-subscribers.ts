@@ -1,11 +1,14 @@
 import type { Log } from "../log/log.ts";
 import type { Span } from "../log/span.ts";
-import { ChangeIndex } from "./filters/change-index.ts";
 import type { Filter } from "./filters/filter.ts";
 import { comparisonsOf, equalitiesOf } from "./filters/predicate.ts";
 import type { Comparison, Predicate } from "./filters/predicate.ts";
 import type { RowShape } from "./filters/row-shape.ts";
+import { Stretch } from "./filters/stretch.ts";
 import type { TableRows } from "./filters/table-rows.ts";
+
+/** Filing a value takes time and memory. A subscriber that waits for more is woken by all rows of its tables. */
+const MOST_VALUES = 64;
 
 export interface Sleeper {
   readonly filter: Filter;
@@ -83,7 +86,7 @@ export class IdleSubscribers {
     if (tables.wildcards.length > 0) return null;
     const chosen = [...tables.names].map((table) => ({ table, equalities: choose(table) }));
     return {
-      equalities: chosen.flatMap(({ equalities = [] }) => equalities),
+      equalities: [...new Set(chosen.flatMap(({ equalities = [] }) => equalities))],
       tables: chosen.filter(({ equalities }) => !equalities).map(({ table }) => table),
     };
   }
@@ -94,7 +97,10 @@ export class IdleSubscribers {
       equalities
         .flatMap((one) => [...one.possibleValues()].map((value) => this.#byValue.get(one.column.name)?.get(value)))
         .reduce((sum, sleepers) => sum + (sleepers?.size ?? 0), 0);
-    const options = conditions.map(equalitiesOf).filter((equalities) => equalities !== undefined);
+    const options = conditions
+      .map(equalitiesOf)
+      .filter((equalities) => equalities !== undefined)
+      .filter((equalities) => equalities.reduce((sum, { operands }) => sum + operands.length, 0) <= MOST_VALUES);
     if (options.length < 2) return options[0];
     const counts = options.map(sharing);
     return options[counts.indexOf(Math.min(...counts))];
@@ -147,8 +153,8 @@ export class IdleSubscribers {
 
   /** Returns false for a span that may concern anyone. */
   #wakeMatches(span: Span): boolean {
-    const { notices, tables } = ChangeIndex.of(span, this.#log.tables);
-    if (notices.size > 0) return false;
+    const { notices, tables } = Stretch.of(span, this.#log.tables);
+    if (notices.length > 0) return false;
     for (const rows of tables) this.#wakeFor(rows);
     return true;
   }
@@ -161,7 +167,12 @@ export class IdleSubscribers {
     for (const column of (this.#byValue.size < types.size ? this.#byValue : types).keys()) {
       const byValue = this.#byValue.get(column);
       if (byValue === undefined || !types.has(column)) continue;
-      for (const value of rows.indexBy(column).keys()) this.#wakeAll(byValue.get(value));
+      const testing = this.#byColumn.get(column)!;
+      const matched = new Set<Set<Sleeper> | undefined>();
+      // Where waking them costs less than reading the rows, they look for themselves, in turns of their own.
+      if (testing.size < rows.length) matched.add(testing);
+      else rows.forEachValue(column, (value) => matched.add(byValue.get(value)));
+      for (const sleepers of matched) this.#wakeAll(sleepers);
     }
     const { all, unchecked, shapes } = this.#naming;
     if (!all.has(name)) return;

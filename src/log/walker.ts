@@ -19,6 +19,15 @@ export class Walker {
     this.#generation = log.generation;
   }
 
+  get place(): Place {
+    return { address: this.address, messages: this.skipped };
+  }
+
+  set place({ address, messages }: Place) {
+    this.address = address;
+    this.skipped = messages;
+  }
+
   get atTip(): boolean {
     return this.address === this.#log.end;
   }

@@ -41,12 +41,12 @@ test.each([
 });
 
 test("unknown columns and long lists of other tables cost a commit nothing", async () => {
-  const indexBy = vi.spyOn(TableRows.prototype, "indexBy");
+  const forEachValue = vi.spyOn(TableRows.prototype, "forEachValue");
   const wokenBy = await sleepers([
     [{ tables: ["s.t"] }],
     ...list(100, (i) => [{ where: Object.fromEntries(list(16, (j) => [`c${i}_${j}`, 1])) }]),
     ...list(100, (i) => [{ tables: list(256, (j) => `s.t${i}_${j}`) }]),
   ]);
   expect(await wokenBy(3)).toEqual([0]);
-  expect(indexBy).not.toHaveBeenCalled();
+  expect(forEachValue).not.toHaveBeenCalled();
 });

@@ -32,8 +32,7 @@ export class ColumnList {
   readonly columns: readonly ColumnName[];
   readonly #everywhere = new Set<string>();
   readonly #byTable = new Map<string, Set<string>>();
-  /** By table, or under "" for a table with no names of its own. */
-  readonly #tests = new Map<string, NameTest>();
+  #isEverywhere: NameTest | undefined;
 
   constructor(columns: readonly ColumnName[]) {
     this.columns = columns;
@@ -50,10 +49,11 @@ export class ColumnList {
 
   /** `has`, for a name in the JSON of one of the table's rows. */
   testFor(table: string): NameTest {
+    const isEverywhere = (this.#isEverywhere ??= nameTest([...this.#everywhere]));
     const own = this.#byTable.get(table);
-    let test = this.#tests.get(own ? table : "");
-    if (test === undefined) this.#tests.set(own ? table : "", (test = nameTest([...this.#everywhere, ...(own ?? [])])));
-    return test;
+    if (own === undefined) return isEverywhere;
+    const isOwn = nameTest([...own]);
+    return (bytes, at, length) => isOwn(bytes, at, length) || isEverywhere(bytes, at, length);
   }
 
   /** Without a table: whether the name applies to all. */

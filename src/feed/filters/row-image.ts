@@ -6,7 +6,10 @@ import type { ValueType } from "./value-types.ts";
 
 /* Reads the columns of a row's `before` or `after`, which is the JSON object at `image`. */
 
-const namesAsJson = new LRUCache<string, Buffer>({ max: 10_000 });
+/** Up to so many, comparing bytes beats making a string to look up. */
+const FEW_NAMES = 32;
+
+const namesAsJson = new LRUCache<string, Buffer>({ maxSize: 1 << 20, sizeCalculation: (name) => name.length + 100 });
 
 export function nameAsJson(column: string): Buffer {
   let name = namesAsJson.get(column);
@@ -36,9 +39,12 @@ export type NameTest = (bytes: Buffer, at: number, length: number) => boolean;
 
 /** Whether a name is one of these. */
 export function nameTest(columns: readonly string[]): NameTest {
+  if (columns.length > FEW_NAMES) {
+    const names = new Set(columns.map((column) => JSON.stringify(column)));
+    return (bytes, at, length) => names.has(bytes.toString("utf8", at, at + length));
+  }
   const byLength: Buffer[][] = [];
-  for (const name of columns.map((column) => Buffer.from(JSON.stringify(column))))
-    (byLength[name.length] ??= []).push(name);
+  for (const name of columns.map(nameAsJson)) (byLength[name.length] ??= []).push(name);
   return (bytes, at, length) => byLength[length]?.some((name) => holdsAt(bytes, at, name)) === true;
 }
 

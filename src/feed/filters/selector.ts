@@ -1,93 +1,117 @@
-import type { Entry, Span } from "../../log/span.ts";
-import type { TableHistory } from "../../log/table-history.ts";
-import { COMMA } from "../../model/bytes/ascii.ts";
-import { ByteWriter } from "../../model/bytes/byte-writer.ts";
 import type { Refusal } from "../../model/errors.ts";
-import { closingOf } from "../../model/layout/message-layout.ts";
-import type { Outgoing } from "../../model/layout/outgoing.ts";
-import { rowOpAt } from "../../model/layout/row-layout.ts";
-import type { RowOp } from "../../model/messages.ts";
-import { ChangeIndex } from "./change-index.ts";
-import { noticeFor, writeRowAs } from "./change-writer.ts";
+import { candidatesIn } from "./candidates.ts";
+import type { Candidate } from "./candidates.ts";
+import { noticeFor } from "./change-writer.ts";
 import type { Filter } from "./filter.ts";
+import { firstWhere } from "./first-where.ts";
+import { MessageWriter } from "./message-writer.ts";
+import type { Pick, Selected } from "./message-writer.ts";
 import type { RowShape } from "./row-shape.ts";
-import { TableFilter } from "./table-filter.ts";
-import type { TableRows } from "./table-rows.ts";
+import type { Stretch } from "./stretch.ts";
+import { TableFilter, lengthOf } from "./table-filter.ts";
+import type { RowList } from "./table-filter.ts";
 
 /** Each subscriber has its own cache, so keep it small. */
 const REMEMBERED_TABLES = 64;
-const SCRATCH_BYTES = 2 << 20;
-const scratch = new ByteWriter(SCRATCH_BYTES);
-
-/** A message of the log, and what a filter leaves of it. */
-interface Selected {
-  readonly entry: Entry;
-  readonly message: Outgoing;
-}
+/** About so many changes are lined up at a time, so that a long stretch can be read in short turns. */
+const CANDIDATES_AT_ONCE = 2048;
+const CANDIDATES_PER_LOOK_AT_CLOCK = 32;
 
 export interface Selection {
   readonly selected: readonly Selected[];
-  /** The filter cannot go on from the message at this index. Nothing of that message or later ones is selected. */
-  readonly stop?: { readonly index: number; readonly refusal: Refusal };
+  /** The first message that it has not dealt with. */
+  readonly end: number;
+  /** Why the filter cannot go on from there, if it cannot. */
+  readonly refusal: Refusal | undefined;
 }
 
-const NOTHING: Selection = { selected: [] };
-
-/** A change that passes: as the log has it, as a notice with this text, or as a row that must be written anew. */
-interface Pick {
-  readonly change: number;
-  readonly notice?: string;
-  readonly rewrite?: { readonly rows: TableRows; readonly row: number; readonly op: RowOp; readonly by: TableFilter };
+/** When a selection has done enough for one turn. */
+export interface Allowance {
+  bytes: number;
+  readonly deadline: number;
 }
 
-/** Applies one filter to spans. This is the only place where a filter meets a change. */
+/** How far one message has been judged. */
+interface Progress {
+  readonly address: number;
+  readonly picks: Pick[];
+  /** The offset of the next change. */
+  readonly next: number;
+}
+
+/** Applies one filter to stretches of the log. This is the only place where a filter meets a change. */
 export class Selector {
   readonly #filter: Filter;
-  readonly #history: TableHistory;
   /** Null for a table that is not wanted. */
   readonly #tableFilters = new Map<RowShape, TableFilter | null>();
+  /** Of a message that takes more than one turn. */
+  #paused: Progress | undefined;
 
-  constructor(filter: Filter, history: TableHistory) {
+  constructor(filter: Filter) {
     this.#filter = filter;
-    this.#history = history;
   }
 
-  /** Selects from the span's changes, leaving out those before `firstChange`. */
-  select(span: Span, firstChange = 0): Selection {
-    const { tables, notices } = ChangeIndex.of(span, this.#history);
-    const found: Pick[] = [];
-    let stop: Selection["stop"];
-    for (const rows of tables) {
-      const tableFilter = this.#tableFilterOf(rows.shape);
-      if (tableFilter === null) continue;
-      const { refusal } = tableFilter;
-      if (refusal === undefined) {
-        pickRows(span, rows, tableFilter, found);
-        continue;
+  /** Selects from the messages from `first` on, until it has used up the allowance. */
+  select(stretch: Stretch, first: number, allowance: Allowance): Selection {
+    const { lists, stop, refusal } = this.#findRows(stretch, first);
+    const count = lists.reduce((sum, list) => sum + lengthOf(list), stretch.notices.length);
+    let end = Math.min(stop, first + Math.ceil((stretch.entries.length * CANDIDATES_AT_ONCE) / (count + 1)));
+    const candidates = candidatesIn(lists, stretch.notices, first, end);
+    const writer = new MessageWriter(stretch);
+    const paused = candidates[0]?.entry === first ? this.#paused : undefined;
+    let { picks, next }: Omit<Progress, "address"> =
+      paused && paused.address === stretch.addressOf(first) ? paused : { picks: [], next: 0 };
+    this.#paused = undefined;
+    for (let i = 0, judged = 0; i < candidates.length; i++) {
+      const { entry, change } = candidates[i]!;
+      const offset = change - stretch.entries[entry]!.firstChange;
+      if (offset >= next) {
+        if (++judged % CANDIDATES_PER_LOOK_AT_CLOCK === 0 && performance.now() > allowance.deadline) {
+          this.#paused = { address: stretch.addressOf((end = entry)), picks, next: offset };
+          break;
+        }
+        const pick = this.#judge(candidates[i]!, offset);
+        if (pick) picks.push(pick);
       }
-      const change = rows.changes.find((one) => one >= firstChange);
-      const index = change === undefined ? Infinity : entryIndexOf(span, change);
-      if (index < (stop?.index ?? Infinity)) stop = { index, refusal };
+      if (candidates[i + 1]?.entry === entry) continue;
+      if (picks.length > 0) allowance.bytes -= writer.write(entry, picks);
+      picks = [];
+      next = 0;
+      if (allowance.bytes > 0 || i + 1 === candidates.length) continue;
+      end = entry + 1;
+      break;
     }
-    // Among many tenants most spans hold nothing for a given one.
-    if (found.length === 0 && notices.size === 0 && stop === undefined) return NOTHING;
-    for (const [change, given] of notices) {
-      const notice = noticeFor(given, this.#filter);
-      if (notice) found.push({ change, notice: JSON.stringify(notice) });
-    }
+    return { selected: writer.finish(), end, refusal: end === stop ? refusal : undefined };
+  }
 
-    const endChange = stop ? span.entries[stop.index]!.firstChange : Infinity;
-    const picks = found.filter(({ change }) => change >= firstChange && change < endChange);
-    if (tables.length + notices.size > 1) picks.sort((a, b) => a.change - b.change);
-    const selected: Selected[] = [];
-    for (let first = 0; first < picks.length;) {
-      const entry = span.entries[entryIndexOf(span, picks[first]!.change)]!;
-      let end = first + 1;
-      while (end < picks.length && picks[end]!.change < entry.endChange) end++;
-      selected.push({ entry, message: writeMessage(span, entry, picks.slice(first, end)) });
-      first = end;
+  /** Finds the rows that might pass, and the first message that holds one which cannot be filtered. */
+  #findRows({ tables, entries }: Stretch, first: number): { lists: RowList[]; stop: number; refusal?: Refusal } {
+    const lists: RowList[] = [];
+    let stop = entries.length;
+    let refusal: Refusal | undefined;
+    for (const rows of tables) {
+      const tableFilter = rows.entries[rows.length - 1]! < first ? null : this.#tableFilterOf(rows.shape);
+      if (tableFilter?.refusal) {
+        const entry = rows.entries[firstWhere(rows.length, (row) => rows.entries[row]! >= first)]!;
+        if (entry < stop) [stop, refusal] = [entry, tableFilter.refusal];
+      } else if (tableFilter) {
+        for (const list of tableFilter.candidates(rows)) lists.push(list);
+      }
     }
-    return { selected, stop };
+    return { lists, stop, refusal };
+  }
+
+  #judge(candidate: Candidate, offset: number): Pick | undefined {
+    if ("notice" in candidate) {
+      const notice = noticeFor(candidate.notice, this.#filter);
+      return notice && { offset, notice: JSON.stringify(notice) };
+    }
+    const { rows, by } = candidate.list;
+    if (by.passesAll) return { offset };
+    const layout = rows.locate(candidate.row);
+    const op = by.opOf(rows.spanOf(candidate.row).bytes, layout);
+    if (op === undefined) return undefined;
+    return op === layout.op && !by.isKept ? { offset } : { offset, rewrite: { op, isKept: by.isKept } };
   }
 
   #tableFilterOf(shape: RowShape): TableFilter | null {
@@ -98,53 +122,4 @@ export class Selector {
     this.#tableFilters.set(shape, tableFilter);
     return tableFilter;
   }
-}
-
-function pickRows({ bytes, changeStarts }: Span, rows: TableRows, by: TableFilter, picks: Pick[]): void {
-  const candidates = by.candidates(rows);
-  if (candidates === undefined) return;
-  for (const row of candidates) {
-    const change = rows.changes[row]!;
-    const logged = rowOpAt(bytes, changeStarts[change]!)!;
-    const op = by.opOf(rows, row, logged);
-    if (op === undefined) continue;
-    picks.push({ change, rewrite: op === logged && !by.isKept ? undefined : { rows, row, op, by } });
-  }
-}
-
-const isUntouched = ({ notice, rewrite }: Pick): boolean => notice === undefined && rewrite === undefined;
-
-function writeMessage(span: Span, entry: Entry, picks: Pick[]): Outgoing {
-  const { bytes, changeStarts } = span;
-  if (picks.length === entry.endChange - entry.firstChange && picks.every(isUntouched)) return entry;
-
-  scratch.length = 0;
-  scratch.copy(bytes, entry.start, changeStarts[entry.firstChange]);
-  for (let i = 0; i < picks.length; i++) {
-    const { change, notice, rewrite } = picks[i]!;
-    if (i > 0) scratch.byte(COMMA);
-    if (notice !== undefined) scratch.text(notice);
-    else if (rewrite) writeRowAs(scratch, bytes, rewrite.rows.locate(rewrite.row), rewrite.op, rewrite.by.isKept);
-    else {
-      // Neighbours that pass untouched are copied as one.
-      let last = change;
-      for (; picks[i + 1]?.change === last + 1 && isUntouched(picks[i + 1]!); i++) last++;
-      scratch.copy(bytes, changeStarts[change], span.changeEnd(entry, last));
-    }
-  }
-  scratch.copy(closingOf(entry.more));
-  const message = Buffer.from(scratch.written());
-  scratch.length = 0;
-  if (scratch.bytes.length > SCRATCH_BYTES) scratch.resize(SCRATCH_BYTES);
-  return { bytes: message, start: 0, end: message.length };
-}
-
-function entryIndexOf({ entries }: Span, change: number): number {
-  let [low, high] = [0, entries.length - 1];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (entries[middle]!.endChange <= change) low = middle + 1;
-    else high = middle;
-  }
-  return low;
 }

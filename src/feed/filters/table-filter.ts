@@ -1,15 +1,29 @@
 import { Refusal } from "../../model/errors.ts";
+import type { RowLayout } from "../../model/layout/row-layout.ts";
 import type { RowOp } from "../../model/messages.ts";
 import { appliesTo } from "./column-names.ts";
 import type { Filter } from "./filter.ts";
 import { Comparison, comparisonsOf, equalitiesOf, holds, typeIn } from "./predicate.ts";
 import type { Predicate, RowValues } from "./predicate.ts";
+import { differIn, nameAsJson, valueIn } from "./row-image.ts";
 import type { NameTest } from "./row-image.ts";
 import type { RowShape } from "./row-shape.ts";
 import type { TableRows } from "./table-rows.ts";
 
-/** Testing this many costs less than looking for a shorter list. */
-const FEW_ROWS = 8;
+/** Testing so few rows costs less than looking them up. */
+const FEW_ROWS = 2;
+/** An index is made in one go, so a filter gets only a few: for so many conditions, each on so many columns. */
+const MOST_LOOKUPS = 3;
+
+/** Some rows of one table that might pass a filter. */
+export interface RowList {
+  readonly rows: TableRows;
+  readonly by: TableFilter;
+  /** In order. Undefined for all. */
+  readonly some: Int32Array | undefined;
+}
+
+export const lengthOf = ({ rows, some }: RowList): number => (some ? some.length : rows.length);
 
 interface Lookup {
   readonly column: string;
@@ -27,13 +41,15 @@ export class TableFilter {
   readonly canMatch: boolean;
   /** The columns that stay beside the key. Undefined for all. */
   readonly isKept: NameTest | undefined;
+  /** Whether it passes every row as it is, so that none need be looked at. */
+  readonly passesAll: boolean;
+  /** The compared columns, each with its name as JSON. */
+  readonly #names: ReadonlyMap<string, Buffer>;
+  readonly #repeatsColumns: boolean;
   readonly #ops: readonly RowOp[];
   readonly #isWatched: NameTest | undefined;
   /** For each condition that has equalities: the values, one of which a row must have. */
   readonly #lookups: readonly (readonly Lookup[])[];
-  /** Set if a row must have one particular value. Among 10,000 tenants, reaching it through the lists is much slower. */
-  readonly #requiredColumn: string | undefined;
-  readonly #requiredValue: string | undefined;
 
   constructor(filter: Filter, shape: RowShape) {
     const { name, types } = (this.shape = shape);
@@ -52,59 +68,71 @@ export class TableFilter {
     this.#lookups = this.conditions
       .map(equalitiesOf)
       .filter((equalities) => equalities !== undefined)
-      .map((equalities) => equalities.flatMap((equality) => toLookups(equality, shape)));
-    const [required] = this.#lookups.find(([first, second]) => !second && first?.values.size === 1) ?? [];
-    this.#requiredColumn = required?.column;
-    [this.#requiredValue] = required?.values ?? [];
+      .map((equalities) => equalities.flatMap((equality) => toLookups(equality, shape)))
+      .filter((lookups) => new Set(lookups.map(({ column }) => column)).size <= MOST_LOOKUPS)
+      .slice(0, MOST_LOOKUPS);
+    const compared = this.conditions.flatMap(comparisonsOf).map(({ column }) => column.name);
+    this.#names = new Map(compared.map((column) => [column, nameAsJson(column)]));
+    this.#repeatsColumns = compared.length > 2 * this.#names.size;
+    this.passesAll = this.conditions.length === 0 && !this.isKept && filter.keepsEveryChange;
   }
 
-  passes(valueOf: RowValues): boolean {
+  /** Whether the row that is the JSON object at `image` meets the conditions. */
+  passes(bytes: Buffer, image: number): boolean {
+    const known = this.#repeatsColumns ? new Map<string, string | undefined>() : undefined;
+    const valueOf: RowValues = (column, type) => {
+      if (known?.has(column)) return known.get(column);
+      const value = valueIn(bytes, image, this.#names.get(column)!, type);
+      known?.set(column, value);
+      return value;
+    };
     for (const condition of this.conditions) if (!holds(condition, this.shape, valueOf)) return false;
     return true;
   }
 
-  /** In order, the rows that might pass: those of the condition that the fewest meet, or else all. */
-  candidates(rows: TableRows): Iterable<number> | undefined {
-    if (!this.canMatch) return undefined;
-    if (this.#requiredColumn !== undefined) {
-      const found = rows.indexBy(this.#requiredColumn).get(this.#requiredValue!);
-      if (found === undefined || found.length <= FEW_ROWS) return found;
+  /** Lists that hold, between them, all rows that might pass: those of the equality that the fewest meet, or else all. */
+  candidates(rows: TableRows): RowList[] {
+    if (!this.canMatch) return [];
+    let fewest: RowList[] | undefined;
+    let count = rows.length;
+    for (const lookups of this.#lookups) {
+      if (count <= FEW_ROWS) break;
+      const lists = this.#lookUp(rows, lookups);
+      const found = lists?.reduce((sum, list) => sum + lengthOf(list), 0) ?? Infinity;
+      if (found < count) [fewest, count] = [lists, found];
     }
-    const found = this.#lookups.map((lookups) => lookUp(rows, lookups));
-    return found.toSorted((a, b) => a.length - b.length)[0] ?? rows.changes.keys();
+    return fewest ?? [{ rows, by: this, some: undefined }];
   }
 
   /** What a change becomes, if it is sent. A row that enters the filter is an insert, and one that leaves it a delete. */
-  opOf(rows: TableRows, row: number, logged: RowOp): RowOp | undefined {
-    const op = this.conditions.length === 0 ? logged : this.#opThroughWhere(rows, row, logged);
-    if (op === undefined || !this.#ops.includes(op)) return undefined;
-    return op === "update" && this.#isWatched && !rows.differsIn(row, this.#isWatched) ? undefined : op;
+  opOf(bytes: Buffer, { op: logged, before, after }: RowLayout): RowOp | undefined {
+    const was = before >= 0 && this.passes(bytes, before);
+    const is = after >= 0 && this.passes(bytes, after);
+    if (!was && !is) return undefined;
+    const op = was === is ? logged : was ? "delete" : "insert";
+    if (!this.#ops.includes(op)) return undefined;
+    return op === "update" && this.#isWatched && !differIn(bytes, before, after, this.#isWatched) ? undefined : op;
   }
 
-  #opThroughWhere(rows: TableRows, row: number, logged: RowOp): RowOp | undefined {
-    const was = logged !== "insert" && this.passes((column, type) => rows.valueAt(row, "before", column, type));
-    const is = logged !== "delete" && this.passes((column, type) => rows.valueAt(row, "after", column, type));
-    if (was) return is ? "update" : "delete";
-    return is ? "insert" : undefined;
+  /** Undefined if there are more values than rows. */
+  #lookUp(rows: TableRows, lookups: readonly Lookup[]): RowList[] | undefined {
+    const lists: RowList[] = [];
+    for (const { column, values } of lookups) {
+      if (values.size > rows.length) return undefined;
+      const index = rows.indexBy(column);
+      for (const value of values) {
+        const some = index.find(value);
+        if (some) lists.push({ rows, by: this, some });
+      }
+    }
+    return lists;
   }
 }
 
+/** None if the table lacks the column. */
 function toLookups(equality: Comparison, shape: RowShape): Lookup[] {
   const type = typeIn(shape, equality);
   return type ? [{ column: equality.column.name, values: equality.valuesAs(type) }] : [];
-}
-
-/** The rows that have any of the values, in order. */
-function lookUp(rows: TableRows, lookups: readonly Lookup[]): readonly number[] | Uint32Array {
-  const lists: (readonly number[])[] = [];
-  for (const { column, values } of lookups) {
-    const index = rows.indexBy(column);
-    for (const value of (values.size < index.size ? values : index).keys()) {
-      const list = index.get(value);
-      if (list && values.has(value)) lists.push(list);
-    }
-  }
-  return lists.length > 1 ? Uint32Array.from(new Set(lists.flat())).toSorted() : (lists[0] ?? []);
 }
 
 const refuse = ({ name }: RowShape, problem: string, parameter: string): Refusal =>

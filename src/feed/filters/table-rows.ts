@@ -1,75 +1,69 @@
 import type { Span } from "../../log/span.ts";
 import { locateRow } from "../../model/layout/row-layout.ts";
 import type { RowLayout } from "../../model/layout/row-layout.ts";
-import { differIn, nameAsJson, valueIn } from "./row-image.ts";
-import type { NameTest } from "./row-image.ts";
+import { nameAsJson, valueIn } from "./row-image.ts";
 import type { RowShape } from "./row-shape.ts";
-import type { ValueType } from "./value-types.ts";
+import { ValueIndex, hashOf } from "./value-index.ts";
 
-/** The canonical values of one column, by row, so that a filter costs its matches and not the span's size. */
-interface ColumnIndex {
-  readonly before: readonly (string | undefined)[];
-  readonly after: readonly (string | undefined)[];
-  /** The rows that have a value in either image, in order. */
-  readonly rows: ReadonlyMap<string, readonly number[]>;
-}
-
-/** Row changes of a span that have one table and one shape. A row is a place in `changes`. */
+/** The row changes of a stretch that have one table and one shape. A row is a place in `entries` and `changes`. */
 export class TableRows {
   readonly shape: RowShape;
-  /** The number of each in the span, in order. */
+  /** Which of the stretch's messages each row is in. */
+  readonly entries: number[] = [];
+  /** The number of each row's change in its span. */
   readonly changes: number[] = [];
-  readonly #span: Span;
+  readonly #spans: readonly Span[];
   readonly #namesLength: number;
-  readonly #indexes = new Map<string, ColumnIndex>();
+  #indexes: Map<string, ValueIndex> | undefined;
 
-  constructor(span: Span, shape: RowShape, namesLength: number) {
-    this.#span = span;
+  /** @param spans The span of each of the stretch's messages. */
+  constructor(spans: readonly Span[], shape: RowShape, namesLength: number) {
+    this.#spans = spans;
     this.shape = shape;
     this.#namesLength = namesLength;
   }
 
+  get length(): number {
+    return this.changes.length;
+  }
+
+  add(entry: number, change: number): void {
+    this.entries.push(entry);
+    this.changes.push(change);
+  }
+
+  spanOf(row: number): Span {
+    return this.#spans[this.entries[row]!]!;
+  }
+
   locate(row: number): RowLayout {
-    const { bytes, changeStarts } = this.#span;
+    const { bytes, changeStarts } = this.spanOf(row);
     return locateRow(bytes, changeStarts[this.changes[row]!]!, this.#namesLength);
   }
 
-  valueAt(row: number, image: "before" | "after", column: string, type: ValueType): string | undefined {
-    const index = this.#indexes.get(column);
-    if (index) return index[image][row];
-    return valueIn(this.#span.bytes, this.locate(row)[image], nameAsJson(column), type);
-  }
-
-  /** Of an update. */
-  differsIn(row: number, isWatched: NameTest): boolean {
-    const { before, after } = this.locate(row);
-    return differIn(this.#span.bytes, before, after, isWatched);
-  }
-
-  /** The rows by their values in a column that the table has. It is worked out once, for all filters. */
-  indexBy(column: string): ColumnIndex["rows"] {
-    let index = this.#indexes.get(column);
-    if (index === undefined) this.#indexes.set(column, (index = this.#buildIndex(column)));
-    return index.rows;
-  }
-
-  #buildIndex(column: string): ColumnIndex {
+  /** Goes through the canonical values that the rows have, in either image, in one of the table's columns. */
+  forEachValue(column: string, visit: (value: string, row: number) => void): void {
     const [name, type] = [nameAsJson(column), this.shape.types.get(column)!];
-    const [before, after]: [(string | undefined)[], (string | undefined)[]] = [[], []];
-    const rows = new Map<string, number[]>();
-    const read = (image: number, row: number): string | undefined => {
-      const value = image < 0 ? undefined : valueIn(this.#span.bytes, image, name, type);
-      if (value === undefined) return undefined;
-      const list = rows.get(value);
-      if (list === undefined) rows.set(value, [row]);
-      else if (list.at(-1) !== row) list.push(row);
-      return value;
-    };
-    for (let row = 0; row < this.changes.length; row++) {
-      const layout = this.locate(row);
-      before.push(read(layout.before, row));
-      after.push(read(layout.after, row));
+    for (let row = 0; row < this.length; row++) {
+      const { bytes } = this.spanOf(row);
+      const { before, after } = this.locate(row);
+      const was = before < 0 ? undefined : valueIn(bytes, before, name, type);
+      const is = after < 0 ? undefined : valueIn(bytes, after, name, type);
+      if (was !== undefined) visit(was, row);
+      if (is !== undefined && is !== was) visit(is, row);
     }
-    return { before, after, rows };
+  }
+
+  /** It is worked out once, for all filters. */
+  indexBy(column: string): ValueIndex {
+    let index = this.#indexes?.get(column);
+    if (index !== undefined) return index;
+    const [rows, hashes]: [number[], number[]] = [[], []];
+    this.forEachValue(column, (value, row) => {
+      rows.push(row);
+      hashes.push(hashOf(value));
+    });
+    (this.#indexes ??= new Map()).set(column, (index = new ValueIndex(rows, hashes)));
+    return index;
   }
 }

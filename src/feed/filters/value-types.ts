@@ -143,10 +143,18 @@ export const valueTypeOf = (spelling: string): ValueType =>
 export const canonicalOperand = (type: ValueType, operand: Scalar): string | undefined =>
   operand === null ? NULL : type.fromOperand(operand);
 
+/** For a few bytes, such as a tenant's id, a loop beats the call into native code. */
+function latin1Of(source: Buffer, start: number, end: number): string {
+  if (end - start > 8) return source.toString("latin1", start, end);
+  let value = "";
+  for (let at = start; at < end; at++) value += String.fromCharCode(source[at]!);
+  return value;
+}
+
 /** The canonical text of the JSON value that lies from `start` to `end`. */
 export function canonicalValue(type: ValueType, source: Buffer, start: number, end: number): string {
   const quotes = source[start] === QUOTE ? 1 : 0;
-  const value = source.toString("latin1", start + quotes, Math.min(end - quotes, start + quotes + MOST_READ_BYTES));
+  const value = latin1Of(source, start + quotes, Math.min(end - quotes, start + quotes + MOST_READ_BYTES));
   if (quotes === 0) return value === "null" ? NULL : type.fromRow(value, false);
   return type.fromRow(value.includes("\\") ? unescaped(value) : value, true);
 }

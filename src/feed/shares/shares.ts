@@ -3,6 +3,7 @@ import { Refusal } from "../../model/errors.ts";
 import type { Filter } from "../filters/filter.ts";
 import { comparisonsOf } from "../filters/predicate.ts";
 import type { Scope } from "../filters/scope-claims.ts";
+import { LogReads } from "./log-reads.ts";
 import { Holding, MemoryBudget, MemoryShare } from "./memory.ts";
 import { Scheduler, Workload } from "./scheduler.ts";
 
@@ -10,6 +11,7 @@ import { Scheduler, Workload } from "./scheduler.ts";
 const BUDGET_BYTES = { MESSAGES: 192 << 20, FILTERS: 64 << 20 } as const;
 /** The most that one share gets of each. */
 const MOST = { JWT: 1 / 4, TRUSTED: 1 / 2 } as const;
+const LOG_READS = { JWT: 1, TRUSTED: 16 } as const;
 /** What a filter takes for each name or value in it, and how much of that comes with a seat. */
 const FILTER_BYTES = { PER_ITEM: 200, WITH_SEAT: 16 << 10 } as const;
 /** A token that pages has no seat between two requests, and must not shed its debt of time with it. */
@@ -28,6 +30,7 @@ export class Share {
   /** Undefined for the trusted. */
   readonly id: string | undefined;
   readonly memory: MemoryShare;
+  readonly logReads: LogReads;
   /** Those still being opened, and answers that are still unread, included. */
   seats = 0;
   readonly #filters: MemoryShare;
@@ -39,6 +42,7 @@ export class Share {
     this.id = id;
     this.memory = new MemoryShare(messages, most);
     this.#filters = new MemoryShare(filters, most);
+    this.logReads = new LogReads(id === undefined ? LOG_READS.TRUSTED : LOG_READS.JWT);
     this.#scheduler = scheduler;
     this.#workload = id === undefined ? scheduler.trusted : new Workload(true);
   }

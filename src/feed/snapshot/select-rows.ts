@@ -1,7 +1,6 @@
 import { ByteWriter } from "../../model/bytes/byte-writer.ts";
 import { locateRow, namesLengthAt } from "../../model/layout/row-layout.ts";
 import { writeRowAs } from "../filters/change-writer.ts";
-import { nameAsJson, valueIn } from "../filters/row-image.ts";
 import type { TableFilter } from "../filters/table-filter.ts";
 import { ChangeList } from "./chunk.ts";
 
@@ -21,7 +20,7 @@ export function selectRows(rows: ChangeList, filter: TableFilter): SelectedRows 
   const passed: number[] = [];
   for (let row = 0; row < rows.length; row++) {
     const layout = locateRow(bytes, rows.start(row), namesLength);
-    if (!filter.passes((column, type) => valueIn(bytes, layout.after, nameAsJson(column), type))) continue;
+    if (!filter.passes(bytes, layout.after)) continue;
     passed.push(row);
     changes.beginChange();
     if (filter.isKept) writeRowAs(changes.out, bytes, layout, "insert", filter.isKept);

@@ -2,14 +2,23 @@ import { BACKSLASH, CLOSE_BRACE, CLOSE_BRACKET, COMMA, OPEN_BRACE, OPEN_BRACKET,
 
 /* Walks the compact JSON that the gateway itself wrote. Nothing here validates, and nothing runs past the bytes. */
 
+const SHORT_STRING = 128;
+
 /** From a string's opening quote to just past its closing one. */
 export function skipString(bytes: Buffer, at: number): number {
-  for (at++; at < bytes.length; at++) {
-    const byte = bytes[at];
-    if (byte === QUOTE) break;
-    if (byte === BACKSLASH) at++;
+  for (at++; at < bytes.length;) {
+    for (const near = Math.min(at + SHORT_STRING, bytes.length); at < near; at++) {
+      const byte = bytes[at];
+      if (byte === QUOTE) return at + 1;
+      if (byte === BACKSLASH) at++;
+    }
+    // A native search gets through a large value far sooner. The loop then decides whether that quote is escaped.
+    let next = bytes.indexOf(QUOTE, at);
+    if (next < 0) break;
+    while (next > at && bytes[next - 1] === BACKSLASH) next--;
+    at = next;
   }
-  return at + 1;
+  return bytes.length + 1;
 }
 
 /** From a value's first byte to the comma or bracket that follows it. */

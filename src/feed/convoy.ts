@@ -1,0 +1,105 @@
+import { setImmediate as nextLoop } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import type { Log } from "../log/log.ts";
+import type { Opening } from "../log/segment.ts";
+import { Stretch } from "./filters/stretch.ts";
+
+/** Fewer cursors than this read on their own. By default, one token cannot make up a convoy. */
+const LEAST_CURSORS = 128;
+/** A cursor that is closer to the tip finds its few spans in the cache. */
+const LEAST_LAG_BYTES = 512 << 10;
+const STRETCH_BYTES = { PER_CURSOR: 64 << 10, MOST: 48 << 20 } as const;
+/** How far ahead of the convoy a cursor waits for it. */
+const WAITING_RANGE_BYTES = 4 * STRETCH_BYTES.MOST;
+const GATHERING_MS = 100;
+
+interface Waiter {
+  readonly address: number;
+  /** Resolves once the cursor has had its turn. */
+  goOn(): Promise<void>;
+}
+
+const isSeamless = ({ gap, previous, capture }: Opening): boolean =>
+  gap === undefined && isDeepStrictEqual(previous?.capture, capture);
+
+/**
+ * Keeps many cursors with a `where` in step once they fall behind. They wait for one long stretch of the log, which is
+ * read and indexed once. Each then finds all its rows with one look-up, and sends them with one write.
+ */
+export class Convoy {
+  readonly #log: Log;
+  #waiting: Waiter[] = [];
+  #stretch: Stretch | undefined;
+  /** Where the stretch starts that is being read or served. */
+  #address: number | undefined;
+  #isMoving = false;
+
+  constructor(log: Log) {
+    this.#log = log;
+    log.on("repair", () => (this.#stretch = undefined));
+  }
+
+  stretchAt(address: number): Stretch | undefined {
+    const stretch = this.#stretch;
+    return stretch && stretch.address <= address && address < stretch.end ? stretch : undefined;
+  }
+
+  isWorthWaitingAt(address: number): boolean {
+    if (this.#log.readers < LEAST_CURSORS || this.#log.end - address < LEAST_LAG_BYTES) return false;
+    const lead = address - (this.#address ?? address);
+    return lead > -STRETCH_BYTES.MOST && lead < WAITING_RANGE_BYTES;
+  }
+
+  /** Resolves in the cursor's turn, once there is a stretch at its address or it should read on its own. */
+  wait(address: number, takeTurn: () => Promise<void>): Promise<void> {
+    if (!this.#isMoving) void this.#move();
+    return new Promise((resolve) => this.#waiting.push({ address, goOn: () => takeTurn().then(resolve) }));
+  }
+
+  async #move(): Promise<void> {
+    this.#isMoving = true;
+    do {
+      await this.#gather();
+      const addresses = Float64Array.from(this.#waiting, ({ address }) => address).toSorted();
+      // A few stragglers must not hold back all the others.
+      const start = (this.#address = addresses.find(
+        (address, i) => (addresses[i + LEAST_CURSORS - 1] ?? Infinity) < address + STRETCH_BYTES.MOST / 4,
+      ));
+      const bytes = Math.min(addresses.length * STRETCH_BYTES.PER_CURSOR, STRETCH_BYTES.MOST);
+      this.#stretch = start === undefined ? undefined : await this.#read(start, bytes);
+      const end = this.#stretch?.end ?? Infinity;
+      const turns = this.#waiting.filter(({ address }) => address < end).map((waiter) => waiter.goOn());
+      this.#waiting = this.#waiting.filter(({ address }) => address >= end);
+      if (this.#stretch) await Promise.all(turns).then(() => nextLoop());
+      this.#stretch = undefined;
+    } while (this.#waiting.length > 0);
+    [this.#isMoving, this.#address] = [false, undefined];
+  }
+
+  /** Cursors come one turn at a time, so this waits for as long as more do. */
+  async #gather(): Promise<void> {
+    const deadline = performance.now() + GATHERING_MS;
+    let known: number;
+    do {
+      known = this.#waiting.length;
+      await nextLoop();
+    } while (this.#waiting.length > known && performance.now() < deadline);
+  }
+
+  /** It stops before anything unusual, which each cursor must meet for itself. */
+  async #read(start: number, bytes: number): Promise<Stretch | undefined> {
+    const log = this.#log;
+    const { generation } = log;
+    const stretch = new Stretch(start);
+    try {
+      while (stretch.end < Math.min(start + bytes, log.end)) {
+        const { base, first, end, opening } = log.segmentAt(stretch.end);
+        if (stretch.end === base && (first === end || !isSeamless(opening))) break;
+        stretch.add(await log.read(Math.max(stretch.end, first)), log.tables);
+      }
+    } catch {
+      // A cursor that reads on its own is told what is wrong.
+    }
+    return generation === log.generation && stretch.end > start ? stretch : undefined;
+  }
+}
