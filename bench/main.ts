@@ -2,6 +2,7 @@
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { openBench } from "./bench.ts";
+import { cascades } from "./cascades.ts";
 import { consumerPaths } from "./consumers.ts";
 import { edge } from "./edge.ts";
 import { fanOut } from "./fan-out.ts";
@@ -23,6 +24,7 @@ const SCENARIOS: Record<string, Scenario> = {
   replay,
   filters,
   snapshot,
+  cascades,
   consumers: consumerPaths,
   edge,
   "start-up": startUp,

@@ -14,7 +14,7 @@ export class Copy {
     return rows.set(text(row), (rows.get(text(row)) ?? 0) + times).get(text(row));
   }
 
-  rowsOf(table: string) {
+  rowsOf(table: string): string[] {
     return [...(this.#tables.get(table) ?? [])].flatMap(([row, times]) => Array(times).fill(row));
   }
 

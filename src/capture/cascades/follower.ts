@@ -5,13 +5,14 @@ import type { BinlogEvent } from "../events/event.ts";
 import { writeRows } from "../events/rows.ts";
 import type { TableMap } from "../events/table-map.ts";
 import type { TransactionSink } from "../transactions/transaction-sink.ts";
+import { ChangeReader, HeldChanges } from "./change-reader.ts";
+import { ChangeWriter } from "./change-writer.ts";
 import type { Copies } from "./copies.ts";
 import { Doubt, toDoubt } from "./doubt.ts";
 import { withDescendants } from "./plan.ts";
 import type { TablePlan } from "./plan.ts";
 import { Resolver } from "./resolver.ts";
 import type { RowChange } from "./resolver.ts";
-import { ChangeReader, ChangeWriter, HeldChanges } from "./rows.ts";
 
 /** A rows event, and what is known of it. */
 export interface LoggedRows {
@@ -69,17 +70,10 @@ export class RowFollower {
     };
     try {
       this.#hold(plan, rows);
-      const [reader, text] = [this.#readerFor(plan, rows.map.definition), held.text()];
-      // The feed's own writes can lead to the store being given up.
-      for (let next = 0; next < held.starts.length && this.concerns(plan, rows); passOn(next)) {
-        reader.read(held, text, next++);
-        const { before } = reader;
-        // The encoder gives an update of the primary key as a delete and an insert.
-        if (rows.operation === "update" && reader.after === undefined) reader.read(held, text, next++);
-        const change = { plan, before, after: reader.after, cascades: rows.cascades };
-        this.#copies.load?.record(change);
-        this.#resolver.apply(change);
-      }
+      const reader = this.#readerFor(plan, rows.map.definition);
+      const copy = rows.operation === "insert" && this.#copies.live.get(plan.id);
+      if (copy) copy.add(reader.entriesOf(held));
+      else this.#resolve(plan, rows, reader, passOn);
     } catch (error) {
       const doubt = toDoubt(error);
       if (doubt.reason === "redefined") this.#onOutdated(plan);
@@ -91,6 +85,20 @@ export class RowFollower {
     passOn(held.starts.length);
     held.clear();
     this.#copies.keepToSize();
+  }
+
+  #resolve(plan: TablePlan, rows: LoggedRows, reader: ChangeReader, passOn: (end: number) => void): void {
+    const held = this.#held;
+    const text = held.text();
+    for (let next = 0; next < held.starts.length; passOn(next)) {
+      reader.read(held, text, next++);
+      const { before } = reader;
+      // The encoder gives an update of the primary key as a delete and an insert.
+      if (rows.operation === "update" && reader.after === undefined) reader.read(held, text, next++);
+      const change = { plan, before, after: reader.after, cascades: rows.cascades };
+      this.#copies.load?.record(change);
+      this.#resolver.apply(change);
+    }
   }
 
   #hold({ isCaptured }: TablePlan, { map, event }: LoggedRows): void {

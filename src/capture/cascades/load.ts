@@ -76,18 +76,17 @@ export class Load {
     this.#backlog.add([count, id, before, after, cascades], bytes);
   }
 
-  /** @param onRow Called after each, and may abort. */
-  async read(view: View, onRow: () => void): Promise<void> {
+  /** @param onRows Called after each few, and may abort. */
+  async read(view: View, onRows: () => void): Promise<void> {
     const window = await this.#openView(view);
     for (const plan of this.plans) {
       const copy = this.copies.get(plan.id)!;
       this.reading = plan;
-      await view.read(plan, (row) => {
+      await view.read(plan, (entries, bytes) => {
         this.#signal.throwIfAborted();
-        const entry = entryOf(plan, row);
-        copy.add(entry);
-        this.#store.noteWritten(entry.image.length);
-        onRow();
+        copy.add(entries);
+        this.#store.noteWritten(bytes);
+        onRows();
       });
       if (window.isSpoiled) throw new Doubt("gave_way");
     }
@@ -156,6 +155,6 @@ export class Load {
   #overwrite({ plan, before, after }: RowChange): void {
     const copy = this.copies.get(plan.id)!;
     for (const row of [before, after]) if (row !== undefined) copy.erase(entryOf(plan, row).id);
-    if (after !== undefined) copy.add(entryOf(plan, after));
+    if (after !== undefined) copy.add([entryOf(plan, after)]);
   }
 }

@@ -77,7 +77,8 @@ export class Planner {
       columns,
       key: positionsOf(key, columns),
       isNumbered:
-        key.length === 1 && /^\w*int\b(?<!point)/.test(description!.columns.find(({ name }) => name === key[0])!.type),
+        key.length === 1 &&
+        /^\w*int\b(?<!point)/.test(description!.columns.find((column) => column.name === key[0])!.type),
       links: [],
       children: [],
       needs: [],

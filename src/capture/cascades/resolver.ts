@@ -76,6 +76,6 @@ export class Resolver {
 /** Gives false, having done nothing, unless the copy has exactly the row that was changed. */
 function replace(copy: Copy, { plan, before, after }: RowChange): boolean {
   if (before !== undefined && !copy.remove(entryOf(plan, before))) return false;
-  if (after !== undefined) copy.add(entryOf(plan, after));
+  if (after !== undefined) copy.add([entryOf(plan, after)]);
   return true;
 }

@@ -1,14 +1,11 @@
 import { hash } from "node:crypto";
 import { Doubt } from "./doubt.ts";
 import type { Link, TablePlan } from "./plan.ts";
-import { NULL } from "./rows.ts";
+import { BETWEEN_VALUES, NULL } from "./rows.ts";
 import type { Row } from "./rows.ts";
 import type { Copy, Entry } from "./store/copy.ts";
 
 /* What one foreign key does about one change to a parent's row, as InnoDB has it. */
-
-/** JSON has no bare tab. */
-const BETWEEN_VALUES = "\t";
 
 /** What a row refers to, or is referred to by. With a NULL in it, it matches nothing, and is the empty string. */
 export function keyValueOf({ normalizers }: Link, columns: readonly number[], row: Row): string {
@@ -21,8 +18,11 @@ export function keyValueOf({ normalizers }: Link, columns: readonly number[], ro
   return text;
 }
 
-export function entryOf({ key, links }: TablePlan, row: Row): Entry {
-  const image = row.join(BETWEEN_VALUES);
+export function entryOf(
+  { key, links }: TablePlan,
+  row: Row,
+  image: Uint8Array = Buffer.from(row.join(BETWEEN_VALUES), "latin1"),
+): Entry {
   const id = key.length === 1 ? row[key[0]!]! : key.map((column) => row[column]).join(BETWEEN_VALUES);
   return {
     id: key.length === 0 ? hash("sha256", image, "base64url") : id,

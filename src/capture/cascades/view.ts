@@ -10,11 +10,12 @@ import { describeTable, sqlName } from "../../mysql/catalogue/table-shape.ts";
 import { RawSession } from "../../mysql/rows/raw-session.ts";
 import { encodedColumns, selectedValueOf, timeZoneFor, timeZoneHint } from "../../mysql/rows/selection.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
+import { ChangeReader, HeldChanges } from "./change-reader.ts";
 import { Doubt } from "./doubt.ts";
 import type { TablePlan } from "./plan.ts";
-import { ChangeReader, HeldChanges } from "./rows.ts";
-import type { Row } from "./rows.ts";
+import type { Entry } from "./store/copy.ts";
 
+const BATCH_BYTES = 16 << 10;
 const PROBE_PERIOD_MS = 100;
 /** A probe that takes this much longer than a few round trips is queued behind DDL. */
 const PROBE_PATIENCE_MS = 200;
@@ -66,7 +67,7 @@ export class View {
   }
 
   /** Selects the plan's columns, and no others. */
-  async read(plan: TablePlan, onRow: (row: Row) => void): Promise<void> {
+  async read(plan: TablePlan, onRows: (entries: Entry[], bytes: number) => void): Promise<void> {
     const session = this.#session;
     const shape = await describeTable(session, plan.name);
     const columns = shape.columns.filter(({ name }) => plan.columns.includes(name));
@@ -81,6 +82,10 @@ export class View {
     const hint = timeZone === undefined ? "" : `/*+${timeZoneHint(timeZone)} */`;
     const changes = new HeldChanges();
     const reading = new AbortController();
+    const handOver = (): void => {
+      onRows(reader.entriesOf(changes), changes.out.length);
+      changes.clear();
+    };
     let encoding: Plan;
     await session
       .read(`SELECT ${hint} ${values.join()} FROM ${sqlName(plan.name)}`, {
@@ -90,14 +95,13 @@ export class View {
           void this.#giveWayToDdl(plan, reading.signal);
         },
         row(bytes, start, end) {
-          changes.clear();
           writeSelectedRow(changes, encoding, { bytes, at: start, end });
-          reader.read(changes, changes.text(), 0);
-          onRow(reader.after!);
+          if (changes.out.length >= BATCH_BYTES) handOver();
           return true;
         },
       })
       .finally(() => reading.abort());
+    handOver();
     // This gives up the table's metadata lock, and keeps the view.
     await session.query("ROLLBACK TO SAVEPOINT unlocked");
   }

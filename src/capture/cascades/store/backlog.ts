@@ -1,4 +1,5 @@
 import { deserialize, serialize } from "node:v8";
+import { Doubt } from "../doubt.ts";
 import type { Store } from "./store.ts";
 
 const BATCH_BYTES = 64 << 10;
@@ -35,7 +36,8 @@ export class Backlog<Item> {
       "DELETE FROM backlog WHERE number = (SELECT min(number) FROM backlog) RETURNING changes",
     );
     this.#storedBatches--;
-    return deserialize(oldest!.changes as Uint8Array);
+    if (!(oldest?.changes instanceof Uint8Array)) throw new Doubt("store_failed");
+    return deserialize(oldest.changes);
   }
 
   clear(): void {

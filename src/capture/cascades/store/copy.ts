@@ -2,12 +2,12 @@ import { crc32 } from "node:zlib";
 import type { Database, SQLiteValue, Statement } from "node-sqlite3-wasm";
 import { Doubt, regardless } from "../doubt.ts";
 
-/** A row as the store sees it. Each character stands for a byte, and none is a line feed or a carriage return. */
+/** A row as the store sees it. Each character stands for a byte, and no byte is a line feed or a carriage return. */
 export interface Entry {
   readonly id: string;
   /** For each foreign key, what the row refers to, or else the empty string. */
   readonly links: readonly string[];
-  readonly image: string;
+  readonly image: Uint8Array;
 }
 
 export interface CopyShape {
@@ -27,6 +27,8 @@ export interface Found {
 
 const INTEGER = /^"?(?:0|-?[1-9]\d{0,14})"?$/;
 const QUOTE = '"'.charCodeAt(0);
+/** One statement for this many rows takes a third less time than one for each. */
+const GROUP_ROWS = 8;
 const BATCH = { ROWS: 512, BYTES: 1 << 20 } as const;
 /** What SQLite adds to a row, and to each of its index entries, roughly. */
 const OVERHEAD_BYTES = 16;
@@ -37,6 +39,9 @@ function toSql(text: string): SQLiteValue {
   return text === "" ? null : Buffer.from(text, "latin1");
 }
 
+const isValue = (id: unknown): id is SQLiteValue =>
+  id instanceof Uint8Array || typeof id === "number" || typeof id === "bigint";
+
 /** One table's rows, with an index for each of its foreign keys. */
 export class Copy {
   readonly number: number;
@@ -45,12 +50,12 @@ export class Copy {
   bytes = 0;
   /** What has been added since it was opened. */
   readonly added = { rows: 0, bytes: 0 };
-  /** Told of each row that is added or removed. */
-  onChange: ((copy: Copy, isAdded: boolean, entry: Entry) => void) | undefined;
+  /** Told of the rows that are added or removed. */
+  onChange: ((copy: Copy, isAdded: boolean, entries: readonly Entry[]) => void) | undefined;
   readonly #database: Database;
   readonly #table: string;
   readonly #statements = new Map<string, Statement>();
-  readonly #addition: string;
+  readonly #addition: { readonly one: string; readonly group: string };
   readonly #removal: string;
 
   constructor(database: Database, number: number, shape: CopyShape) {
@@ -59,7 +64,10 @@ export class Copy {
     this.shape = shape;
     const table = (this.#table = `copy${number}`);
     const again = shape.isKeyed ? "NOTHING" : "UPDATE SET times = times + 1";
-    this.#addition = `INSERT INTO ${table} VALUES (?, ?, 1${", ?".repeat(shape.linkCount + 1)}) ON CONFLICT DO ${again}`;
+    const row = `(?, ?, 1, ${"?, ".repeat(shape.linkCount)}?)`;
+    const addition = (rows: number): string =>
+      `INSERT INTO ${table} VALUES ${Array(rows).fill(row).join()} ON CONFLICT DO ${again}`;
+    this.#addition = { one: addition(1), group: addition(GROUP_ROWS) };
     this.#removal = `DELETE FROM ${table} WHERE id = ? AND image = ? AND times = 1`;
   }
 
@@ -83,27 +91,36 @@ export class Copy {
     this.#database.exec(`DROP TABLE ${this.#table}`);
   }
 
-  /** @throws Doubt if it has a row with that key. */
-  add(entry: Entry): void {
-    const image = Buffer.from(entry.image, "latin1");
-    const values = [this.#idOf(entry.id), crc32(image), ...entry.links.map(toSql), image];
-    if (this.#run(this.#addition, values) === 0) throw new Doubt("copy_differs");
-    const bytes = sizeOf(entry);
+  /** @throws Doubt if it has a row with one of their keys. */
+  add(entries: readonly Entry[]): void {
+    let bytes = 0;
+    for (let next = 0; next < entries.length;) {
+      const rows = entries.length - next >= GROUP_ROWS ? GROUP_ROWS : 1;
+      const values: SQLiteValue[] = [];
+      for (const end = next + rows; next < end; next++) {
+        const entry = entries[next]!;
+        values.push(this.#idOf(entry.id), crc32(entry.image));
+        for (const link of entry.links) values.push(toSql(link));
+        values.push(entry.image);
+        bytes += sizeOf(entry);
+      }
+      if (this.#run(this.#addition[rows === 1 ? "one" : "group"], values) < rows) throw new Doubt("copy_differs");
+    }
     this.bytes += bytes;
     this.added.bytes += bytes;
-    this.added.rows++;
-    this.onChange?.(this, true, entry);
+    this.added.rows += entries.length;
+    this.onChange?.(this, true, entries);
   }
 
   /** Says whether it had exactly that row. */
   remove(entry: Entry): boolean {
     const id = this.#idOf(entry.id);
     const wasThere =
-      this.#run(this.#removal, [id, Buffer.from(entry.image, "latin1")]) > 0 ||
+      this.#run(this.#removal, [id, entry.image]) > 0 ||
       (!this.shape.isKeyed && this.#run(`UPDATE ${this.#table} SET times = times - 1 WHERE id = ?`, [id]) > 0);
     if (!wasThere) return false;
     this.bytes -= sizeOf(entry);
-    this.onChange?.(this, false, entry);
+    this.onChange?.(this, false, [entry]);
     return true;
   }
 
@@ -119,9 +136,9 @@ export class Copy {
     const found: Found[] = [];
     let bytes = 0;
     for (const { id, sum, times, image } of this.#prepared(sql).iterate([toSql(value), after])) {
-      if (!(image instanceof Uint8Array) || crc32(image) !== sum) throw new Doubt("store_failed");
+      if (!isValue(id) || !(image instanceof Uint8Array) || crc32(image) !== sum) throw new Doubt("store_failed");
       found.push({
-        place: id as SQLiteValue,
+        place: id,
         times: Number(times),
         image: Buffer.from(image.buffer).toString("latin1"),
       });

@@ -4,7 +4,7 @@ import { crc32 } from "node:zlib";
 import type { Database } from "node-sqlite3-wasm";
 import { Doubt, inStore } from "../doubt.ts";
 
-const PAGE_BYTES = 4096;
+const PAGE_BYTES = 8192;
 const MOST_CACHE_BYTES = 24 << 20;
 /** The log needs the disk more than the store does, so this much of it stays free. */
 const KEPT_FREE = { MOST_BYTES: 1 << 30, MOST_SHARE: 0.05 } as const;

@@ -1,5 +1,6 @@
 import { closeSync, ftruncateSync, openSync, readFileSync, writeSync } from "node:fs";
 import { crc32 } from "node:zlib";
+import { ByteWriter } from "../../../model/bytes/byte-writer.ts";
 import { inStore } from "../doubt.ts";
 import type { Entry } from "./copy.ts";
 
@@ -21,6 +22,8 @@ export interface Frame {
 
 /** size of the steps u32 | CRC of all that follows u32 | generation u32 | count u64 */
 const HEADER = { SIZE: 0, SUM: 4, GENERATION: 8, COUNT: 12, LENGTH: 20 } as const;
+const [LINE_FEED, CARRIAGE_RETURN] = [0x0a, 0x0d];
+const KEPT_BYTES = 2 << 20;
 
 /**
  * The steps since SQLite's last commit. A commit rewrites every page that was touched, so it is too dear for each flush of
@@ -31,13 +34,18 @@ export class Journal {
   /** Since the last commit. */
   frames: Frame[] = [];
   writtenBytes = 0;
-  unwrittenBytes = 0;
   readonly #file: number;
-  #unwritten: string[] = [];
+  /** The next frame. */
+  #next = new ByteWriter();
   #counted = { count: -1n, text: "" };
 
   constructor(path: string) {
     this.#file = inStore(() => openSync(path, "a+", 0o600));
+    this.#next.length = HEADER.LENGTH;
+  }
+
+  get unwrittenBytes(): number {
+    return this.#next.length - HEADER.LENGTH;
   }
 
   /** The whole frames that were written since that commit. */
@@ -56,22 +64,27 @@ export class Journal {
 
   add(count: bigint, copy: number, isAdded: boolean, { id, links, image }: Entry): void {
     if (count !== this.#counted.count) this.#counted = { count, text: String(count) };
-    const line = `${this.#counted.text}\r${copy}\r${isAdded ? "+" : "-"}\r${id}\r${image}\r${links.join("\r")}\n`;
-    this.#unwritten.push(line);
-    this.unwrittenBytes += line.length;
+    let line = `${this.#counted.text}\r${copy}\r${isAdded ? "+" : "-"}\r${id}`;
+    for (const link of links) line += `\r${link}`;
+    const next = this.#next;
+    next.reserve(line.length + image.length + 2);
+    next.length += next.bytes.write(line, next.length, "latin1");
+    next.byte(CARRIAGE_RETURN);
+    next.copy(image);
+    next.byte(LINE_FEED);
   }
 
   write(generation: number, count: bigint): void {
-    const frame = Buffer.allocUnsafe(HEADER.LENGTH + this.unwrittenBytes);
-    frame.writeUInt32LE(frame.write(this.#unwritten.join(""), HEADER.LENGTH, "latin1"), HEADER.SIZE);
+    const frame = Buffer.from(this.#next.written());
+    frame.writeUInt32LE(this.unwrittenBytes, HEADER.SIZE);
     frame.writeUInt32LE(generation, HEADER.GENERATION);
     frame.writeBigUInt64LE(count, HEADER.COUNT);
     frame.writeUInt32LE(crc32(frame.subarray(HEADER.GENERATION)), HEADER.SUM);
     for (let at = 0; at < frame.length;) at += inStore(() => writeSync(this.#file, frame, at));
     if (this.unwrittenBytes > 0) this.frames.push({ count, steps: frame.subarray(HEADER.LENGTH) });
     this.writtenBytes += frame.length;
-    this.#unwritten = [];
-    this.unwrittenBytes = 0;
+    if (frame.length > KEPT_BYTES) this.#next = new ByteWriter();
+    this.#next.length = HEADER.LENGTH;
   }
 
   /** Call once SQLite has committed. */
@@ -89,12 +102,13 @@ export class Journal {
 export function parseSteps(steps: Uint8Array): Step[] {
   const lines = Buffer.from(steps.buffer, steps.byteOffset, steps.length).toString("latin1").split("\n");
   return lines.slice(0, -1).map((line) => {
-    const [count, copy, sign, id, image, ...links] = line.split("\r");
+    const [count, copy, sign, id, ...links] = line.split("\r");
+    const image = Buffer.from(links.pop()!, "latin1");
     return {
       count: BigInt(count!),
       copy: Number(copy),
       isAdded: sign === "+",
-      entry: { id: id!, image: image!, links },
+      entry: { id: id!, image, links },
     };
   });
 }

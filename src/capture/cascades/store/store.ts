@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import type { Database } from "node-sqlite3-wasm";
+import { z } from "zod";
 import { Doubt, regardless } from "../doubt.ts";
 import { Copy } from "./copy.ts";
 import type { CopyShape, Entry } from "./copy.ts";
@@ -24,6 +25,18 @@ const SLACK_SHARE = 1 / 16;
 const MOST_FRAME_BYTES = 512 << 10;
 /** Checking a larger store would hold up the feed. Its damage is found when it is met. */
 const MOST_CHECKED_BYTES = 64 << 20;
+
+/** All but the number and the shape are null until a copy is published. */
+const copyRows = z.array(
+  z.object({
+    number: z.number(),
+    shape: z.string(),
+    bytes: z.number().nullable(),
+    name: z.string().nullable(),
+    signature: z.string().nullable(),
+    since: z.coerce.bigint().nullable(),
+  }),
+);
 
 /** How much of a store of this size is left for rows. */
 export const capacityOf = (maxBytes: number): number =>
@@ -158,9 +171,9 @@ export class Store {
     this.published.set(name, { copy, signature });
   }
 
-  readonly #onChange = (copy: Copy, isAdded: boolean, entry: Entry): void => {
+  readonly #onChange = (copy: Copy, isAdded: boolean, entries: readonly Entry[]): void => {
     const count = this.#options.position.count();
-    this.#journal.add(count + 1n, copy.number, isAdded, entry);
+    for (const entry of entries) this.#journal.add(count + 1n, copy.number, isAdded, entry);
     this.#changed.add(copy);
     if (this.#journal.unwrittenBytes >= Math.min(MOST_FRAME_BYTES, this.#slackBytes)) this.#writeJournal(count);
   };
@@ -196,7 +209,7 @@ export class Store {
       if (databaseBytes(directory) + writeAheadBytes(directory) <= MOST_CHECKED_BYTES)
         this.#check([...copies.values()]);
       const take = ({ copy, entry }: Step, isAdded: boolean): void => {
-        if (isAdded) copies.get(copy)?.add(entry);
+        if (isAdded) copies.get(copy)?.add([entry]);
         else if (copies.get(copy)?.remove(entry) === false) throw new Doubt("store_failed");
       };
       for (const { number } of database.all("SELECT number FROM undo WHERE count >= ? ORDER BY 1 DESC", [count])) {
@@ -214,15 +227,17 @@ export class Store {
   }
 
   #reopenCopies(count: bigint): void {
-    for (const { number, shape, bytes, name, signature, since } of this.database.all("SELECT * FROM copies")) {
-      const copy = new Copy(this.database, Number(number), JSON.parse(String(shape)));
-      if (name === null || Number(since) > count) {
+    for (const { number, shape, bytes, name, signature, since } of copyRows.parse(
+      this.database.all("SELECT * FROM copies"),
+    )) {
+      const copy = new Copy(this.database, number, JSON.parse(shape));
+      if (name === null || since === null || signature === null || since > count) {
         this.drop(copy, "");
         continue;
       }
-      copy.bytes = Number(bytes);
+      copy.bytes = bytes ?? 0;
       this.#copies.set(copy.number, copy);
-      this.published.set(JSON.parse(String(name)), { copy, signature: String(signature) });
+      this.published.set(JSON.parse(name), { copy, signature });
     }
   }
 
