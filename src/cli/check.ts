@@ -21,10 +21,12 @@ export async function run(given: Given): Promise<number> {
   const address = sourceAddress(settings);
   const place = `${address.host}:${address.port}`;
   const capture = configuredCapture(settings);
-  const { version, unmet, warnings } = await inspectSource(address, capture).catch((error: unknown) => {
-    if (!(error instanceof Interruption)) throw error;
-    throw new CommandError("unreachable", `${error.message} Is it listening at ${place}?`, Exit.UNREACHABLE);
-  });
+  const { version, unmet, warnings } = await inspectSource(address, capture, settings.cascadeStoreSize).catch(
+    (error: unknown) => {
+      if (!(error instanceof Interruption)) throw error;
+      throw new CommandError("unreachable", `${error.message} Is it listening at ${place}?`, Exit.UNREACHABLE);
+    },
+  );
 
   const server = `${version === undefined ? "MySQL" : `MySQL ${version}`} at ${place}`;
   console.log(`${server} is ${unmet.length > 0 ? "not " : ""}ready for a feed.`);

@@ -1,9 +1,12 @@
+import type { CascadeStatus } from "../model/cascade-status.ts";
 import type { AcceptedGap } from "../model/gap.ts";
 import { formatBytes, formatCount, formatDuration } from "../model/quantities.ts";
 import type { ConsumerStatus, DeadLetterStatus, HaltRecord, PublisherStatus, Status } from "../model/status.ts";
 import { displayName } from "../model/table-name.ts";
 
 type Line = readonly [label: string, text: string];
+
+const LISTED_TABLES = 20;
 
 function aligned(lines: readonly Line[]): string {
   const width = Math.max(...lines.map(([label]) => label.length));
@@ -51,9 +54,20 @@ export function describeStatus(status: Status): string {
     ["Budgets", `${retries.used} of ${retries.max} retries, ${cycles.used} of ${cycles.max} reconnects used`],
     ["Subscribers", `${subscribers.total} (${subscribers.ws} ws, ${subscribers.sse} sse, ${subscribers.poll} poll)`],
     ...(status.publisher ? [describePublisher(status.publisher)] : []),
+    ...(status.cascades ? describeCascades(status.cascades) : []),
     ...status.consumers.map((consumer): Line => ["Consumer", `${consumer.name}: ${describeConsumer(consumer)}`]),
     ...status.gaps.map(describeGap),
   ]);
+}
+
+/** The tables whose cascades arrive as rows are only counted. */
+function describeCascades({ tables, storeBytes }: CascadeStatus): Line[] {
+  const others = tables.filter(({ state }) => state !== "rows");
+  const counted = `rows for ${tables.length - others.length} of ${tables.length} tables, from a store of ${formatBytes(storeBytes)}`;
+  const listed = others
+    .slice(0, LISTED_TABLES)
+    .map(({ schema, table, state, why }) => oneLine(`${schema}.${table}: ${state}. ${why}`));
+  return tables.length === 0 ? [] : [counted, ...listed].map((text) => ["Cascades", text]);
 }
 
 function describeGap({ at, reason, gtids, tables }: AcceptedGap): Line {

@@ -46,7 +46,7 @@ Ctrl-C stops it and removes its data.`,
   check: {
     summary: "List what a MySQL server lacks for a feed, and how to fix it.",
     options: configSchema,
-    listed: /^--(?:mysql-|capture|exclude)/,
+    listed: /^--(?:mysql-|capture|exclude|cascade)/,
     examples: ["--mysql-url mysql://tailrace:password@127.0.0.1:3306"],
     notes: `It takes every flag and variable of \`serve\`, and changes nothing on the server.
 Exit: ${Exit.OK} ready (warnings aside), ${Exit.NOT_READY} something must be fixed, ${Exit.UNREACHABLE} unreachable.`,

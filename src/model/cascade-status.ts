@@ -6,6 +6,8 @@ export const CASCADE_REASONS = {
   not_loaded: "The store does not have this table yet.",
   redefined: "DDL has changed it, or a table above it.",
   hidden: "The account cannot read it or one of its parents, or a parent does not exist.",
+  hidden_schemas:
+    "The capture matches more than the account can see, so a notice for any table follows a parent's delete.",
   excluded_column: "One of its foreign keys has an excluded column.",
   key_type: "One of its foreign keys joins columns whose values the gateway cannot compare as InnoDB does.",
   collation: "One of its foreign keys has a collation, or a value with a character, that the gateway cannot follow.",

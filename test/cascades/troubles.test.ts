@@ -46,16 +46,37 @@ test("neither a restart nor a new table needs a load, and what happened meanwhil
   const before = await loads();
   const changes = await changesAfter(gateway, mysql, async () => {
     await gateway.stop("SIGKILL");
-    await mysql.sql(`CREATE TABLE tag (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES line (id) ON DELETE CASCADE);
+    await mysql.sql(`DELETE FROM cart WHERE id = 3;
+      CREATE TABLE tag (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES line (id) ON DELETE CASCADE);
       INSERT INTO tag VALUES (3); DELETE FROM cart WHERE id = 2`);
     await gateway.start();
   });
-  expect(outline(changes, home).slice(2)).toEqual(["delete tag 3", "delete line 3", "delete cart 2"]);
+  expect(outline(changes, home)).toEqual([
+    "delete line 4",
+    "delete cart 3",
+    "create tag",
+    "insert tag 3",
+    "delete tag 3",
+    "delete line 3",
+    "delete cart 2",
+  ]);
   await gateway.stop("SIGKILL");
   await gateway.start();
   expect(await settled(gateway, mysql)).toEqual({ line: "rows", tag: "rows" });
-  // A table that the catalogue shows before the stream has brought its CREATE may be read in vain, but never `line`.
-  expect((await loads()) - before).toBeLessThanOrEqual(1);
+  expect(await loads()).toBe(before);
+});
+
+test("a key that was added with nothing logged, while the gateway was stopped, is not passed over", async () => {
+  await mysql.sql("CREATE TABLE tag (id INT PRIMARY KEY); INSERT INTO tag VALUES (3)");
+  const gateway = await start();
+  const changes = await changesAfter(gateway, mysql, async () => {
+    await gateway.stop();
+    await mysql.sql(`SET sql_log_bin = 0, foreign_key_checks = 0; ALTER TABLE tag ADD FOREIGN KEY (id) REFERENCES cart (id) ON DELETE CASCADE;
+      SET sql_log_bin = 1, foreign_key_checks = 1; DELETE FROM cart WHERE id = 3`);
+    await gateway.start();
+  });
+  expect(outline(changes, home)).toContain("cascade null");
+  expect(await settled(gateway, mysql)).toEqual({ line: "rows", tag: "rows" });
 });
 
 const rewrite = (path: string, change: (text: string) => string) =>

@@ -40,6 +40,8 @@ test("warns of short retention, keyless tables, cascades and idle patterns, with
   expect(stdout).toMatch(/only 10 min[^]*--capture shpo\.\*\.[^]*No primary key.*: shop\.clicks\./);
   expect(stdout).toContain("matches --exclude shop.Secrets.");
   expect(/cascade into.*: shop\.items\./.test(stdout)).toBe(mysql.version < 9.6);
+  const unstored = await check("root", ...flags, "--cascade-store-size", "0");
+  expect(/no rows, for shop\.items\.\s+--cascade-store-size is 0/.test(unstored.stdout)).toBe(mysql.version < 9.6);
 
   for (const sql of sqlIn(stdout)) await mysql.sql(sql);
   expect((await check("root", ...flags)).stdout).not.toMatch(/binary logs|primary key/);

@@ -113,6 +113,7 @@ export class Cascades {
    * its CREATE can be in the log.
    */
   finish(): Promise<void> | undefined {
+    this.#takeInOverdue();
     const writing = this.#notices.finish();
     if (writing !== undefined) return writing.then(() => this.finish());
     const { gtidSet, open } = this.#options.sink;
@@ -127,6 +128,15 @@ export class Cascades {
 
   beforeFlush(): void {
     this.#keeper.copies.save();
+  }
+
+  /** Cascades may have gone through these tables unseen, to any other. */
+  #takeInOverdue(): void {
+    const overdue = this.#catalogue.overdueAfter(this.#options.sink.count);
+    if (overdue === undefined) return;
+    for (const table of overdue) this.#keeper.forget(table, true);
+    this.#keeper.copies.distrust(this.#keeper.copies.plans.values(), { reason: "redefined", table: undefined });
+    this.#notices.writeForAnyTable();
   }
 
   #read(after: GtidSet | undefined): Promise<void> {

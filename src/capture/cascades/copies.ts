@@ -1,9 +1,8 @@
-import { formatCount } from "../../model/quantities.ts";
 import { backOffMs } from "../../model/timing/back-off.ts";
 import { Doubt, regardless, toDoubt } from "./doubt.ts";
 import { Load } from "./load.ts";
 import type { StreamPosition } from "./load.ts";
-import { hasDeleteRule, shapeOf, withDependents } from "./plan.ts";
+import { firstToGo, shapeOf, withDependents } from "./plan.ts";
 import type { TablePlan } from "./plan.ts";
 import type { Cause, Wait } from "./states.ts";
 import type { Copy } from "./store/copy.ts";
@@ -11,12 +10,18 @@ import { deleteStore } from "./store/database.ts";
 import { Store, capacityOf } from "./store/store.ts";
 import type { StoreOptions } from "./store/store.ts";
 
+interface CopiesOptions extends StoreOptions {
+  readonly hidesKeys: () => boolean;
+}
+
 const RETRY = { firstMs: 1000, longestMs: 120_000 } as const;
 /** After a load, the same table rests for this many times as long, so that MySQL is not read without pause. */
 const REST_FACTOR = 3;
 /** Pages are not full, and the server's count of rows is an estimate. */
 const SIZE_MARGIN = 1.4;
 const LASTING_REASONS = new Set(["over_size", "disk_low"]);
+
+const restAfter = ({ began }: Load): number => performance.now() + REST_FACTOR * (performance.now() - began);
 
 /**
  * Which tables have a copy that can be believed, and what the others wait for. A copy is believed only while the same holds
@@ -33,16 +38,13 @@ export class Copies {
   load: Load | undefined;
   /** The count at which a copy last went live. */
   publishedAt = 0n;
-  readonly #options: StoreOptions;
+  readonly #options: CopiesOptions;
   readonly #position: StreamPosition;
   readonly #onChange: () => void;
   readonly #restsUntil = new Map<string, number>();
-  #loading:
-    | { readonly abort: AbortController; readonly began: number; readonly estimates: Map<string, number> }
-    | undefined;
   #hasPlanned = false;
 
-  constructor(options: StoreOptions, position: StreamPosition, onChange: () => void) {
+  constructor(options: CopiesOptions, position: StreamPosition, onChange: () => void) {
     this.#options = options;
     this.#position = position;
     this.#onChange = onChange;
@@ -62,7 +64,7 @@ export class Copies {
     const [isFirst, wanted] = [!this.#hasPlanned, new Map(storable.map((plan) => [plan.id, plan]))];
     const cause: Cause = { reason: isFirst ? "not_loaded" : "redefined", table: undefined };
     this.#hasPlanned = true;
-    if (isFirst && storable.length === 0) regardless(() => deleteStore(this.#options.directory));
+    if (isFirst && storable.length === 0) this.#giveUpStore(cause);
     if (storable.length > 0) await this.openStore(isFirst).catch(toDoubt);
     if (isFirst) for (const [id, { copy }] of this.store?.published ?? []) this.live.set(id, copy);
 
@@ -90,6 +92,20 @@ export class Copies {
     );
   }
 
+  /**
+   * Call before the first `replan`. If the store had every table that it needed, and the plans agree with it on those, the
+   * other captured tables have got their keys since the log's position. Gives those.
+   */
+  async findNewcomers(plans: readonly TablePlan[]): Promise<TablePlan[]> {
+    const captured = plans.filter(({ isStored, isCaptured }) => isStored && isCaptured);
+    if (captured.every(({ obstacle }) => obstacle !== undefined)) return [];
+    await this.openStore(true).catch(toDoubt);
+    if (!this.store?.isComplete) return [];
+    const { published } = this.store;
+    const unchanged = plans.filter(({ id, signature }) => published.get(id)?.signature === signature);
+    return unchanged.length === published.size ? captured.filter(({ id }) => !published.has(id)) : [];
+  }
+
   /** @param mayKeep Whether what is on disk may be of use. */
   async openStore(mayKeep = false): Promise<Store> {
     if (this.store === undefined && !mayKeep) deleteStore(this.#options.directory);
@@ -112,10 +128,11 @@ export class Copies {
   postpone(plans: Iterable<TablePlan>, cause: Cause): void {
     const postponed = [...withDependents(plans)].filter(({ id }) => this.waits.has(id) || this.live.has(id));
     const before = postponed.map(({ id }) => ({ id, wait: this.waits.get(id), bytesPerRow: this.#bytesPerRow(id) }));
+    const rested = this.load && cause.reason !== "gave_way" ? restAfter(this.load) : 0;
     this.distrust(postponed, cause);
     for (const { id, wait, bytesPerRow } of before) {
       const failures = wait?.failures ?? 0;
-      const dueAt = performance.now() + backOffMs(RETRY, failures, 1);
+      const dueAt = Math.max(performance.now() + backOffMs(RETRY, failures, 1), rested);
       const measured = LASTING_REASONS.has(cause.reason) ? (bytesPerRow ?? wait?.bytesPerRow) : undefined;
       this.waits.set(id, { cause, dueAt, failures: failures + 1, bytesPerRow: measured });
       this.changed.add(id);
@@ -133,17 +150,10 @@ export class Copies {
     this.#change(() => this.#publishEmpty(plan));
   }
 
-  /** @param estimates The rows of each table, by `tableKey`. */
-  beginLoad(
-    store: Store,
-    plans: readonly TablePlan[],
-    estimates: Map<string, number>,
-  ): { load: Load; signal: AbortSignal } {
-    const abort = new AbortController();
-    const load = new Load(plans, store, this.#position, abort.signal);
-    [this.load, this.#loading] = [load, { abort, estimates, began: performance.now() }];
+  beginLoad(store: Store, plans: readonly TablePlan[], estimates: Map<string, number>): Load {
+    const load = (this.load = new Load(plans, store, this.#position, estimates));
     this.#onChange();
-    return { load, signal: abort.signal };
+    return load;
   }
 
   /** Call between transactions. Lets a load go live if it has caught up. */
@@ -154,19 +164,11 @@ export class Copies {
     } catch (error) {
       return this.postpone(load!.plans, toDoubt(error));
     }
-    const [{ abort, began }, now] = [this.#loading!, performance.now()];
-    this.load = undefined;
-    abort.abort();
+    this.#endLoad();
     this.#change(() => {
       for (const plan of load.plans) this.#publish(plan, load.copies.get(plan.id)!);
     });
-    for (const { id } of load.plans) this.#restsUntil.set(id, now + REST_FACTOR * (now - began));
-  }
-
-  progressOf(id: string): string | undefined {
-    const rows = this.load?.copies.get(id)?.added.rows;
-    const expected = Math.max(this.#loading?.estimates.get(id) ?? 0, rows ?? 0);
-    return rows === undefined ? undefined : `Read ${formatCount(rows)} of about ${formatCount(expected)} rows.`;
+    for (const { id } of load.plans) this.#restsUntil.set(id, restAfter(load));
   }
 
   /** Call before committed transactions leave for the log. */
@@ -183,9 +185,8 @@ export class Copies {
     if (this.store === undefined) return;
     if (this.store.spareDiskBytes < 0) return this.postpone(this.#withCopies(), new Doubt("disk_low"));
     while (this.store !== undefined && this.store.spareBytes < 0) {
-      const [first] = this.#withCopies().toSorted(
-        (a, b) => this.#claimOf(a) - this.#claimOf(b) || this.#sizeOf(b) - this.#sizeOf(a),
-      );
+      const sizeOf = ({ id }: TablePlan): number => this.live.get(id)?.bytes ?? this.load!.expectedBytes(id);
+      const first = firstToGo(this.#withCopies(), sizeOf, capacityOf(this.#options.maxBytes));
       if (first === undefined) return this.#giveUpStore(new Doubt("over_size"));
       this.postpone([first], new Doubt("over_size", first.name));
     }
@@ -193,19 +194,6 @@ export class Copies {
 
   #withCopies(): TablePlan[] {
     return [...this.live.keys(), ...(this.load?.copies.keys() ?? [])].flatMap((id) => this.plans.get(id) ?? []);
-  }
-
-  /** A table that could not fit on its own has no claim to room, and one without an ON DELETE rule has little. */
-  #claimOf(plan: TablePlan): number {
-    if (this.#sizeOf(plan) > capacityOf(this.#options.maxBytes)) return 0;
-    return [...withDependents([plan])].some(hasDeleteRule) ? 2 : 1;
-  }
-
-  /** Of a copy that is being loaded: what it will come to. */
-  #sizeOf({ id }: TablePlan): number {
-    const loading = this.load?.copies.get(id);
-    if (loading === undefined) return this.live.get(id)!.bytes;
-    return loading.bytes * Math.max(1, (this.#loading!.estimates.get(id) ?? 0) / Math.max(loading.added.rows, 1));
   }
 
   /** It is taken higher each time that a load runs out of room, so that such loads end. */
@@ -219,12 +207,20 @@ export class Copies {
   /** Changes which copies there are, and commits that. */
   #change(work: (store: Store) => void): void {
     try {
-      if (this.store !== undefined) work(this.store);
-      this.store?.commit();
+      if (this.store !== undefined) {
+        work(this.store);
+        this.store.isComplete = this.#isComplete();
+        this.store.commit();
+      }
     } catch (error) {
       this.#giveUpStore(toDoubt(error));
     }
     this.#onChange();
+  }
+
+  #isComplete(): boolean {
+    for (const { id, isStored } of this.plans.values()) if (isStored && !this.live.has(id)) return false;
+    return !this.#options.hidesKeys();
   }
 
   #publish({ id, signature }: TablePlan, copy: Copy, since = this.#position.count): void {
@@ -255,15 +251,13 @@ export class Copies {
 
   #endLoad(): void {
     for (const id of this.load?.copies.keys() ?? []) this.changed.add(id);
+    this.load?.end();
     this.load = undefined;
-    this.#loading?.abort.abort();
   }
 
   #await(id: string, cause: Cause, earlier?: Wait): void {
     // A load that keeps being doubted before its end must rest too.
-    const now = performance.now();
-    const rested =
-      earlier && this.#loading ? now + REST_FACTOR * (now - this.#loading.began) : this.#restsUntil.get(id);
+    const rested = earlier && this.load ? restAfter(this.load) : this.#restsUntil.get(id);
     this.waits.set(id, { failures: 0, ...earlier, cause, dueAt: rested ?? 0 });
     this.changed.add(id);
   }
@@ -272,7 +266,8 @@ export class Copies {
     for (const { id } of this.#withCopies()) this.#await(id, cause, this.waits.get(id));
     this.#endLoad();
     this.live.clear();
-    this.store?.discard();
+    this.store?.close();
+    regardless(() => deleteStore(this.#options.directory));
     this.store = undefined;
     this.#onChange();
   }

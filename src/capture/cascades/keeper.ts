@@ -19,7 +19,7 @@ import { Loader } from "./loader.ts";
 import { withDescendants } from "./plan.ts";
 import type { TablePlan } from "./plan.ts";
 import { Planner } from "./planner.ts";
-import { describeState } from "./states.ts";
+import { HIDDEN_TABLES, describeState } from "./states.ts";
 import type { CascadeNews } from "./states.ts";
 
 export interface StoreSettings {
@@ -54,6 +54,7 @@ export class Keeper {
   /** The keys of the tables that were created since the last planning, by `tableKey`. */
   readonly #created = new Map<string, ForeignKey[]>();
   #isPlanned = false;
+  #hasPlanned = false;
   #hasToldHost = false;
   #newsTimer: NodeJS.Timeout | undefined;
 
@@ -65,10 +66,14 @@ export class Keeper {
     this.#options = { ...options, durableCount };
     this.#catalogue = catalogue;
     this.#planner = new Planner(catalogue, capture, query);
-    this.copies = new Copies({ ...store, position, identity: JSON.stringify(capture.spec) }, sink, () => {
-      this.#loader.wake();
-      this.#tellHost();
-    });
+    this.copies = new Copies(
+      { ...store, position, identity: JSON.stringify(capture.spec), hidesKeys: () => catalogue.hidesKeys },
+      sink,
+      () => {
+        this.#loader.wake();
+        this.#tellHost();
+      },
+    );
     this.rows = new RowFollower(this.copies, sink, ({ name }) => this.forget(name, false));
     this.#loader = new Loader({
       copies: this.copies,
@@ -87,12 +92,19 @@ export class Keeper {
 
   /** Call with the tables whose keys the catalogue has just read. */
   async replan(tables: readonly TableName[]): Promise<void> {
-    const { store, exclusions } = this.#options;
+    const { store, exclusions, sink } = this.#options;
     if (this.#isPlanned) return;
     const outdated = new Set(tables.flatMap((table) => this.planOf(table)?.family ?? []));
     const names = this.#catalogue.logsCascadedRows ? [] : [...tables, ...[...outdated].map(({ name }) => name)];
-    const plans = await this.#planner.plan(names, exclusions.excluded, store.maxBytes === 0);
-    await this.copies.replan(outdated, plans, (plan) => this.#isAsCreated(plan));
+    const plan = (): Promise<TablePlan[]> => this.#planner.plan(names, exclusions.excluded, store.maxBytes === 0);
+    let plans = await plan();
+    if (!this.#hasPlanned && sink.count < this.#catalogue.latestCount) {
+      const newcomers = await this.copies.findNewcomers(plans);
+      this.#catalogue.withhold(newcomers.map(({ name }) => name));
+      if (newcomers.length > 0) plans = await plan();
+    }
+    this.#hasPlanned = true;
+    await this.copies.replan(outdated, plans, (created) => this.#isAsCreated(created));
     this.#created.clear();
     this.#isPlanned = true;
     this.#loader.wake();
@@ -167,9 +179,10 @@ export class Keeper {
     for (const id of [...copies.changed, ...(copies.load?.copies.keys() ?? [])]) {
       const plan = copies.plans.get(id);
       const isShown = plan?.isStored && plan.isCaptured;
-      tables.set(id, isShown ? describeState(plan, copies.waits.get(id), copies.progressOf(id)) : null);
+      tables.set(id, isShown ? describeState(plan, copies.waits.get(id), copies.load?.describeProgress(id)) : null);
     }
     copies.changed.clear();
+    if (this.#catalogue.hidesCaptured && !this.#catalogue.logsCascadedRows) tables.set("", HIDDEN_TABLES);
     const isDurable = this.#options.durableCount() >= copies.publishedAt;
     const storeBytes = copies.store?.usedBytes ?? 0;
     this.#options.onNews({ isFirst: !this.#hasToldHost, isSettled: this.#isPlanned && isDurable, tables, storeBytes });

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { formatCount } from "../../model/quantities.ts";
 import type { TransactionSink } from "../transactions/transaction-sink.ts";
 import { Doubt } from "./doubt.ts";
 import { mayDependOnOrder } from "./order.ts";
@@ -35,9 +36,13 @@ export class Load {
   readonly watched = new Map<string, TablePlan>();
   /** The table whose rows are being read. */
   reading: TablePlan | undefined;
+  readonly began = performance.now();
+  readonly #ending = new AbortController();
+  /** Aborted once it has gone live, or been given up. */
+  readonly signal: AbortSignal = this.#ending.signal;
   readonly #store: Store;
   readonly #position: StreamPosition;
-  readonly #signal: AbortSignal;
+  readonly #estimates: Map<string, number>;
   readonly #resolver: Resolver;
   readonly #backlog: Backlog<Recorded>;
   /** Whether cascades reach it through a table that is not part of it. */
@@ -45,11 +50,12 @@ export class Load {
   #window: Window | undefined;
   #isRead = false;
 
-  constructor(plans: readonly TablePlan[], store: Store, position: StreamPosition, signal: AbortSignal) {
+  /** @param estimates The rows of each table, by `tableKey`. */
+  constructor(plans: readonly TablePlan[], store: Store, position: StreamPosition, estimates: Map<string, number>) {
     this.plans = plans;
     this.#store = store;
     this.#position = position;
-    this.#signal = signal;
+    this.#estimates = estimates;
     this.copies = new Map(plans.map((plan) => [plan.id, store.create(shapeOf(plan))]));
     for (const plan of [...plans, ...plans.flatMap(({ links }) => links.map(({ parent }) => parent))]) {
       this.watched.set(plan.id, plan);
@@ -83,7 +89,7 @@ export class Load {
       const copy = this.copies.get(plan.id)!;
       this.reading = plan;
       await view.read(plan, (entries, bytes) => {
-        this.#signal.throwIfAborted();
+        this.signal.throwIfAborted();
         copy.add(entries);
         this.#store.noteWritten(bytes);
         onRows();
@@ -98,7 +104,7 @@ export class Load {
   /** Replays for a moment, or waits for a moment if there is little to replay. */
   async replaySome(): Promise<void> {
     const until = performance.now() + REPLAY_TURN_MS;
-    this.#signal.throwIfAborted();
+    this.signal.throwIfAborted();
     while (!this.#backlog.isShort && performance.now() < until) this.#replay();
     await (this.#backlog.isShort ? sleep(POLL_MS) : nextTurn());
   }
@@ -110,6 +116,22 @@ export class Load {
     return true;
   }
 
+  describeProgress(id: string): string | undefined {
+    const rows = this.copies.get(id)?.added.rows;
+    if (rows === undefined) return undefined;
+    return `Read ${formatCount(rows)} of about ${formatCount(Math.max(this.#estimates.get(id) ?? 0, rows))} rows.`;
+  }
+
+  /** What a copy will come to. */
+  expectedBytes(id: string): number {
+    const { bytes, added } = this.copies.get(id)!;
+    return bytes * Math.max(1, (this.#estimates.get(id) ?? 0) / Math.max(added.rows, 1));
+  }
+
+  end(): void {
+    this.#ending.abort();
+  }
+
   discard(): void {
     this.#backlog.clear();
     for (const [id, copy] of this.copies) this.#store.drop(copy, id);
@@ -117,7 +139,7 @@ export class Load {
 
   async #openView(view: View): Promise<Window> {
     for (let views = 0; views < MOST_VIEWS; views++) {
-      this.#signal.throwIfAborted();
+      this.signal.throwIfAborted();
       const { count, gtidSet, open } = this.#position;
       const window = (this.#window = new Window(open ? count + 1n : count));
       this.#backlog.clear();

@@ -5,6 +5,7 @@ import { QueryError } from "../../mysql/rows/result-reader.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
 import type { Copies } from "./copies.ts";
 import { Doubt } from "./doubt.ts";
+import type { Load } from "./load.ts";
 import { closure, hasDeleteRule } from "./plan.ts";
 import type { TablePlan } from "./plan.ts";
 import { View } from "./view.ts";
@@ -83,7 +84,7 @@ export class Loader {
     const isOutdated = (): boolean =>
       !isPlanned() ||
       plans.some((plan, i) => copies.plans.get(plan.id) !== plan || copies.waits.get(plan.id) !== waits[i]);
-    let begun: ReturnType<Copies["beginLoad"]> | undefined;
+    let begun: Load | undefined;
     try {
       const estimates = await estimateRows(
         query,
@@ -98,7 +99,8 @@ export class Loader {
       const isFed = plans.every(({ needs }) => needs.every((need) => copies.live.has(need.id) || plans.includes(need)));
       if (isOutdated() || !isFed || copies.store !== store) return;
 
-      const { load, signal } = (begun = copies.beginLoad(store, plans, estimates));
+      const load = (begun = copies.beginLoad(store, plans, estimates));
+      const { signal } = load;
       const close = (): void => view.close();
       signal.addEventListener("abort", close);
       await load.read(view, () => copies.keepToSize());
@@ -112,7 +114,7 @@ export class Loader {
       // Whoever aborted it has seen to its tables.
       if (begun ? begun.signal.aborted : isOutdated()) return;
       const doubt = explain(error);
-      const culprit = begun?.load.reading ?? plans.find(({ name }) => name === doubt.table);
+      const culprit = begun?.reading ?? plans.find(({ name }) => name === doubt.table);
       if (begun) this.#view?.close();
       copies.postpone(culprit ? [culprit] : plans, { reason: doubt.reason, table: culprit?.name });
     }

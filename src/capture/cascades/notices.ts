@@ -104,6 +104,10 @@ export class Notices {
     return undefined;
   }
 
+  writeForAnyTable(): void {
+    this.#write({ op: "cascade", schema: null, table: null });
+  }
+
   /**
    * A table map flags a parent only if a client of this very server wrote the rows. A replica's applier, whose
    * transactions were first committed at another time, does not set the flag.
@@ -132,7 +136,7 @@ export class Notices {
       if (this.#options.hasRows(child)) continue;
       this.#write({ op: "cascade", ...child, foreignKey: { ...parent, columns, parentColumns, onDelete, onUpdate } });
     }
-    if (mayReachHidden && catalogue.hidesCaptured) this.#write({ op: "cascade", schema: null, table: null });
+    if (mayReachHidden && catalogue.hidesCaptured) this.writeForAnyTable();
   }
 
   #write(notice: Notice): void {

@@ -65,3 +65,14 @@ export const shapeOf = ({ links, key, isNumbered }: TablePlan): CopyShape => ({
   isKeyed: key.length > 0,
   isNumbered,
 });
+
+/** The copy to give up when the store is full: one that could never fit, else one without an ON DELETE rule, else the largest. */
+export function firstToGo(
+  plans: readonly TablePlan[],
+  sizeOf: (plan: TablePlan) => number,
+  capacity: number,
+): TablePlan | undefined {
+  const claimOf = (plan: TablePlan): number =>
+    sizeOf(plan) > capacity ? 0 : [...withDependents([plan])].some(hasDeleteRule) ? 2 : 1;
+  return plans.toSorted((a, b) => claimOf(a) - claimOf(b) || sizeOf(b) - sizeOf(a))[0];
+}

@@ -27,7 +27,10 @@ export interface CascadeNews {
   readonly storeBytes: number;
 }
 
-export function notices({ schema, table }: TableName, cause: Cause): CascadeTable {
+/** Stands for the tables that the account cannot see. */
+export const HIDDEN_TABLES = notices({ schema: "*", table: "*" }, { reason: "hidden_schemas", table: undefined });
+
+function notices({ schema, table }: TableName, cause: Cause): CascadeTable {
   const isOwn = cause.table === undefined || tableKey(cause.table) === tableKey({ schema, table });
   const way = isOwn ? "" : `Because of ${displayName(cause.table)}: `;
   return { schema, table, state: "notices", reason: cause.reason, why: way + CASCADE_REASONS[cause.reason] };

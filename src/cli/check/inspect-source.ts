@@ -8,6 +8,7 @@ import { OLDEST_VERSION, readServerFacts } from "../../mysql/server-facts.ts";
 import { Session } from "../../mysql/session.ts";
 import { isLoopback } from "../../server/access/loopback.ts";
 import { inspectAccount } from "./account.ts";
+import { inspectCascades } from "./cascades.ts";
 import { inspectExcludedColumns } from "./excluded-columns.ts";
 import { inspectRetention } from "./retention.ts";
 import { inspectTables } from "./tables.ts";
@@ -22,7 +23,11 @@ interface Inspection {
 }
 
 /** Reads all that bears on a feed, and writes nothing. @throws Interruption if the server cannot be reached. */
-export async function inspectSource(address: SourceAddress, configured: Capture): Promise<Inspection> {
+export async function inspectSource(
+  address: SourceAddress,
+  configured: Capture,
+  cascadeStoreBytes: number,
+): Promise<Inspection> {
   let session: Session | undefined;
   try {
     session = await Session.open(address, TIMEOUT_MS);
@@ -40,6 +45,7 @@ export async function inspectSource(address: SourceAddress, configured: Capture)
         ...encryption(address),
         ...(await inspectRetention(session, facts)),
         ...(await inspectTables(session, capture)),
+        ...(await inspectCascades(session.query.bind(session), capture, cascadeStoreBytes)),
         ...columns.warnings,
       ],
     };

@@ -2,7 +2,6 @@ import { escapeId } from "mysql2";
 import { Capture } from "../../model/capture.ts";
 import type { TableName } from "../../model/table-name.ts";
 import { covers, formatTablePattern, parseTablePattern, tableNamed } from "../../model/table-patterns.ts";
-import { logsCascadedRows, readForeignKeys } from "../../mysql/catalogue/foreign-keys.ts";
 import { capturedScope, listKeyedTables, listTables } from "../../mysql/catalogue/tables.ts";
 import type { Finding } from "../../mysql/requirements.ts";
 import type { Session } from "../../mysql/session.ts";
@@ -12,7 +11,7 @@ const LISTED_TABLES = 20;
 
 const nameOf = ({ schema, table }: TableName): string => formatTablePattern(tableNamed(schema, table));
 
-function listed(tables: readonly TableName[]): string {
+export function listed(tables: readonly TableName[]): string {
   const more = tables.length - LISTED_TABLES;
   return tables.slice(0, LISTED_TABLES).map(nameOf).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }
@@ -25,15 +24,12 @@ export async function inspectTables(session: Session, capture: Capture): Promise
   const visible = (await listTables(query, "all")).toSorted((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1));
   const tables = visible.filter(isCaptured);
   const keyed = new Set((await listKeyedTables(query, scope)).map(nameOf));
-  const keys = (await logsCascadedRows(query)) ? [] : await readForeignKeys(query, scope);
-  const children = new Set(keys.map(({ child }) => nameOf(child)));
   const byDefault = new Capture().spec.exclude;
   const excluded = capture.spec.exclude.filter((text) => !byDefault.includes(text));
   return [
     ...unmatched("--capture", capture.spec.include, tables),
     ...unmatched("--exclude", excluded, visible),
     ...keyless(tables.filter((table) => !keyed.has(nameOf(table)))),
-    ...cascading(tables.filter((table) => children.has(nameOf(table)))),
   ];
 }
 
@@ -62,16 +58,6 @@ function keyless(tables: readonly TableName[]): Finding[] {
         .slice(0, LISTED_TABLES)
         .map(({ schema, table }) => `${escapeId(schema, true)}.${escapeId(table, true)}`)
         .map((name) => `ALTER TABLE ${name} ADD COLUMN row_id BIGINT UNSIGNED AUTO_INCREMENT INVISIBLE PRIMARY KEY;`),
-    },
-  ];
-}
-
-function cascading(tables: readonly TableName[]): Finding[] {
-  if (tables.length === 0) return [];
-  return [
-    {
-      problem: `Foreign keys cascade into these tables, and this server does not log the rows that they change: ${listed(tables)}.`,
-      advice: 'Subscribers get an "op": "cascade" change in their place. MySQL 9.6 and later log the rows.',
     },
   ];
 }

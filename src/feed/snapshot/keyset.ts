@@ -1,13 +1,13 @@
-import { escape } from "mysql2";
 import { quoted, sqlName } from "../../mysql/catalogue/table-shape.ts";
 import type { ColumnShape, KeyPart } from "../../mysql/catalogue/table-shape.ts";
+import { isReal, selectedValueOf, timeZoneHint, valueOf } from "../../mysql/rows/selection.ts";
 import { SORT_BUFFER_BYTES } from "../../mysql/session-settings.ts";
 import type { KeyField } from "./chunk.ts";
 import { ALWAYS, NEVER, allOf, anyOf } from "./filter-sql.ts";
 import { mangled } from "./snapshot-checkpoint.ts";
 import { realBounds } from "./sql-values.ts";
 import type { Walk } from "./walk.ts";
-import { inUtc, zonedBounds } from "./zoned-timestamps.ts";
+import { zonedBounds } from "./zoned-timestamps.ts";
 
 /** Past this, a list of values outgrows the memory that the server gives to planning a range. */
 const LONGEST_LIST = 4096;
@@ -44,7 +44,9 @@ export class Keyset {
       const standing = standingOf(columns[part.column]!, part);
       return standing === fields[part.column] ? part.column : fields.push(standing) - 1;
     });
-    const selected = fields.map((field, i) => (this.#isZoned(columns[i]) ? inUtc(field) : field));
+    const selected = fields.map((field, i) =>
+      i < columns.length ? selectedValueOf(columns[i]!, walk.timeZone) : field,
+    );
     this.#select = `${selected.join()} FROM ${sqlName(shape)} FORCE INDEX (${indexes.map(quoted).join()})`;
     // No ORDER BY can use an index of prefixes, and the server would sort the rest of the table for every chunk.
     this.#order = shape.isScanOrdered
@@ -69,15 +71,14 @@ export class Keyset {
     // A few rows that fail the filter come all the same, and so fill the limit. One query could else run for minutes.
     const sampled = anyOf([conditions.other, `RAND() < ${limit / MOST_SKIPPED_ROWS}`]);
     const where = allOf([conditions.indexed, after ? anyOf(ranges) : ALWAYS, sampled]);
-    const zone = timeZone === undefined ? "" : ` SET_VAR(time_zone = ${escape(timeZone)})`;
-    const hints = `/*+ SET_VAR(sort_buffer_size = ${sortBufferBytes})${zone} */`;
+    const hints = `/*+ SET_VAR(sort_buffer_size = ${sortBufferBytes})${timeZoneHint(timeZone)} */`;
     const orderBy = order.length === 0 ? "" : ` ORDER BY ${order.join(", ")}`;
     return `SELECT ${hints} ${this.#select} WHERE ${where}${orderBy} LIMIT ${limit}`;
   }
 
   /** A TIMESTAMP is read in UTC, whatever zone the query runs in. */
-  #isZoned(column: ColumnShape | undefined): boolean {
-    return this.#walk.timeZone !== undefined && column?.type === "timestamp";
+  #isZoned(column: ColumnShape): boolean {
+    return this.#walk.timeZone !== undefined && column.type === "timestamp";
   }
 
   /** NULL sorts first. */
@@ -93,15 +94,6 @@ export class Keyset {
         : boundsOf(column, part, literal);
     return { at, past: part.descending && column.isNullable ? anyOf([past, `${name} IS NULL`]) : past };
   }
-}
-
-const isReal = ({ type }: Pick<ColumnShape, "type">): boolean => type === "float" || type === "double";
-
-function valueOf({ name, type }: ColumnShape): string {
-  // A bare FLOAT prints six digits, and a DOUBLE(M, D) is rounded.
-  if (isReal({ type })) return `CAST(${quoted(name)} AS DOUBLE)`;
-  // The count tells of an empty label, which leaves no trace at the start of the text.
-  return type === "set" ? `CONCAT(BIT_COUNT(${quoted(name)}), ',', ${quoted(name)})` : quoted(name);
 }
 
 const indexed = ({ name }: ColumnShape, { prefix }: KeyPart): string =>

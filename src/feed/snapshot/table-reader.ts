@@ -1,15 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
-import { ColumnType } from "../../encode/column-type.ts";
-import { fieldFormat } from "../../encode/field-format.ts";
 import { Plan } from "../../encode/plan.ts";
 import type { Field } from "../../encode/result-field.ts";
 import { fieldEnd, fieldStart, writeSelectedRow } from "../../encode/row-loop.ts";
 import { Undecodable } from "../../model/bytes/byte-reader.ts";
 import { ByteWriter } from "../../model/bytes/byte-writer.ts";
 import { displayName } from "../../model/table-name.ts";
-import type { ColumnShape, TableShape } from "../../mysql/catalogue/table-shape.ts";
+import type { TableShape } from "../../mysql/catalogue/table-shape.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
 import { QueryError } from "../../mysql/rows/result-reader.ts";
+import { encodedColumns } from "../../mysql/rows/selection.ts";
 import { SORT_BUFFER_BYTES } from "../../mysql/session-settings.ts";
 import { Chunk } from "./chunk.ts";
 import type { KeyField } from "./chunk.ts";
@@ -91,11 +90,7 @@ export class TableReader {
     const { columns, key } = this.#shape;
     const types = fields.map(({ type, collation }) => `${type}/${collation}`).join();
     if (this.#compiled === undefined) {
-      const all = columns.map((column, position) => ({
-        name: column.name,
-        format: fieldFormat(column, asDeclared(column, fields[position]!)),
-        position,
-      }));
+      const all = encodedColumns(columns, fields);
       this.#compiled = {
         fields: types,
         plan: new Plan(
@@ -109,7 +104,3 @@ export class TableReader {
     return this.#compiled.plan;
   }
 }
-
-/** A TIMESTAMP that was converted to UTC comes as a DATETIME. */
-const asDeclared = ({ type }: ColumnShape, field: Field): Field =>
-  type === "timestamp" && field.type === ColumnType.DATETIME ? { ...field, type: ColumnType.TIMESTAMP } : field;

@@ -3,7 +3,7 @@ import { displayName } from "../../model/table-name.ts";
 import { quoted, sqlName } from "../../mysql/catalogue/table-shape.ts";
 import type { IndexShape, KeyPart, TableShape } from "../../mysql/catalogue/table-shape.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
-import { readDefaultTimeZone } from "../../mysql/session-settings.ts";
+import { timeZoneFor } from "../../mysql/rows/selection.ts";
 import type { Filter } from "../filters/filter.ts";
 import { comparisonsOf, isEquality } from "../filters/predicate.ts";
 import type { Predicate } from "../filters/predicate.ts";
@@ -71,9 +71,7 @@ export class WalkPlanner {
     const digest = leading.length === 0 ? shape.digest : crc32(JSON.stringify(route.leading), shape.digest);
     if (after && after.shape !== digest) throw invalidated(displayName(shape));
 
-    // A virtual column is computed in the zone of the session that reads it. The binary log has it in the writer's.
-    const hasVirtual = shape.columns.some(({ isVirtual }) => isVirtual);
-    const timeZone = hasVirtual ? await readDefaultTimeZone((sql) => session.query(sql)) : undefined;
+    const timeZone = await timeZoneFor(session, shape.columns);
     const covered = route.indexes.flatMap(({ parts }) => [...parts.map(({ column }) => column), ...this.#keyColumns]);
     const [indexed, other]: [string[], string[]] = [[], []];
     for (const condition of conditions) {

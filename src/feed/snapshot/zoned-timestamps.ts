@@ -1,4 +1,5 @@
 import { escape } from "mysql2";
+import { inUtc } from "../../mysql/rows/selection.ts";
 
 /*
  * SQL for a TIMESTAMP in a query that runs in the server's own time zone. The column then prints and compares as local
@@ -7,10 +8,6 @@ import { escape } from "mysql2";
 
 /** More than any zone's clocks go back by. */
 const SHIFT = "INTERVAL 3 HOUR";
-
-/** The column as a DATETIME in UTC. `CAST(… AT TIME ZONE …)` would drop its fraction. */
-export const inUtc = (column: string): string =>
-  `IF(UNIX_TIMESTAMP(${column}) = 0, ${column}, TIMESTAMP'1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP(${column}) SECOND)`;
 
 /**
  * The conditions that the column equals a moment in UTC, and that it lies past it. The server makes no range of an

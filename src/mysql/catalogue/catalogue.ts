@@ -35,6 +35,8 @@ export class Catalogue {
   readonly #byParent = new Map<string, ForeignKey[]>();
   readonly #descriptions = new Map<string, TableDescription | undefined>();
   readonly #forgotten = new Map<string, TableName>();
+  readonly #withheld = new Map<string, TableName>();
+  #withheldUntil = 0n;
   #grants: Grants | undefined;
   #areGrantsForgotten = true;
 
@@ -80,8 +82,23 @@ export class Catalogue {
     this.#descriptions.delete(tableKey(table));
     const children = this.referringTo(table).map(({ child }) => child);
     if (!mayGainKeys && children.length + this.keysOf(table).length === 0) return false;
+    if (mayGainKeys) this.#withheld.delete(tableKey(table));
     for (const name of [table, ...children]) this.#forgotten.set(tableKey(name), name);
     return true;
+  }
+
+  /** For tables whose keys come from DDL that the stream has yet to bring. They have none until it does. */
+  withhold(tables: readonly TableName[]): void {
+    this.#withheldUntil = this.latestCount;
+    for (const table of tables) {
+      this.#remove(table);
+      this.#withheld.set(tableKey(table), table);
+    }
+  }
+
+  /** Those whose DDL has not come by the transaction after this count, and was therefore never logged. */
+  overdueAfter(count: bigint): TableName[] | undefined {
+    return this.#withheld.size === 0 || count + 1n < this.#withheldUntil ? undefined : [...this.#withheld.values()];
   }
 
   forgetGrants(): void {

@@ -48,6 +48,12 @@ export async function estimateRows(query: SourceQuery, tables: readonly TableNam
   return new Map(rows.map((row) => [tableKey(row), Number(row.estimate)]));
 }
 
+/** The server's estimate of the rows' size, without their indexes. */
+export async function estimateBytes(query: SourceQuery, tables: readonly TableName[]): Promise<number> {
+  const rows = await selectByTable(query, tables, { view: "TABLES", columns: "DATA_LENGTH AS bytes" });
+  return rows.reduce((sum, { bytes }) => sum + Number(bytes), 0);
+}
+
 /** A grant on some of a table's columns hides the others, so the caller must know that the account sees the table. */
 export async function describeTables(query: SourceQuery, scope: Scope): Promise<TableDescription[]> {
   const tables = await listTables(query, scope);

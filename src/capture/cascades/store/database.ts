@@ -10,7 +10,7 @@ const MOST_CACHE_BYTES = 24 << 20;
 const KEPT_FREE = { MOST_BYTES: 1 << 30, MOST_SHARE: 0.05 } as const;
 
 const SCHEMA = `
-  CREATE TABLE IF NOT EXISTS position (identity, generation, count, floor);
+  CREATE TABLE IF NOT EXISTS position (identity, generation, count, floor, isComplete);
   CREATE TABLE IF NOT EXISTS copies (number INTEGER PRIMARY KEY AUTOINCREMENT, shape, bytes, name, signature, since);
   CREATE TABLE IF NOT EXISTS undo (number INTEGER PRIMARY KEY, count, sum, steps);
   CREATE TABLE IF NOT EXISTS backlog (number INTEGER PRIMARY KEY, changes)`;

@@ -49,6 +49,8 @@ export const capacityOf = (maxBytes: number): number =>
 export class Store {
   /** The copies that follow the stream, by the names that they were published under. */
   readonly published = new Map<string, { readonly copy: Copy; readonly signature: string }>();
+  /** Whether every table that a cascade can change is among them. It is kept with each commit. */
+  isComplete = false;
   /** As of the last write. */
   usedBytes = 0;
   spareDiskBytes = Infinity;
@@ -79,7 +81,7 @@ export class Store {
         store.#recover();
         return store;
       } catch (error) {
-        store.discard();
+        store.close();
         throw error;
       }
     };
@@ -152,18 +154,22 @@ export class Store {
       database.run("UPDATE copies SET bytes = ? WHERE number = ?", [copy.bytes, copy.number]);
     this.#changed.clear();
     database.exec("DELETE FROM position");
-    database.run("INSERT INTO position VALUES (?, ?, ?, ?)", [identity, ++this.#generation, count, this.#floor]);
+    database.run("INSERT INTO position VALUES (?, ?, ?, ?, ?)", [
+      identity,
+      ++this.#generation,
+      count,
+      this.#floor,
+      this.isComplete,
+    ]);
     database.exec("COMMIT; BEGIN");
     this.#journal.clear();
     this.#savedCount = count;
     this.usedBytes = usedBytes(database);
   }
 
-  /** Closes it and deletes its files. It never fails, since a store that is left behind is not believed either. */
-  discard(): void {
-    const { directory } = this.#options;
+  /** For a store that is to be deleted. It never fails. */
+  close(): void {
     for (const open of [...this.#copies.values(), this.#journal, this.database]) regardless(() => open.close());
-    regardless(() => deleteStore(directory));
   }
 
   #follow(copy: Copy, name: string, signature: string): void {
@@ -204,6 +210,7 @@ export class Store {
       const reached = frames.at(-1)?.count ?? BigInt(Number(stored.count));
       if (stored.identity !== identity || count < Number(stored.floor) || count > reached)
         throw new Doubt("store_failed");
+      this.isComplete = stored.isComplete === 1;
       this.#reopenCopies(count);
       const copies = this.#copies;
       if (databaseBytes(directory) + writeAheadBytes(directory) <= MOST_CHECKED_BYTES)
@@ -233,6 +240,7 @@ export class Store {
       const copy = new Copy(this.database, number, JSON.parse(shape));
       if (name === null || since === null || signature === null || since > count) {
         this.drop(copy, "");
+        this.isComplete = false;
         continue;
       }
       copy.bytes = bytes ?? 0;
