@@ -1,10 +1,11 @@
+import { once } from "node:events";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseOptions } from "../server/config/config.ts";
 import { startGateway } from "../server/gateway.ts";
 import type { Gateway } from "../server/gateway.ts";
 import { findMysqld } from "./demo/find-mysqld.ts";
-import { Shop } from "./demo/shop.ts";
+import { openShop, trade } from "./demo/shop.ts";
 import { ThrowawayMysql } from "./demo/throwaway-mysql.ts";
 import { Exit } from "./exit-codes.ts";
 import { createLogger, stopSignal } from "./foreground.ts";
@@ -19,14 +20,16 @@ export async function run(settings: Given): Promise<number> {
   try {
     console.log("Starting a throwaway MySQL…");
     mysql = await ThrowawayMysql.launch(await findMysqld(console.log, signal), [], signal);
-    const shop = await Shop.open(mysql.port);
+    await openShop(mysql.port);
     gateway = await startGateway(
       { ...settings, mysqlUrl: mysql.url, dataDir: join(mysql.directory, "gateway"), logLevel: "warn" },
       { logger: await createLogger() },
     );
     while (gateway.status().state === "starting") await sleep(20, undefined, { signal });
+    await addConsumer(gateway.url, adminToken[0]);
     console.log(whatToTry(gateway.url, mysql.port, [...token, ...adminToken, ...jwtSecret].length > 0));
-    await shop.trade(signal);
+    offerRestart(mysql, signal);
+    await trade(mysql.port, signal, console.log);
   } catch (error) {
     // A terminal's Ctrl-C reaches MySQL too, so whatever was under way may fail in any manner.
     if (!signal.aborted) throw error;
@@ -35,6 +38,28 @@ export async function run(settings: Given): Promise<number> {
     await mysql?.destroy();
   }
   return Exit.OK;
+}
+
+/** The examples in the API reference use this one. Where only an admin could make it and there is none, it is refused. */
+async function addConsumer(url: string, adminToken: string | undefined): Promise<void> {
+  const headers = adminToken ? { authorization: `Bearer ${adminToken}` } : undefined;
+  const body = JSON.stringify({ tables: ["shop.orders"] });
+  await (await fetch(`${url}/v1/consumers/demo`, { method: "PUT", headers, body })).text();
+}
+
+/** If someone stops MySQL to see what the gateway does, they can see it come back too. */
+function offerRestart(mysql: ThrowawayMysql, signal: AbortSignal): void {
+  const restart = async (): Promise<void> => {
+    await mysql.stopped();
+    // A terminal's Ctrl-C may reach MySQL first.
+    await sleep(100, undefined, { signal });
+    console.log("MySQL has stopped. The gateway still serves its log. Press Enter to start MySQL again.");
+    await once(process.stdin.resume(), "data", { signal }).finally(() => process.stdin.pause());
+    console.log("Starting MySQL…");
+    await mysql.start([], signal);
+    offerRestart(mysql, signal);
+  };
+  restart().catch((error: Error) => signal.aborted || console.error(error.message));
 }
 
 function whatToTry(url: string, mysqlPort: number, needsToken: boolean): string {
@@ -51,6 +76,9 @@ Tailrace is streaming the changes of a small shop.
 
   Watch them in the console:
     ${url}/
+
+  Try the API:
+    ${url}/docs
 
   Make some of your own:
     mysql -h 127.0.0.1 -P ${mysqlPort} -u root shop

@@ -29,53 +29,62 @@ const SCHEMA = `
   INSERT INTO customers (tenant, name) VALUES ?;
   INSERT INTO products (name, price) VALUES ?;`;
 
-/** A small shop whose orders are placed, paid, shipped and in the end deleted. */
-export class Shop {
-  readonly #connection: Connection;
+const RETRY_MS = 1000;
 
-  private constructor(connection: Connection) {
-    this.#connection = connection;
-  }
+async function withConnection(port: number, work: (connection: Connection) => Promise<unknown>): Promise<void> {
+  const connection = await createConnection({ host: "127.0.0.1", port, user: "root", multipleStatements: true });
+  // The next query fails with the same error.
+  connection.on("error", () => {});
+  await work(connection).finally(() => connection.destroy());
+}
 
-  static async open(port: number): Promise<Shop> {
-    const connection = await createConnection({ host: "127.0.0.1", port, user: "root", multipleStatements: true });
-    // The next query fails with the same error.
-    connection.on("error", () => {});
-    await connection.query(SCHEMA, [CUSTOMERS.map((name, index) => [tenantOf(index + 1), name]), PRODUCTS]);
-    return new Shop(connection);
-  }
+/** Makes a small shop, whose orders are placed, paid, shipped and in the end deleted. */
+export const openShop = (port: number): Promise<void> =>
+  withConnection(port, (connection) =>
+    connection.query(SCHEMA, [CUSTOMERS.map((name, index) => [tenantOf(index + 1), name]), PRODUCTS]),
+  );
 
-  /** Commits a few transactions a second until the signal. */
-  async trade(signal: AbortSignal): Promise<void> {
+/** Commits a few transactions a second until the signal. People stop its MySQL and drop its tables to see what happens. */
+export async function trade(port: number, signal: AbortSignal, say: (news: string) => void): Promise<never> {
+  let isPaused = false;
+  const work = async (connection: Connection): Promise<void> => {
+    await connection.query("USE shop");
     while (!signal.aborted) {
-      const order = await this.#placeOrder();
-      const followUps: [string, number][] = [
-        ["UPDATE orders SET status = 'paid' WHERE id = ?", order - 1],
-        ["UPDATE orders SET status = 'shipped' WHERE id = ?", order - 3],
-        ["DELETE FROM orders WHERE id = ?", order - KEPT_ORDERS],
-      ];
-      for (const [sql, id] of followUps) {
-        await sleep(randomInt(50, 400));
-        await this.#connection.query(sql, [id]);
-      }
+      await followUp(connection, await placeOrder(connection));
+      if (isPaused) say("The shop is trading again.");
+      isPaused = false;
     }
+  };
+  for (; ; await sleep(RETRY_MS, undefined, { signal })) {
+    await withConnection(port, work).catch((error: Error) => {
+      if (!isPaused && !signal.aborted) say(`The shop has paused, and keeps trying: ${error.message}`);
+      isPaused = true;
+    });
   }
+}
 
-  async #placeOrder(): Promise<number> {
-    const [product, quantity] = [randomInt(PRODUCTS.length) + 1, randomInt(3) + 1];
-    const customer = randomInt(CUSTOMERS.length) + 1;
-    const connection = this.#connection;
-    await connection.beginTransaction();
-    const [{ insertId }] = await connection.query<ResultSetHeader>(
-      `INSERT INTO orders (tenant, customer_id, total, items)
-       SELECT ?, ?, price * ?, JSON_ARRAY(JSON_OBJECT('product', name, 'quantity', ?)) FROM products WHERE id = ?`,
-      [tenantOf(customer), customer, quantity, quantity, product],
-    );
-    await connection.query("UPDATE products SET stock = IF(stock < 5, 50, stock) - ? WHERE id = ?", [
-      quantity,
-      product,
-    ]);
-    await connection.commit();
-    return insertId;
+async function followUp(connection: Connection, order: number): Promise<void> {
+  const followUps: [string, number][] = [
+    ["UPDATE orders SET status = 'paid' WHERE id = ?", order - 1],
+    ["UPDATE orders SET status = 'shipped' WHERE id = ?", order - 3],
+    ["DELETE FROM orders WHERE id = ?", order - KEPT_ORDERS],
+  ];
+  for (const [sql, id] of followUps) {
+    await sleep(randomInt(50, 400));
+    await connection.query(sql, [id]);
   }
+}
+
+async function placeOrder(connection: Connection): Promise<number> {
+  const [product, quantity] = [randomInt(PRODUCTS.length) + 1, randomInt(3) + 1];
+  const customer = randomInt(CUSTOMERS.length) + 1;
+  await connection.beginTransaction();
+  const [{ insertId }] = await connection.query<ResultSetHeader>(
+    `INSERT INTO orders (tenant, customer_id, total, items)
+       SELECT ?, ?, price * ?, JSON_ARRAY(JSON_OBJECT('product', name, 'quantity', ?)) FROM products WHERE id = ?`,
+    [tenantOf(customer), customer, quantity, quantity, product],
+  );
+  await connection.query("UPDATE products SET stock = IF(stock < 5, 50, stock) - ? WHERE id = ?", [quantity, product]);
+  await connection.commit();
+  return insertId;
 }

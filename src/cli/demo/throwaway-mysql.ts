@@ -102,9 +102,12 @@ export class ThrowawayMysql {
 
   /** Ends the server and keeps its data. SIGTERM is a clean shutdown. */
   async stop(signal: NodeJS.Signals = "SIGKILL"): Promise<void> {
-    if (this.#process === undefined || !isRunning(this.#process)) return;
-    this.#process.kill(signal);
-    await once(this.#process, "exit");
+    this.#process?.kill(signal);
+    await this.stopped();
+  }
+
+  async stopped(): Promise<void> {
+    if (this.#process !== undefined && isRunning(this.#process)) await once(this.#process, "exit");
   }
 
   async destroy(): Promise<void> {
