@@ -1,4 +1,5 @@
 // Evicts cached products as they change, over a plain WebSocket. Printing stands in for the cache's own calls.
+// examples/README.md has the steps to run it on the demo.
 import { WebSocket } from "ws";
 
 const { TAILRACE_URL: url = "http://127.0.0.1:8787", TAILRACE_TOKEN: token } = process.env;

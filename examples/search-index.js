@@ -1,5 +1,6 @@
 // A cron job that keeps a search index of shop.products. It starts from a snapshot, and each run goes on from the last.
 // The gateway keeps the position. The JSON file stands in for a search service.
+// examples/README.md has the steps to run it on the demo.
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { drain } from "tailrace/client";
 

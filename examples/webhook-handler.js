@@ -1,4 +1,5 @@
 // An endpoint for a consumer's webhook. It checks each request's signature, and announces new orders.
+// examples/README.md has the steps to run it on the demo.
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { Webhook, WebhookVerificationError } from "standardwebhooks";

@@ -6,6 +6,8 @@ import { createJsonSchemaTransform, jsonSchemaTransformObject } from "fastify-ty
 import { z } from "zod";
 import { VERSION } from "../src/model/package.ts";
 import { handovers } from "./handover.ts";
+import { annotate } from "./reference.ts";
+import type { Operation } from "./reference.ts";
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;
 type Conversion = { zodSchema: z.core.$ZodType; jsonSchema: JsonSchema };
@@ -36,7 +38,7 @@ const describeRoute: typeof toJsonSchema = (route) => {
     if (parameter.type === "object") parameter["x-consume"] = "application/json";
   }
   for (const [status, answer] of Object.entries(response)) {
-    answer.description ??= STATUS_CODES[status] ?? "Refused. The `code` says why.";
+    answer.description ??= STATUS_CODES[status];
   }
   return { url, schema };
 };
@@ -49,7 +51,8 @@ export async function describeRoutes(app: FastifyInstance): Promise<void> {
       info: {
         title: "Tailrace",
         version: VERSION,
-        description: "Committed MySQL transactions over WebSocket, SSE and HTTP.",
+        description:
+          "Committed MySQL transactions over WebSocket, SSE and HTTP. The examples run on `tailrace demo`. A lease, a checkpoint or an id comes from an earlier answer.",
         license: { name: "MIT", identifier: "MIT" },
       },
       components: {
@@ -62,12 +65,14 @@ export async function describeRoutes(app: FastifyInstance): Promise<void> {
     transform: describeRoute,
     transformObject(draft) {
       // A copy shares no objects, so its YAML has no aliases.
-      const document: { components: { schemas: Schemas } } = JSON.parse(
-        JSON.stringify(jsonSchemaTransformObject(draft)),
-      );
+      const document: { components: { schemas: Schemas }; paths: Record<string, Record<string, Operation>> } =
+        JSON.parse(JSON.stringify(jsonSchemaTransformObject(draft)));
       const { schemas } = document.components;
       // Each named schema gets a twin for use in requests, and no request uses one.
       for (const name of Object.keys(schemas)) delete schemas[`${name}Input`];
+      for (const [path, operations] of Object.entries(document.paths)) {
+        for (const [method, operation] of Object.entries(operations)) annotate(`${method} ${path}`, operation);
+      }
       return Object(document);
     },
   });
@@ -86,7 +91,20 @@ export const docsRoutes: FastifyPluginAsync = async (app) => {
       return url === undefined ? document : { ...document, servers: [{ url }] };
     },
     staticCSP: POLICY,
-    theme: { title: "Tailrace API" },
-    uiConfig: { layout: "BaseLayout", validatorUrl: null },
+    theme: {
+      title: "Tailrace API",
+      // These are served from docs/static/theme/.
+      js: [{ filename: "try-it-out.js", content: 'import("../../../assets/console/try-it-out.js");' }],
+      css: [{ filename: "reference.css", content: '@import "../../../assets/console/reference.css";' }],
+    },
+    uiConfig: {
+      layout: "BaseLayout",
+      validatorUrl: null,
+      // Colouring a page of changes takes a browser many seconds.
+      syntaxHighlight: false,
+      // This function is sent to the browser as text.
+      requestInterceptor: (request) =>
+        request.loadSpec ? request : { ...request, userFetch: Object(globalThis).tryItOut },
+    },
   });
 };
