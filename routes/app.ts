@@ -10,6 +10,7 @@ import type { Config } from "../src/server/config/config.ts";
 import type { Core } from "../src/server/core.ts";
 import { guardRoutes } from "./access.ts";
 import { changesRoute } from "./changes.ts";
+import { consoleApi } from "./console-api.ts";
 import { consoleRoutes } from "./console.ts";
 import { consumerRoutes } from "./consumers.ts";
 import { describeRoutes, docsRoutes } from "./docs.ts";
@@ -93,13 +94,15 @@ export async function buildApp(
       return Promise.resolve();
     },
   });
-  await guardRoutes(app, new Gatekeeper(config));
+  const gatekeeper = new Gatekeeper(config);
+  await guardRoutes(app, gatekeeper);
 
   const stallTimeoutMs = config.subscriberTimeoutMs;
   await app.register(wsRoute, { core, stallTimeoutMs });
   await app.register(sseRoute, { core, stallTimeoutMs });
   for (const routes of [changesRoute, tablesRoute, consumerRoutes, stateRoutes, metricsRoute])
     await app.register(routes, { core });
+  await app.register(consoleApi, { core, config, gatekeeper });
   await app.register(consoleRoutes);
   await app.register(docsRoutes);
   return app;

@@ -19,7 +19,7 @@ const POLICY = [
   "require-trusted-types-for 'script'",
 ].join("; ");
 
-const ASSET = /^(?:console\/[a-z-]+\.(?:js|css|svg)|model\/quantities\.js)$/;
+const ASSET = /^(?:console\/[a-z-]+\.(?:js|css|svg)|model\/(?:quantities|table-name|table-patterns|name-case)\.js)$/;
 const TYPES: Record<string, string> = {
   ".html": "text/html",
   ".js": "text/javascript",

@@ -4,6 +4,7 @@ import { plainCheckpoint } from "../src/feed/snapshot/snapshot-checkpoint.ts";
 import { probeReadability } from "../src/log/readability.ts";
 import { gtidSetAt } from "../src/log/seek.ts";
 import { stateSchema } from "../src/model/messages.ts";
+import { resumeChoicesSchema } from "../src/model/resume-choices.ts";
 import { haltRecordSchema, statusSchema } from "../src/model/status.ts";
 import type { Core } from "../src/server/core.ts";
 import { REFUSALS } from "./refusals.ts";
@@ -19,7 +20,7 @@ const healthSchema = z.object({
 });
 const okSchema = z.object({ ok: z.boolean() });
 const haltSchema = z.union([
-  haltRecordSchema.extend({ halted: z.literal(true) }),
+  haltRecordSchema.extend({ halted: z.literal(true), ...resumeChoicesSchema.shape }),
   z.object({ halted: z.literal(false) }),
 ]);
 const resumeSchema = z
@@ -93,8 +94,8 @@ export const stateRoutes: FastifyPluginAsyncZod<{ core: Core }> = async (app, { 
     "/halt",
     { schema: { tags, summary: "Why the feed halted, and what to do", response: { 200: haltSchema, ...REFUSALS } } },
     () => {
-      const { halted } = core.supervisor;
-      return halted ? { halted: true as const, ...halted } : { halted: false as const };
+      const { halted, choices } = core.supervisor;
+      return halted ? { halted: true as const, ...halted, ...choices } : { halted: false as const };
     },
   );
 

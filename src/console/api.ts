@@ -1,11 +1,5 @@
 import type { ErrorMessage } from "../model/messages.ts";
 
-declare global {
-  interface JSON {
-    rawJSON?(text: string): unknown;
-  }
-}
-
 const TOKEN_KEY = "tailrace-token";
 const TIMEOUT_MS = 10_000;
 
@@ -13,37 +7,46 @@ export const storedToken = (): string | null => sessionStorage.getItem(TOKEN_KEY
 export const storeToken = (token: string): void => sessionStorage.setItem(TOKEN_KEY, token);
 export const forgetToken = (): void => sessionStorage.removeItem(TOKEN_KEY);
 
+/** A token may be pasted with the word that precedes it in a header. */
+export const typedToken = (text: string): string => text.trim().replace(/^bearer\s+/i, "");
+
 export const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
-export type Answer<T> =
-  | { readonly body: T; readonly length: number; readonly error?: undefined }
-  | { readonly error: ErrorMessage };
+export type Answer<T> = { readonly body: T; readonly error?: undefined } | { readonly error: ErrorMessage };
 
 export const lacksAccess = ({ code }: ErrorMessage): boolean =>
   ["unauthorized", "token_expired", "forbidden"].includes(code);
 
-interface Call extends RequestInit {
+export interface Call extends RequestInit {
   readonly token?: string | null;
-  /** The answer holds rows, whose numbers must be shown as they were sent. */
-  readonly exact?: boolean;
+  readonly query?: Readonly<Record<string, string>>;
 }
 
-/** Asks the gateway that served the page. No answer at all is the error `unreachable`. */
-export async function call<T>(path: string, { token = storedToken(), exact, ...init }: Call = {}): Promise<Answer<T>> {
+/** Asks the gateway that served the page, and gives its answer unparsed. No answer at all is the error `unreachable`. */
+export async function callForText(
+  path: string,
+  { token = storedToken(), query, ...init }: Call = {},
+): Promise<Answer<string>> {
   if (token && !/^[ -\xff]+$/.test(token)) return failure("unauthorized", "No token has such characters.");
   try {
-    const response = await fetch(path, {
+    const response = await fetch(query ? `${path}?${new URLSearchParams(query)}` : path, {
       ...init,
       headers: token ? { authorization: `Bearer ${token}` } : {},
       signal: AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), ...(init.signal ? [init.signal] : [])]),
     });
     const text = await response.text();
-    const body = JSON.parse(text, exact ? keepDigits : undefined);
-    if (response.ok) return { body, length: text.length };
-    return body.type === "error" ? { error: body } : UNREACHABLE;
+    // What is not JSON comes from a proxy, or from a page that stands in for the gateway.
+    if (response.ok) return response.headers.get("content-type")?.includes("html") ? UNREACHABLE : { body: text };
+    const error = JSON.parse(text);
+    return error.type === "error" ? { error } : UNREACHABLE;
   } catch {
     return UNREACHABLE;
   }
+}
+
+export async function call<T>(path: string, options?: Call): Promise<Answer<T>> {
+  const answer = await callForText(path, options);
+  return answer.error ? answer : { body: JSON.parse(answer.body || "null") };
 }
 
 const failure = (code: string, message: string): Answer<never> => ({
@@ -51,8 +54,3 @@ const failure = (code: string, message: string): Answer<never> => ({
 });
 
 const UNREACHABLE = failure("unreachable", "The gateway does not answer.");
-
-/** A JSON column may hold more digits than a double does. */
-function keepDigits(_key: string, value: unknown, { source }: { source?: string } = {}): unknown {
-  return typeof value === "number" && source && source !== String(value) ? (JSON.rawJSON?.(source) ?? value) : value;
-}

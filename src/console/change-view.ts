@@ -1,87 +1,84 @@
-import type { Change, Notice, RowChange, TransactionMessage } from "../model/messages.ts";
+import type { ChangeLine, Field, Line, ShownRow } from "../model/lines.ts";
+import type { Notice } from "../model/messages.ts";
+import { formatCount } from "../model/quantities.ts";
 import { element, styled, table } from "./dom.ts";
 import type { Content } from "./dom.ts";
+import { excerptsOf, valueView } from "./value-view.ts";
+import { clockTime, counted, legible, nameOf, skippedGtids, skippedTables } from "./wording.ts";
 
-const SUMMARY = { fields: 6, characters: 60 };
-const DETAIL_CHARACTERS = 4000;
+const SUMMARY_FIELDS = { update: 12, other: 5 };
+/** The size of a smaller transaction can be seen at a glance. */
+const LARGE_TRANSACTION = 10;
 
-const clock = new Intl.DateTimeFormat("en-GB", {
-  hour: "2-digit",
-  minute: "2-digit",
-  second: "2-digit",
-  fractionalSecondDigits: 3,
-});
+const CROSSINGS: Partial<Record<ShownRow["op"], string>> = {
+  entered: "This update moved the row into the filter. A subscriber gets it as an insert.",
+  left: "This update moved the row out of the filter. A subscriber gets it as a delete.",
+};
 
-/** A column's value as JSON text, in each image that the change has. */
-interface Field {
-  readonly name: string;
-  readonly before: string | undefined;
-  readonly after: string | undefined;
-}
+const exact = (text: string): HTMLElement => styled("exact", legible(text));
+const note = (text: string): HTMLElement => element("p", { className: "note" }, text);
 
-const isRow = (change: Change): change is RowChange => "before" in change || "after" in change;
-const isChanged = ({ before, after }: Field): boolean =>
-  before !== undefined && after !== undefined && before !== after;
-const cut = (text = "", length: number): string => (text.length > length ? `${text.slice(0, length)}…` : text);
-const nameOf = (named: Pick<Notice, "schema" | "table">): string => `${named.schema ?? "*"}.${named.table ?? "*"}`;
-
-function fieldsOf(change: RowChange): Field[] {
-  const [before, after] = [
-    "before" in change ? change.before : undefined,
-    "after" in change ? change.after : undefined,
-  ];
-  return Object.keys({ ...before, ...after }).map((name) => ({
-    name,
-    before: before && JSON.stringify(before[name]),
-    after: after && JSON.stringify(after[name]),
-  }));
+export function lineView(line: Line): HTMLElement {
+  if (line.type === "change") return changeView(line);
+  const { gap } = line;
+  const text = `Gap (${gap.reason}). Skipped: ${skippedGtids(gap)}. Tables: ${skippedTables(gap)}.`;
+  return element("li", { className: "marker" }, text);
 }
 
 /** One line, which opens to show the whole row. */
-export function changeView(change: Change, { gtid, committedAt }: TransactionMessage): HTMLElement {
-  const key = isRow(change) ? Object.values(change.key ?? {}).map((value) => JSON.stringify(value)) : [];
+function changeView(line: ChangeLine): HTMLElement {
+  const { change, committedAt, gtid, number, isLast } = line;
+  const isRow = "fields" in change;
   const summary = element(
     "summary",
-    {},
-    element("time", { dateTime: committedAt }, clock.format(new Date(committedAt))),
+    // The list is one stop for the Tab key. With a stop on each line, new ones would come faster than it can leave them.
+    { tabIndex: -1 },
+    element("time", { dateTime: committedAt }, clockTime(committedAt, "milliseconds")),
     styled(`op ${change.op}`, change.op),
-    element("span", {}, nameOf(change), " ", styled("muted", cut(key.join(", "), SUMMARY.characters))),
-    element("span", {}, ...(isRow(change) ? gist(change) : [describeNotice(change)])),
+    element("span", {}, exact(nameOf(change)), " ", styled("muted", ...(isRow ? keyOf(change) : []))),
+    element("span", {}, ...(isRow ? gist(change) : [describeNotice(change)])),
   );
   const details = element("details", {}, summary);
   const open = (): void => {
-    const origin = element("p", { className: "note" }, `${nameOf(change)} · ${gtid} · ${committedAt}`);
-    details.append(element("div", { className: "images" }, isRow(change) ? images(change) : "", origin));
+    const origin = note(`Change ${formatCount(number)} of transaction ${gtid} · ${committedAt}`);
+    const row = isRow ? [note(CROSSINGS[change.op] ?? ""), images(change, line.place)] : [];
+    details.append(element("div", { className: "images" }, ...row, origin));
   };
   details.addEventListener("toggle", open, { once: true });
-  return element("li", {}, details);
+  const size = element("p", { className: "transaction" }, `A transaction of ${counted(number, "change")}`);
+  return element("li", {}, isLast && number >= LARGE_TRANSACTION ? size : "", details);
 }
+
+const keyOf = ({ fields }: ShownRow): Content[] =>
+  fields
+    .filter(({ isKey }) => isKey)
+    .flatMap((field, index) => [index > 0 ? ", " : "", exact(excerptsOf(field).at(-1)!)]);
 
 /** What an update changed, or the first columns of any other row. */
-function gist(change: RowChange): Content[] {
-  return fieldsOf(change)
-    .filter((field) => (change.op === "update" ? isChanged(field) : !Object.hasOwn(change.key ?? {}, field.name)))
-    .slice(0, SUMMARY.fields)
-    .map((field) => {
-      const [before, after] = sides(field, SUMMARY.characters);
-      return styled("field", styled("muted", `${field.name} `), before, isChanged(field) ? " → " : "", after);
-    });
+function gist({ op, fields }: ShownRow): Content[] {
+  const isUpdate = op !== "insert" && op !== "delete";
+  const telling = fields.filter((field) => (isUpdate ? field.isChanged : !field.isKey));
+  if (isUpdate && telling.length === 0) return [styled("muted", "none of the columns shown has changed")];
+  const shown = telling.slice(0, SUMMARY_FIELDS[isUpdate ? "update" : "other"]);
+  const rest = telling.length - shown.length;
+  return [...shown.map(fieldGist), rest > 0 ? styled("field muted", `+${rest} more`) : ""];
 }
 
-function images(change: RowChange): HTMLElement {
-  const isShown = [true, change.op !== "insert", change.op !== "delete"];
-  const shown = <T>(cells: T[]): T[] => cells.filter((_, index) => isShown[index]);
-  const rows = fieldsOf(change).map((field) => shown([field.name, ...sides(field, DETAIL_CHARACTERS)]));
-  return table(shown(["Column", "Before", "After"]), rows);
+function fieldGist(field: Field): HTMLElement {
+  const [first = "", second = ""] = excerptsOf(field).map(exact);
+  const values = field.isChanged ? [element("del", {}, first), " → ", element("ins", {}, second)] : [first];
+  return styled("field", styled("muted", exact(field.name), " "), ...values);
 }
 
-function sides(field: Field, length: number): [Content, Content] {
-  const [before, after] = [cut(field.before, length), cut(field.after, length)];
-  return isChanged(field) ? [element("del", {}, before), element("ins", {}, after)] : [before, after];
+function images({ op, fields }: ShownRow, place: string): HTMLElement {
+  const sides = (["before", "after"] as const).filter((side) => op !== (side === "before" ? "insert" : "delete"));
+  const rows = fields.map((field) => [exact(field.name), ...sides.map((side) => valueView(field, side, place))]);
+  return table(["Column", ...sides.map((side) => (side === "before" ? "Before" : "After"))], rows);
 }
 
-function describeNotice(notice: Change): string {
+function describeNotice(notice: Notice): string {
   if (notice.op === "rename") return `to ${nameOf(notice.to)}`;
+  if (notice.op === "alter" && notice.rowsChanged === false) return "no row reads differently";
   if (notice.op !== "cascade") return "";
   return `a foreign key${notice.foreignKey ? ` to ${nameOf(notice.foreignKey)}` : ""} may have changed rows here`;
 }

@@ -22,6 +22,12 @@ export function element<Tag extends keyof HTMLElementTagNameMap>(
 export const styled = (className: string, ...children: Content[]): HTMLElement =>
   element("span", { className }, ...children);
 
+export function button(label: string, onClick: (self: HTMLButtonElement) => void): HTMLButtonElement {
+  const created = element("button", { type: "button" }, label);
+  created.addEventListener("click", () => onClick(created));
+  return created;
+}
+
 export function table(headings: readonly string[], rows: readonly Content[][]): HTMLElement {
   const row = (tag: "th" | "td", cells: readonly Content[]): HTMLElement =>
     element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));

@@ -1,8 +1,9 @@
 import { formatBytes, formatCount, formatDuration } from "../model/quantities.ts";
-import type { ConsumerStatus, PublisherStatus, Status } from "../model/status.ts";
+import type { PublisherStatus, Status } from "../model/status.ts";
 import { Chart } from "./chart.ts";
 import { element, fill, part, styled, table } from "./dom.ts";
 import type { Content } from "./dom.ts";
+import { clockTime, skippedGtids, skippedTables } from "./wording.ts";
 
 const LISTED_SUBSCRIBERS = 5;
 
@@ -10,18 +11,8 @@ const throughputChart = new Chart(part("throughput-chart", SVGSVGElement), 5);
 const lagChart = new Chart(part("lag-chart", SVGSVGElement), 1000);
 let previous: { at: number; changes: number } | undefined;
 
-export function showState(state: string, label: string, problem = ""): void {
-  document.body.dataset.state = state;
-  document.title = `${label} · Tailrace`;
-  fill("state", label);
-  fill("state-problem", problem);
-}
-
 export function showStatus(status: Status): void {
-  const { state, problem, upToDate, lagMs, log, budgets } = status;
-  if (state === "streaming" && !upToDate) showState("behind", "Catching up");
-  else showState(state, state.charAt(0).toUpperCase() + state.slice(1), state === "halted" ? "" : problem);
-
+  const { lagMs, log, budgets } = status;
   showThroughput(status.totals);
   if (lagMs !== null) lagChart.add(lagMs);
   fill("lag", lagMs === null ? "–" : formatDuration(lagMs));
@@ -38,7 +29,11 @@ export function showStatus(status: Status): void {
   part("publisher-card").hidden = status.publisher === undefined;
   if (status.publisher) fill("publisher", ...publisherSummary(status.publisher));
   fill("subscribers", ...subscriberList(status.subscribers));
-  fill("consumers", consumerList(status.consumers));
+  part("gaps-card").hidden = status.gaps.length === 0;
+  fill("gaps", gapList(status.gaps));
+  // Text that is being selected must hold still.
+  const selection = getSelection();
+  if (selection?.isCollapsed === false && part("position").contains(selection.anchorNode)) return;
   fill("checkpoint", status.checkpoint ?? "none yet");
   fill("gtid-set", status.gtidSet || "empty");
 }
@@ -67,27 +62,12 @@ function subscriberList({ total, ws, sse, poll, slowest }: Status["subscribers"]
   if (total === 0) return [styled("muted", "None just now.")];
   const rows = slowest
     .slice(0, LISTED_SUBSCRIBERS)
-    .map(({ transport, since, lagBytes }) => [
-      transport,
-      new Date(since).toLocaleTimeString("en-GB"),
-      formatBytes(lagBytes),
-    ]);
+    .map(({ transport, since, lagBytes }) => [transport, clockTime(since), formatBytes(lagBytes)]);
   const counts = `${formatCount(ws)} WebSocket · ${formatCount(sse)} SSE · ${formatCount(poll)} polling`;
   return [element("p", {}, counts), table(["Slowest", "Since", "Behind"], rows)];
 }
 
-function consumerList(consumers: readonly ConsumerStatus[]): Content {
-  if (consumers.length === 0) return styled("muted", "None. PUT /v1/consumers/{name} makes one.");
-  const rows = consumers.map(({ name, webhook, lagBytes, lagMs, deadLetters, lastError }) => [
-    element(
-      "div",
-      {},
-      name,
-      element("p", { className: "note" }, webhook ?? ""),
-      element("p", { className: "problem" }, lastError?.message ?? ""),
-      element("p", { className: "problem" }, deadLetters > 0 ? `Dead letters: ${deadLetters}` : ""),
-    ),
-    lagBytes === 0 ? "up to date" : `${formatBytes(lagBytes)} · ${formatDuration(lagMs)}`,
-  ]);
-  return table(["Name", "Behind"], rows);
+function gapList(gaps: Status["gaps"]): Content {
+  const rows = gaps.toReversed().map((gap) => [clockTime(gap.at), gap.reason, skippedGtids(gap), skippedTables(gap)]);
+  return table(["Accepted", "Halt", "Skipped", "Tables"], rows);
 }

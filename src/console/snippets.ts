@@ -1,8 +1,8 @@
 import { storedToken } from "./api.ts";
 import { fill, part } from "./dom.ts";
+import type { Filter } from "./filter-form.ts";
 
-/** Feed parameters, as they were typed. */
-export type Filter = Readonly<Record<string, string>>;
+const CONFIRMATION_MS = 3000;
 
 const gatewayUrl = new URL(".", location.href).href.replace(/\/$/, "");
 
@@ -28,14 +28,14 @@ const feed = subscribe({
   ${options.join(",\n  ")},
 });
 for await (const message of feed) {
-  console.log(message);
+  console.dir(message, { depth: null });
 }`;
 }
 
-/** `where` reads best as an object, but only JSON may be pasted into code. */
+/** `where` reads best as an object, but only JSON may be pasted into code, and only a string keeps a long number exact. */
 function literal(name: string, value: string): string {
   try {
-    return JSON.stringify(name === "where" ? JSON.parse(value) : value);
+    return JSON.stringify(name === "where" && !/[\d.]{16}/.test(value) ? JSON.parse(value) : value);
   } catch {
     return JSON.stringify(value);
   }
@@ -47,21 +47,24 @@ export function showSnippet(filter = current): void {
   current = filter;
   const language = part("language").querySelector<HTMLInputElement>(":checked")?.value;
   fill("snippet", language === "curl" ? curl(filter) : javascript(filter));
-  fill("copy", "Copy");
 }
 
-export function offerSnippets(): void {
+/** Each button with `data-copies` copies the text of the element that it names. */
+export function offerCopying(): void {
   part("language").addEventListener("change", () => showSnippet());
-  part("copy").addEventListener("click", () => void copy());
+  for (const button of document.querySelectorAll<HTMLElement>("[data-copies]")) {
+    button.addEventListener("click", () => void copy(part(button.dataset.copies!), button));
+  }
 }
 
-async function copy(): Promise<void> {
+async function copy(source: HTMLElement, button: HTMLElement): Promise<void> {
   try {
-    await navigator.clipboard.writeText(part("snippet").textContent);
-    fill("copy", "Copied");
+    await navigator.clipboard.writeText(source.textContent);
+    button.textContent = "Copied";
   } catch {
     // Over plain HTTP a page has no clipboard.
-    getSelection()?.selectAllChildren(part("snippet"));
-    fill("copy", "Selected");
+    getSelection()?.selectAllChildren(source);
+    button.textContent = "Selected";
   }
+  setTimeout(() => (button.textContent = "Copy"), CONFIRMATION_MS);
 }

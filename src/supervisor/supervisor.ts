@@ -6,6 +6,7 @@ import { Refusal } from "../model/errors.ts";
 import { Halt, toHalt } from "../model/halts.ts";
 import { Interruption } from "../model/interruption.ts";
 import type { State } from "../model/messages.ts";
+import type { ResumeChoices } from "../model/resume-choices.ts";
 import type { HaltRecord, Status } from "../model/status.ts";
 import { rest } from "../model/timing/rest.ts";
 import { Announcements } from "./announcements.ts";
@@ -18,6 +19,7 @@ import type { Liveness } from "./liveness.ts";
 import { INITIAL, cyclesInWindow, stateOf, step } from "./machine.ts";
 import type { Machine, MachineEvent } from "./machine.ts";
 import { passingFailure } from "./passing-failures.ts";
+import { resumeChoices } from "./resume-choices.ts";
 import { StallWatch, TIMEOUTS_TO_HALT } from "./stall-watch.ts";
 
 /** `upToDate` means having what the source had at most this long ago. */
@@ -57,6 +59,8 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
   /** Stops waiting for work that a stall holds up. */
   #abandon = (): void => {};
   #lastInterruption: Interruption | undefined;
+  /** The halt that an earlier run stored, if one did. */
+  #inherited: Halt | undefined;
   #machine: Machine = INITIAL;
   #running = Promise.resolve();
   #abort = new AbortController();
@@ -97,6 +101,12 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
     return this.#stalls.problem ?? this.#lastInterruption?.problem ?? "The gateway is connecting to its source.";
   }
 
+  /** How the halt that stands can be ended. */
+  get choices(): ResumeChoices {
+    const { phase } = this.#machine;
+    return phase.name === "halted" ? resumeChoices(phase.halt, phase.halt === this.#inherited) : { choices: [] };
+  }
+
   get upToDate(): boolean {
     return this.state === "streaming" && Date.now() - (this.caughtUpAt ?? 0) < FRESH_MS;
   }
@@ -117,6 +127,7 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
     const recovering = this.#options.writer.recover().then(prepare);
     const [stored, recovered] = await Promise.allSettled([this.#haltStore.load(), recovering]);
     if (stored.status === "fulfilled" && stored.value !== undefined) {
+      this.#inherited = stored.value.halt;
       this.#dispatch({ type: "halt", halt: stored.value.halt });
       return this.#publish(stored.value);
     }

@@ -1,158 +1,159 @@
 import { execFile } from "node:child_process";
-import { chromium } from "playwright-core";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { freePort } from "../../src/cli/demo/throwaway-mysql.ts";
-import { launchGateway, startGateway } from "../support/gateway.ts";
-import { startMysql } from "../support/mysql.ts";
-import { findProgram } from "../support/programs.ts";
+import { readFile } from "node:fs/promises";
+import { expect, onTestFinished, test } from "vitest";
+import { useShop } from "../consumers/shop.ts";
+import { start } from "../support/command.ts";
+import { ADMIN, TOKEN, containing, press, shows, signIn, type, useBrowser } from "./browser.ts";
+import { numbers, testEssentials } from "./essentials.ts";
 
-const [TOKEN, ADMIN] = ["reader", "admin"].map((word) => word.repeat(8));
+const shop = useShop({ token: TOKEN, "admin-token": ADMIN });
+const open = useBrowser("chromium");
+const clipboard = { permissions: ["clipboard-read", "clipboard-write"] };
 
-let mysql, gateway, browser;
-beforeAll(async () => {
-  mysql = await startMysql();
-  await mysql.newDatabase("shop");
-  await mysql.sql("CREATE TABLE notes (id INT PRIMARY KEY, body TEXT, extra JSON); CREATE TABLE clicks (id INT)");
-  gateway = await startGateway(mysql, { token: TOKEN, "admin-token": ADMIN });
-  browser = await chromium.launch({ executablePath: findProgram("chromium") });
-});
-afterAll(() => Promise.all([browser.close(), gateway.destroy(), mysql.destroy()]));
-
-/** A page that fails the test if it throws, breaks its security policy or asks another origin for anything. */
-async function open(url: string, options = {}) {
-  const page = await browser.newPage(options);
-  const faults: string[] = [];
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("console", (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()));
-  page.on("request", (request) => new URL(request.url()).origin === new URL(url).origin || faults.push(request.url()));
-  onTestFinished(async () => {
-    await page.close();
-    expect(faults).toEqual([]);
-  });
-  await page.goto(url);
-  return page;
+async function openOn(filter: Record<string, string>, options = {}, token = TOKEN) {
+  await shop.now();
+  return signIn(await open(`${shop.gateway.url}/#${new URLSearchParams(filter)}`, options), token);
 }
 
-/** Signs in by keyboard, and waits until the tail has its place in the feed. */
-async function signIn(page) {
-  const following = page.waitForRequest(/v1\/changes.*waitMs=[1-9]/);
-  await page.locator("#token:focus").waitFor();
-  await page.keyboard.type(`${TOKEN}\n`);
-  await following;
-  return page;
+async function copied(page, source: string) {
+  await page.click(`[data-copies=${source}]`);
+  await shows(page, `[data-copies=${source}]`).toEqual(["Copied"]);
+  return page.evaluate("navigator.clipboard.readText()");
 }
 
-const shows = (page, selector: string) => expect.poll(() => page.locator(selector).allInnerTexts());
+testEssentials(shop, open);
 
-test("asks for a token, then shows rows as exact text, with what an update changed", async () => {
-  const page = await open(gateway.url);
-  await page.getByLabel("Token", { exact: true }).fill("wrong");
-  await page.keyboard.press("Enter");
-  await shows(page, "#sign-in-problem").toEqual([expect.stringContaining("not valid")]);
-  await signIn(page);
-  await shows(page, "#state").toEqual(["Streaming"]);
-
-  const markup = "<img src=x onerror=alert(1)>";
-  await mysql.sql("INSERT notes VALUE (1, ?, '[9007199254740993]'); UPDATE notes SET body = 'plain'", [markup]);
-  await shows(page, "#changes .op").toEqual(["update", "insert"]);
-  await shows(page, "#changes :is(del, ins)").toEqual([`"${markup}"`, '"plain"']);
-  expect(await page.locator("#changes img").count()).toBe(0);
-
-  await page.locator("#changes summary").first().press("Enter");
-  await shows(page, ".images tr:last-child td").toEqual(["extra", "[9007199254740993]", "[9007199254740993]"]);
-  await shows(page, "#pause").toEqual(["Continue"]);
-  await mysql.sql("DELETE FROM notes");
-  await page.click("#pause");
-  await shows(page, "#changes .op").toEqual(["delete", "update", "insert"]);
-});
-
-test("filters, explains a bad filter, and offers a curl line that works", async () => {
-  const page = await signIn(await open(gateway.url, { permissions: ["clipboard-read", "clipboard-write"] }));
-  await page.getByLabel("Tables").fill("notes");
-  await page.keyboard.press("Enter");
-  await shows(page, "#tail-problem").toEqual([expect.stringContaining("not a table pattern")]);
-
-  await page.getByLabel("Tables").fill("shop.nots");
-  await page.keyboard.press("Enter");
-  await shows(page, "#tail-problem").toEqual([expect.stringContaining("Did you mean shop.notes?")]);
+test("filters, explains a bad filter, offers snippets that work, and is no subscriber itself", async () => {
+  const page = await openOn({}, clipboard);
+  await type(page, "Tables", "orders");
+  await shows(page, "#tail-problem").toEqual(containing("not a table pattern"));
+  await type(page, "Tables", "shop.ordrs");
+  await shows(page, "#tail-warnings").toEqual(containing("Did you mean shop.orders?"));
 
   const awkward = `it's $HOME & "so"`;
-  await page.getByLabel("Tables").fill("shop.notes");
-  await page.getByLabel("Where").fill(JSON.stringify({ body: awkward }));
-  await page.keyboard.press("Enter");
-  await page.click("#copy");
-  await shows(page, "#copy").toEqual(["Copied"]);
-  const line = await page.evaluate("navigator.clipboard.readText()");
+  await type(page, "Tables", "shop.orders");
+  await type(page, "Where", JSON.stringify({ note: awkward }));
+  const line = await copied(page, "snippet");
   expect(line).not.toContain(TOKEN);
+  expect((await shop.gateway.get("/v1/status")).subscribers.total).toBe(0);
 
   let printed = "";
-  const curl = execFile("sh", ["-c", `exec ${line}`], { env: { ...process.env, TAILRACE_TOKEN: TOKEN } });
-  onTestFinished(() => void curl.kill());
+  const env = { ...process.env, TAILRACE_TOKEN: TOKEN };
+  const curl = execFile("sh", ["-c", `exec ${line}`], { env });
   curl.stdout!.on("data", (text) => (printed += text));
-  await expect.poll(() => printed).toContain('"type":"checkpoint"');
-  await mysql.sql("INSERT clicks VALUE (1); INSERT notes (id, body) VALUES (2, 'other'), (3, ?)", [awkward]);
-  await expect.poll(() => printed.match(/"key":.*?\}/g)).toEqual(['"key":{"id":3}']);
-  await shows(page, "#changes summary").toEqual([expect.stringContaining("shop.notes 3")]);
-  await shows(page, "#subscribers p").toEqual([expect.stringContaining("1 SSE")]);
+  await page.getByLabel("JavaScript").check();
+  const node = start(process.execPath, ["--input-type=module", "-e", await page.textContent("#snippet")], { env });
+  onTestFinished(() => void [curl.kill(), node.child.kill()]);
+  await shows(page, "#subscribers p").toEqual(["0 WebSocket · 2 SSE · 0 polling"]);
+  await shop.write(1, { note: "other" });
+  const [id] = await shop.write(1, { note: awkward });
+  await expect.poll(() => printed.match(/"key":.*?\}/g)).toEqual([`"key":{"id":${id}}`]);
+  await expect.poll(() => node.output.stdout).toContain(`key: { id: ${id} }`);
+  await shows(page, "#changes summary:has(.insert)").toEqual(containing(`shop.orders ${id}`));
+
+  await shows(page, "#checkpoint").toEqual([await shop.now()]);
+  expect(await copied(page, "checkpoint")).toBe(await shop.now());
 });
 
-test("under a flood it skips ahead, says so, and keeps a bounded list that fits a phone", async () => {
-  const page = await signIn(await open(gateway.url, { viewport: { width: 360, height: 740 } }));
-  await mysql.sql(`SET cte_max_recursion_depth = 100000;
-    INSERT clicks WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100000) SELECT i FROM n`);
-  await shows(page, ".marker").toContainEqual(expect.stringContaining("skipped to the present"));
-  await expect
-    .poll(
-      async () => {
-        await mysql.sql("REPLACE notes (id, body) VALUE (4, CONCAT('after', RAND(), REPEAT('x', 500)))");
-        return page.locator("#changes li").first().innerText();
-      },
-      { interval: 300 },
-    )
-    .toContain("after");
-  expect(await page.locator("#changes li").count()).toBe(200);
+test("a filter is picked from the real names, looks into the past, and says that a row entered or left", async () => {
+  await shop.mysql.sql(`CREATE TABLE \`odd, name\` (id INT PRIMARY KEY, state TEXT, spare INT);
+    INSERT \`odd, name\` VALUE (1, 'new', 0); UPDATE \`odd, name\` SET state = 'open', spare = 1;
+    UPDATE \`odd, name\` SET state = 'done', spare = 2`);
+  const page = await openOn({});
+  await page.getByLabel("Pick a table").selectOption("shop.`odd, name`");
+  await shows(page, "#pick-columns option:not([hidden])").toEqual(["id", "state", "spare"]);
+  await page.getByLabel("Pick a column to show").selectOption("state");
+  await page.getByLabel("Pick a column to compare").selectOption("state");
+  await page.keyboard.type('"open"\n');
+  await shows(page, "#changes .op").toEqual(["left", "entered", "create"]);
+  await shows(page, "#changes .field").toEqual(['state "open" → "done"', 'state "new" → "open"']);
+  await page.goBack();
+  await shows(page, "#changes .op").toEqual(["update", "update", "insert", "create"]);
+});
+
+test("goes back to a time, and forward again from there", async () => {
+  await shop.mysql.sql("CREATE TABLE times (id INT PRIMARY KEY); INSERT times VALUE (1)");
+  const second = Math.floor(Date.now() / 1000) * 1000;
+  await expect.poll(Date.now).toBeGreaterThan(second + 1000);
+  await shop.mysql.sql("INSERT times VALUE (2)");
+  const page = await openOn({ tables: "shop.times" }, { timezoneId: "Asia/Tokyo" });
+  const inTokyo = new Date(second + 9 * 3_600_000).toISOString().slice(0, 19);
+  await type(page, "Time to go back to", inTokyo.replace(/:00$/, ""));
+  await shows(page, "#changes .op").toEqual(["insert", "create"]);
+  await press(page, "Newer changes");
+  await shows(page, "#changes .op").toEqual(["insert", "insert", "create"]);
+  await type(page, "Time to go back to", "2001-01-01T00:00");
+  await shows(page, "#tail-problem").toEqual(containing("does not reach back"));
+});
+
+test("long names, many columns, long values and right-to-left text are all there to read", async () => {
+  const name = `${"quarterly_".repeat(5)}archive`;
+  const columns = [..."abcdefgh"];
+  await shop.mysql.sql(`CREATE TABLE ${name} (id INT PRIMARY KEY, ${columns.map((one) => `${one} MEDIUMTEXT`).join()});
+    INSERT ${name} (id, a) VALUE (1, 'שלום');
+    UPDATE ${name} SET ${columns.map((one) => `${one} = 'עולם'`).join()},
+      g = CONCAT(REPEAT('é', 5000), 'end'), h = REPEAT('x', 300000)`);
+  const page = await openOn({ tables: `shop.${name}` }, { viewport: { width: 360, height: 740 } });
+  const update = page.locator("#changes summary").first();
+  await update.click();
+  expect(await update.locator("ins").count()).toBe(8);
+  const [old, now] = [
+    await update.locator("del").first().boundingBox(),
+    await update.locator("ins").first().boundingBox(),
+  ];
+  expect(old.x).toBeLessThan(now.x);
+  expect(
+    await update.evaluate((line) => [...line.children].every((cell) => cell.scrollWidth <= cell.clientWidth)),
+  ).toBe(true);
   expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(360);
+
+  await press(page, "Show all 10 kB");
+  await shows(page, ".images ins").toContain(`"${"é".repeat(5000)}end"`);
+  const [download] = await Promise.all([page.waitForEvent("download"), press(page, "Save all 300 kB")]);
+  expect(JSON.parse(await readFile(await download.path(), "utf8"))).toBe("x".repeat(300_000));
 });
 
-test("shows a halt with its remedy, and resumes only once an admin confirms", async () => {
-  const page = await signIn(await open(gateway.url));
-  await mysql.sql("SET binlog_format = STATEMENT; INSERT clicks VALUE (0); SET binlog_format = ROW");
-  await shows(page, "#halt").toEqual([expect.stringMatching(/statement_logged[^]*tailrace resume --accept-gap/)]);
-  expect(await page.title()).toBe("Halted · Tailrace");
-
-  await page.click("#resume");
-  await page.getByLabel("Accept a gap").check();
-  await page.getByRole("button", { name: "Resume", exact: true }).click();
-  await shows(page, "#resume-problem").toEqual(["Resuming needs the admin token."]);
-  expect(await gateway.get("/health")).toMatchObject({ state: "halted" });
-  await page.keyboard.type(`${ADMIN}\n`);
-  await page.locator("#halt").waitFor({ state: "hidden" });
-  await shows(page, "#state").toEqual(["Streaming"]);
-  await page.locator(".marker").waitFor();
+test("under a flood it moves on to the present with a bounded list, which the keyboard can cross", async () => {
+  await shop.mysql.sql("CREATE TABLE flood (id INT)");
+  const page = await openOn({ tables: "shop.flood" });
+  await shop.mysql.sql(`SET cte_max_recursion_depth = 100000; INSERT flood ${numbers(100_000)}`);
+  await shows(page, "#older-note").toEqual([
+    expect.stringMatching(/moved on to the present. 200 changes shown.* 99,800 earlier changes/),
+  ]);
+  await page.focus("#older");
+  await page.keyboard.press("Shift+Tab");
+  await page.keyboard.press("ArrowDown");
+  await shows(page, "summary:focus .field").toEqual(["id 100000"]);
+  for (let presses = 0; presses < 2; presses++) await page.keyboard.press("Shift+Tab");
+  await shows(page, ":focus").toEqual(["Go to the present"]);
 });
 
-test("needs no token where none is set, and says when the gateway is gone", async () => {
-  const other = await launchGateway({ "mysql-url": mysql.url });
-  onTestFinished(() => other.destroy());
-  const page = await open(other.url);
-  await shows(page, "#state").toEqual(["Streaming"]);
-  await other.stop();
-  await shows(page, "#state").toEqual(["Gateway unreachable"]);
+test("shows tables, the cascade store, and a consumer's failure and dead letters, which an admin can retry", async () => {
+  await shop.mysql.sql(`CREATE TABLE parents (id INT PRIMARY KEY);
+    CREATE TABLE children (id INT PRIMARY KEY, parent INT, FOREIGN KEY (parent) REFERENCES parents (id) ON DELETE CASCADE)`);
+  const consumer = await shop.newConsumer({ tables: "shop.orders", maxAttempts: 2 });
+  await shop.write(1);
+  await consumer.nack(await consumer.page(), "<b>no such customer</b>");
+  const page = await openOn({}, {}, ADMIN);
+  await shows(page, "#consumers .problem").toEqual(containing("1 attempt: <b>no such customer</b>"));
+  await shows(page, "#cascades td").toEqual(["shop.children", "rows"]);
+  await page.locator("#tables").getByText("shop.children").click();
+  await shows(page, "#tables td").toEqual(["id key", "int", "parent", "int, or null"]);
+
+  await consumer.nack(await consumer.page(), "still none");
+  await press(page, `${consumer.name}: 1 dead letter`);
+  await shows(page, "#letters li").toEqual([expect.stringMatching(/1 change to shop.orders.*still none/)]);
+  expect(await page.locator("#letters-admin input").isVisible()).toBe(false);
+  await press(page, "Retry");
+  await shows(page, "#letters .buttons").toEqual(["It is being delivered again."]);
+  expect((await consumer.page()).messages).toMatchObject([{ deadLetter: expect.any(String) }]);
 });
 
-test("/docs renders the reference, and only the console's own files are served", async () => {
-  const page = await open(`${gateway.url}/docs`);
-  await page.getByText("The feed over WebSocket").waitFor();
+test("only the console's own files are served, and its changes need a token", async () => {
   for (const path of ["console/main.ts", "console/absent.js", "core.js", "console%2F..%2Fcore.js"]) {
-    expect((await gateway.request("GET", `/assets/${path}`)).status).toBe(404);
+    expect((await shop.gateway.request("GET", `/assets/${path}`)).status).toBe(404);
   }
-});
-
-test("says why a publisher is not publishing, and has no such card on other gateways", async () => {
-  const publisher = await startGateway(mysql, { "publish-url": `nats://127.0.0.1:${await freePort()}` });
-  onTestFinished(() => publisher.destroy());
-  const page = await open(publisher.url);
-  await shows(page, "#publisher:visible td").toEqual(["tailrace", "connecting", expect.any(String)]);
-  await shows(page, "#publisher .problem").toEqual([expect.stringContaining("NATS")]);
-  expect(await (await signIn(await open(gateway.url))).locator("#publisher-card").isVisible()).toBe(false);
+  for (const path of ["changes", "visit", "value?place=0-1-1&image=after&column=id"]) {
+    expect((await shop.gateway.request("GET", `/console/${path}`, { token: null })).status).toBe(401);
+  }
 });

@@ -5,6 +5,7 @@ import { delimiter, join } from "node:path";
 /** The real programs that tests run beside MySQL, with their names on PATH and their packages. */
 const PROGRAMS = {
   chromium: { names: ["chromium", "chromium-browser", "google-chrome"], debian: "chromium", brew: "chromium" },
+  firefox: { names: ["firefox-esr", "firefox"], debian: "firefox-esr", brew: "firefox" },
   nginx: { names: ["nginx"], debian: "nginx-light", brew: "nginx" },
   "nats-server": { names: ["nats-server"], debian: "nats-server", brew: "nats-server" },
   promtool: { names: ["promtool"], debian: "prometheus", brew: "prometheus" },

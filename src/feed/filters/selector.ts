@@ -84,6 +84,17 @@ export class Selector {
     return { selected: writer.finish(), end, refusal: end === stop ? refusal : undefined };
   }
 
+  /** All the changes that pass, for a reader that writes no messages of them. @throws Refusal */
+  pickAll(stretch: Stretch): { entry: number; pick: Pick }[] {
+    const { lists, stop, refusal } = this.#findRows(stretch, 0);
+    if (refusal) throw refusal;
+    return candidatesIn(lists, stretch.notices, 0, stop).flatMap((candidate) => {
+      const { entry, change } = candidate;
+      const pick = this.#judge(candidate, change - stretch.entries[entry]!.firstChange);
+      return pick ? [{ entry, pick }] : [];
+    });
+  }
+
   /** Finds the rows that might pass, and the first message that holds one which cannot be filtered. */
   #findRows({ tables, entries }: Stretch, first: number): { lists: RowList[]; stop: number; refusal?: Refusal } {
     const lists: RowList[] = [];

@@ -1,0 +1,65 @@
+import type { Visit } from "../model/lines.ts";
+import { formatDuration } from "../model/quantities.ts";
+import type { Status } from "../model/status.ts";
+import { fill, part } from "./dom.ts";
+import { clockTime } from "./wording.ts";
+
+/** A feed that is behind and has not moved for this long is not catching up. */
+const STILL_MS = 3000;
+
+function showState(state: string, label: string, ...trouble: string[]): void {
+  document.body.dataset.state = state;
+  document.title = `${label} · Tailrace`;
+  fill("state", label);
+  part("trouble").hidden = trouble.length === 0;
+  fill("trouble-cause", trouble[0] ?? "");
+  fill("trouble-outlook", trouble[1] ?? "");
+}
+
+export const showLocked = (): void => showState("locked", "Locked");
+
+/** The state in a word, and what is wrong in a sentence. */
+export class StateView {
+  source: Visit["source"] = "MySQL";
+  #answeredAt: number | undefined;
+  #moved = { at: Date.now(), to: "" };
+
+  showUnreachable(): void {
+    const stale = this.#answeredAt ? `What is shown here is from ${clockTime(this.#answeredAt)}. ` : "";
+    showState("unreachable", "Gateway unreachable", "The gateway does not answer.", `${stale}This page keeps trying.`);
+  }
+
+  show({ state, problem = "", upToDate, gtidSet, totals, lagMs, budgets }: Status): void {
+    const now = (this.#answeredAt = Date.now());
+    const position = `${state} ${totals.bytes} ${gtidSet}`;
+    if (position !== this.#moved.to) this.#moved = { at: now, to: position };
+    const { used, max } = budgets.commandRetries;
+    const retrying = `Nothing is lost while the source keeps its log. The gateway keeps trying, and halts after ${max} failures in a row (${used} so far).`;
+    const silent = `${this.source} not answering`;
+
+    switch (state) {
+      case "halted":
+        return showState(state, "Halted");
+      case "stalled":
+        return showState(
+          state,
+          "Stalled",
+          problem,
+          "The feed goes on by itself if that passes, and halts if it lasts.",
+        );
+      case "starting":
+        return used === 0 ? showState(state, "Starting") : showState("silent", silent, problem, retrying);
+      case "reconnecting":
+        return showState(used === 0 ? state : "silent", used === 0 ? "Reconnecting" : silent, problem, retrying);
+      case "streaming":
+        if (upToDate) return showState(state, "Streaming");
+        if (now - this.#moved.at < STILL_MS) return showState("behind", "Catching up");
+        return showState(
+          "waiting",
+          `Waiting for ${this.source}`,
+          `${this.source} is not answering, or is still sending one large transaction.`,
+          lagMs === null ? "" : `The feed was last known to be complete ${formatDuration(lagMs)} ago.`,
+        );
+    }
+  }
+}
