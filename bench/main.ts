@@ -10,6 +10,7 @@ import { filters } from "./filters.ts";
 import { growth } from "./growth.ts";
 import { latency } from "./latency.ts";
 import { pipeline, shapes } from "./pipeline.ts";
+import { reload } from "./reload.ts";
 import { replay } from "./replay.ts";
 import { record, TABLE_HEAD, tableRow } from "./report.ts";
 import type { Result, Scenario } from "./scenario.ts";
@@ -24,6 +25,7 @@ const SCENARIOS: Record<string, Scenario> = {
   replay,
   filters,
   snapshot,
+  reload,
   cascades,
   consumers: consumerPaths,
   edge,
