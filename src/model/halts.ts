@@ -41,7 +41,7 @@ export const HALTS = {
   auth_failed: {
     meaning: "The source refused the account, its password or its privileges.",
     loss: NOTHING_LOST,
-    remedy: `Correct the user and password, and \`GRANT REPLICATION SLAVE ON *.*\` to the account (on an edge: correct the NATS login and its permissions), ${RESUME}`,
+    remedy: `Correct the user and password, and \`GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.*\` to the account (on an edge: correct the NATS login and its permissions), ${RESUME}`,
   },
   tls_failed: {
     meaning: "The source offers no TLS, demands it, or has a certificate that could not be verified.",

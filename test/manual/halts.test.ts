@@ -91,13 +91,14 @@ An unlogged index or ${code("OPTIMIZE")} changes the time too, and does not halt
 
 After a reset, the source reuses GTIDs. The gateway compares its last transaction with the source's. If that one is purged,
 it goes by the numbers and ages of the binary log files, and by how many transactions the server has counted since a
-${code("RESET")}. Ordinary expiry and ${code("RESET REPLICA")} do not halt.
+${code("RESET")}. Ordinary expiry and ${code("RESET REPLICA")} do not halt. Only the Performance Schema can tell the two together from
+a reset if, while the gateway was away, the source also rolled back half as many transactions as it has ever committed.
 
 ## What cannot be seen
 
-- Row writes and ${code("TRUNCATE")} under ${code("sql_log_bin = 0")}, to a table that is not made again.
-- A table that is replaced with nothing logged in the second in which it was made, or whose next logged DDL comes before
-  the gateway has looked.
+- Row writes, ${code("TRUNCATE")} and ${code("ALTER TABLE")} under ${code("sql_log_bin = 0")}, to a table that is not made again.
+- A table that is replaced with nothing logged in the second in which it was made, or is then renamed before the gateway has
+  looked. If it is altered before that, it shows only through the Performance Schema, or beside another replaced table.
 - Writes made while ${code("gtid_mode")} was off, if it is on again and their binary logs are purged before the gateway connects.
 - A reset while the gateway is away, if the source then reuses all our GTIDs, purges them, passes the number of our last
   binary log file, and restarts.
