@@ -2209,6 +2209,7 @@ paths:
                                 - not_loaded
                                 - redefined
                                 - hidden
+                                - hidden_schemas
                                 - excluded_column
                                 - key_type
                                 - collation

@@ -107,6 +107,7 @@ export class MysqlPipeline {
 
   /** Copies of tables are right only at a place in one unbroken history. */
   #forgetCopies(): Promise<void> {
+    this.cascades.unsettle();
     return rm(this.#options.directory.cascades, { recursive: true, force: true });
   }
 
