@@ -11,7 +11,6 @@ import { warningsFor } from "../src/feed/filters/warnings.ts";
 import { checkpointAtTime } from "../src/feed/seek-time.ts";
 import { Refusal } from "../src/model/errors.ts";
 import type { Passage, Visit } from "../src/model/lines.ts";
-import { integer } from "../src/model/units.ts";
 import type { Gatekeeper } from "../src/server/access/gatekeeper.ts";
 import type { Config } from "../src/server/config/config.ts";
 import type { Core } from "../src/server/core.ts";
@@ -22,7 +21,7 @@ const place = z.string().regex(PLACE_PATTERN).transform(parsePlace);
 const passageSchema = filterSpecSchema.extend({
   after: place.optional(),
   before: place.optional(),
-  beforeMs: integer(0).optional(),
+  beforeMs: z.coerce.number().optional(),
 });
 
 const valueSchema = z.object({ place, image: z.enum(["before", "after"]), column: z.string() });

@@ -48,12 +48,13 @@ export function showHalt(halt: StandingHalt | undefined): void {
   );
 }
 
-function factsOf({ at, details: { unmet: _, gtid, ...details }, skips }: StandingHalt): HTMLElement {
+function factsOf({ at, details: { gtid, ...details }, skips }: StandingHalt): HTMLElement {
   const facts = {
     Since: clockTime(at),
     Transaction: gtid,
     "A gap would skip": skips && skips.gtids !== gtid ? skippedGtids(skips) : undefined,
     ...details,
+    unmet: undefined,
     ...(skips?.tables && { schema: undefined, table: undefined, tables: skippedTables(skips) }),
   };
   const items = Object.entries(facts).flatMap(([name, value]) =>

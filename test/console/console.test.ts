@@ -43,7 +43,7 @@ test("filters, explains a bad filter, offers snippets that work, and is no subsc
   curl.stdout!.on("data", (text) => (printed += text));
   await page.getByLabel("JavaScript").check();
   const node = start(process.execPath, ["--input-type=module", "-e", await page.textContent("#snippet")], { env });
-  onTestFinished(() => void [curl.kill(), node.child.kill()]);
+  onTestFinished(() => [curl, node.child].forEach((child) => child.kill()));
   await shows(page, "#subscribers p").toEqual(["0 WebSocket · 2 SSE · 0 polling"]);
   await shop.write(1, { note: "other" });
   const [id] = await shop.write(1, { note: awkward });
@@ -88,7 +88,7 @@ test("goes back to a time, and forward again from there", async () => {
 
 test("long names, many columns, long values and right-to-left text are all there to read", async () => {
   const name = `${"quarterly_".repeat(5)}archive`;
-  const columns = [..."abcdefgh"];
+  const columns = "abcdefgh".split("");
   await shop.mysql.sql(`CREATE TABLE ${name} (id INT PRIMARY KEY, ${columns.map((one) => `${one} MEDIUMTEXT`).join()});
     INSERT ${name} (id, a) VALUE (1, 'שלום');
     UPDATE ${name} SET ${columns.map((one) => `${one} = 'עולם'`).join()},

@@ -43,3 +43,16 @@ test("browsing gives what the feed gives, both ways, across parts, a gap and a r
     expect(large.map(({ number }) => number)).toEqual(large.map((line) => idOf(line) - 999));
   }
 });
+
+test("a filter on a column that was added passes over the rows from before it", async () => {
+  await shop.mysql.sql(
+    "INSERT other VALUE (1, 1, ''); ALTER TABLE other ADD late INT; INSERT other VALUE (2, 1, '', 5)",
+  );
+  await shop.now();
+  const [lines] = await browse({ tables: "shop.other", where: { late: 5 } });
+  expect(lines.filter(({ change }) => change?.op === "insert").map(idOf)).toEqual([2]);
+  const { warnings } = await shop.gateway.get(
+    `/console/changes?${toQuery({ tables: "shop.other", where: { lat: 5 } })}`,
+  );
+  expect(warnings).toEqual([expect.stringContaining("Did you mean late?")]);
+});

@@ -84,11 +84,10 @@ export class Selector {
     return { selected: writer.finish(), end, refusal: end === stop ? refusal : undefined };
   }
 
-  /** All the changes that pass, for a reader that writes no messages of them. @throws Refusal */
+  /** All the changes that pass, for a person to look at. Rows that lack a column of the filter are passed over. */
   pickAll(stretch: Stretch): { entry: number; pick: Pick }[] {
-    const { lists, stop, refusal } = this.#findRows(stretch, 0);
-    if (refusal) throw refusal;
-    return candidatesIn(lists, stretch.notices, 0, stop).flatMap((candidate) => {
+    const { lists } = this.#findRows(stretch, 0);
+    return candidatesIn(lists, stretch.notices, 0, stretch.entries.length).flatMap((candidate) => {
       const { entry, change } = candidate;
       const pick = this.#judge(candidate, change - stretch.entries[entry]!.firstChange);
       return pick ? [{ entry, pick }] : [];
