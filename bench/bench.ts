@@ -12,20 +12,27 @@ const SETTLE_MS = 700;
 
 export type Bench = Awaited<ReturnType<typeof openBench>>;
 
-/** A real MySQL with the workload's tables. */
+/** A real MySQL. */
 export async function openBench() {
   const mysql = await startMysql([
     "--innodb-flush-log-at-trx-commit=0",
+    "--innodb-doublewrite=OFF",
     "--innodb-buffer-pool-size=2G",
     "--innodb-redo-log-capacity=1G",
   ]);
   const pid = Number(readFileSync(await mysql.value("@@pid_file"), "utf8"));
-  await mysql.newDatabase("bench");
-  mysql.script(readFileSync(new URL("workload.sql", import.meta.url)), "bench");
-  await mysql.sql("CREATE TABLE finish (id INT AUTO_INCREMENT PRIMARY KEY, tenant INT, word VARCHAR(20))");
 
   const bench = {
     mysql,
+
+    /** Leaves the workload's tables and no others, so that a scenario finds the same whatever ran before it. */
+    async reset() {
+      await mysql.sql("DROP DATABASE IF EXISTS bench");
+      await mysql.newDatabase("bench");
+      mysql.script(readFileSync(new URL("workload.sql", import.meta.url)), "bench");
+      await mysql.sql("CREATE TABLE finish (id INT AUTO_INCREMENT PRIMARY KEY, tenant INT, word VARCHAR(20))");
+    },
+
     finish: () => mysql.sql("INSERT INTO finish (tenant, word) VALUES (0, ?)", [FINISH]),
 
     /** Empties `orders`, runs the SQL in a binary log of its own, and gives the GTID set from which to read it. */
@@ -58,8 +65,8 @@ export async function openBench() {
     },
 
     /** One whose log already holds everything after `start`. */
-    withFilledGateway: <T>(start: string, use: (gateway: Gateway) => Promise<T>) =>
-      bench.withGateway({ start }, async (gateway) => {
+    withFilledGateway: <T>(start: string, use: (gateway: Gateway) => Promise<T>, flags = {}) =>
+      bench.withGateway({ start, ...flags }, async (gateway) => {
         await gateway.caughtUp(mysql);
         return use(gateway);
       }),

@@ -1,13 +1,14 @@
 import { settled } from "../test/cascades/rig.ts";
 import type { Gateway } from "../test/support/gateway.ts";
+import { repeat } from "./bench.ts";
 import type { Bench } from "./bench.ts";
 import { drainSocket } from "./readers.ts";
 import { medians, seconds } from "./scenario.ts";
 import type { Scenario } from "./scenario.ts";
 
 const unit = "rows/s";
-const ROWS = 1_000_000;
-const FILL = "INSERT INTO tenants SELECT i FROM n; CALL bulk()";
+const ROWS = 250_000;
+const FILL = `INSERT INTO tenants SELECT i FROM n; ${repeat(ROWS / 1000, "CALL put(k * 1000, 1000)")}`;
 
 /** The seconds until a WebSocket subscriber has what was written while the gateway was stopped. */
 async function timeBacklog(bench: Bench, gateway: Gateway, sql: string, state: string) {
@@ -27,7 +28,7 @@ async function timeBacklog(bench: Bench, gateway: Gateway, sql: string, state: s
 
 /** The main workload's table as the child of 1,000 tenants, whose rows are interleaved. */
 export const cascades: Scenario = async function* (bench) {
-  await bench.mysql.sql(`TRUNCATE orders; CREATE TABLE tenants (id INT PRIMARY KEY);
+  await bench.mysql.sql(`CREATE TABLE tenants (id INT PRIMARY KEY);
     ALTER TABLE orders ADD CONSTRAINT own FOREIGN KEY (tenant) REFERENCES tenants (id) ON DELETE CASCADE`);
   /** Two measurements: filling the table, and then emptying it. */
   const fillAndEmpty = (flags: object, state: string, emptying: string) => {
@@ -59,5 +60,4 @@ export const cascades: Scenario = async function* (bench) {
     peer: "logged deletes, no store",
     theirs: ROWS / logged,
   };
-  await bench.mysql.sql("ALTER TABLE orders DROP FOREIGN KEY own, DROP INDEX own; DROP TABLE tenants");
 };

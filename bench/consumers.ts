@@ -5,7 +5,9 @@ import { buffer } from "node:stream/consumers";
 import { drain, subscribe } from "../dist/src/client/index.js";
 import { CLI } from "../test/support/gateway.ts";
 import type { Gateway } from "../test/support/gateway.ts";
+import { startNats } from "../test/support/nats.ts";
 import { FINISH, repeat } from "./bench.ts";
+import type { Bench } from "./bench.ts";
 import { readMessages } from "./readers.ts";
 import { medians, seconds } from "./scenario.ts";
 import type { Scenario } from "./scenario.ts";
@@ -50,30 +52,43 @@ const WAYS: Record<string, (gateway: Gateway) => Promise<unknown>> = {
   },
 };
 
+/** The seconds that a stock client takes to parse the whole log, and then those of each way. */
+const timeWays = (gateway: Gateway, ways: string[]) =>
+  medians(
+    () =>
+      seconds(
+        () => readMessages(`${gateway.url}/v1/ws?from=earliest`, (message) => JSON.parse(String(message))).finished,
+      ),
+    ...ways.map((way) => () => seconds(() => WAYS[way](gateway))),
+  );
+
+/** A gateway that publishes keeps its consumers in JetStream. The clock starts once it has nothing left to publish. */
+async function timeWaysInJetStream(bench: Bench, start: string, ways: string[]) {
+  const nats = await startNats();
+  const time = async (gateway: Gateway) => {
+    await gateway.reaches(({ checkpoint, publisher }) => publisher.checkpoint === checkpoint);
+    return timeWays(gateway, ways);
+  };
+  return bench.withFilledGateway(start, time, { "publish-url": nats.url }).finally(() => nats.destroy());
+}
+
 export const consumerPaths: Scenario = async function* (bench) {
   for (const [size, transactions, rows] of [
     ["1,000-row", 500, 1000],
     ["1-row", 200_000, 1],
   ] as const) {
     const { start } = await bench.load(repeat(transactions, `CALL put(k * ${rows}, ${rows})`));
-    const [plain, ...taken] = await bench.withFilledGateway(start, (gateway) =>
-      medians(
-        () =>
-          seconds(
-            () => readMessages(`${gateway.url}/v1/ws?from=earliest`, (message) => JSON.parse(String(message))).finished,
-          ),
-        ...Object.values(WAYS).map((read) => () => seconds(() => read(gateway))),
-      ),
-    );
     const total = transactions * rows;
-    for (const [i, way] of Object.keys(WAYS).entries()) {
-      yield {
-        work: `${size} transactions, ${way}`,
+    const results = (ways: string[], where: string, [plain, ...taken]: number[]) =>
+      ways.map((way, i) => ({
+        work: `${size} transactions, ${way}${where}`,
         unit: "rows/s",
         ours: total / taken[i],
         peer: "`ws` and JSON.parse",
         theirs: total / plain,
-      };
-    }
+      }));
+    const [all, named] = [Object.keys(WAYS), ["`drain`", "webhook"]];
+    yield* results(all, "", await bench.withFilledGateway(start, (gateway) => timeWays(gateway, all)));
+    yield* results(named, ", in JetStream", await timeWaysInJetStream(bench, start, named));
   }
 };

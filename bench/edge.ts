@@ -37,7 +37,7 @@ async function timePath(bench: Bench, path: Path, start: string) {
 async function pathP99(bench: Bench, path: Path) {
   const running = await path(bench, {});
   await running.gateway.streaming();
-  return p99(bench, running.gateway.port, 1).finally(() => running.destroy());
+  return p99(bench, running.gateway.port).finally(() => running.destroy());
 }
 
 export const edge: Scenario = async function* (bench) {

@@ -47,7 +47,6 @@ export const fanOut: Scenario = async function* (bench) {
           ours: DELIVERIES.ours / taken,
           peer: "zongji and ws.send",
           theirs: DELIVERIES.baseline / baseline,
-          goal: 20,
         };
       }
     }

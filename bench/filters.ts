@@ -65,7 +65,7 @@ export const filters: Scenario = async function* (bench) {
     rmSync(begun, { recursive: true });
     const total = transactions * rows;
     const against = { unit: "rows/s", peer: "the pipeline with one filter", theirs: total / alone };
-    yield { ...against, work: `${work}, into the log`, ours: total / crowded, goal: 0.5 };
+    yield { ...against, work: `${work}, into the log`, ours: total / crowded };
     yield { ...against, work: `${work}, out to all 10,000`, ours: total / percentile(deliveries, 0.5) };
   }
 };

@@ -1,4 +1,5 @@
 // npm run bench [-- [--record] scenario ...]. Prints a table for each scenario, and can record it in docs/performance.md.
+// BENCH_ROUNDS says how often each figure is taken.
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { openBench } from "./bench.ts";
@@ -14,7 +15,7 @@ import { reload } from "./reload.ts";
 import { replay } from "./replay.ts";
 import { record, TABLE_HEAD, tableRow } from "./report.ts";
 import type { Result, Scenario } from "./scenario.ts";
-import { snapshot } from "./snapshot.ts";
+import { copy, snapshot } from "./snapshot.ts";
 import { startUp } from "./start-up.ts";
 
 const SCENARIOS: Record<string, Scenario> = {
@@ -26,6 +27,7 @@ const SCENARIOS: Record<string, Scenario> = {
   filters,
   snapshot,
   reload,
+  copy,
   cascades,
   consumers: consumerPaths,
   edge,
@@ -45,11 +47,14 @@ console.log(
 );
 for (const name of names) {
   console.log(`\n### ${name}\n\n${TABLE_HEAD}`);
+  const began = performance.now();
+  await bench.reset();
   const results: Result[] = [];
   for await (const result of SCENARIOS[name](bench)) {
     console.log(tableRow(result));
     results.push(result);
   }
   if (values.record) record(name, results);
+  console.log(`\n${name} took ${Math.round((performance.now() - began) / 1000)} s.`);
 }
 await bench.mysql.destroy();

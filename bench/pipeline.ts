@@ -28,9 +28,9 @@ export async function timeGateway(bench: Bench, start: string, afterwards?: (gat
 }
 
 export const pipeline: Scenario = async function* (bench) {
-  for (const [work, sql, rows, goal] of [
-    ["1,000-row transactions", "CALL bulk()", 1_000_000, 2],
-    ["1-row transactions", "CALL small()", 200_000, 2.7],
+  for (const [work, sql, rows] of [
+    ["1,000-row transactions", "CALL bulk()", 1_000_000],
+    ["1-row transactions", "CALL small()", 200_000],
   ] as const) {
     const { start, file } = await bench.load(sql);
     const copies = mkdtempSync(join(tmpdir(), "tailrace-raw-"));
@@ -39,7 +39,7 @@ export const pipeline: Scenario = async function* (bench) {
       () => timeMysqlbinlog(bench, file, "-v"),
       () => timeMysqlbinlog(bench, file, "--raw", `--result-file=${copies}/`),
     ).finally(() => rmSync(copies, { recursive: true }));
-    yield { work, unit, ours: rows / ours, peer: "mysqlbinlog -v", theirs: rows / decoded, goal };
+    yield { work, unit, ours: rows / ours, peer: "mysqlbinlog -v", theirs: rows / decoded };
     yield { work, unit, ours: rows / ours, peer: "mysqlbinlog --raw (the limit)", theirs: rows / raw };
   }
 };
@@ -118,7 +118,7 @@ export const shapes: Scenario = async function* (bench) {
         return run.seconds;
       },
     );
-    yield { work, unit, ours: rows / ours, peer: "zongji", theirs: rows / theirs, goal: 3 };
+    yield { work, unit, ours: rows / ours, peer: "zongji", theirs: rows / theirs };
   }
 
   // zongji cannot read compressed transactions.

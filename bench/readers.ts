@@ -7,6 +7,8 @@ import { FINISH } from "./bench.ts";
 const TAIL = 1024;
 /** Enough for the finish, or the end of a page, that two reads cut in two. */
 const OVERLAP = 100;
+/** In a message, no more than its closing and a snapshot's progress follow the finish. */
+const MESSAGE_TAIL = 256;
 const inbox = Buffer.allocUnsafe(1 << 20);
 
 const UPGRADE =
@@ -50,7 +52,7 @@ export function readMessages(url: string, onMessage: (message: Buffer) => void =
   const finished = new Promise<void>((resolve, reject) => {
     socket.on("message", (message: Buffer) => {
       onMessage(message);
-      if (message.includes(FINISH, Math.max(message.length - 64, 0))) resolve();
+      if (message.includes(FINISH, Math.max(message.length - MESSAGE_TAIL, 0))) resolve();
     });
     socket.on("close", (code) => reject(new Error(`${url} closed with ${code}`))).on("error", reject);
   }).finally(() => socket.terminate());

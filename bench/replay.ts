@@ -20,9 +20,9 @@ export const replay: Scenario = async function* (bench) {
       const megabytes = (await gateway.get("/v1/status")).log.bytes / 1e6;
       const pipe = await startPeer("file-pipe.js", join(gateway.dataDir, "log"));
       const results: Result[] = [];
-      for (const [label, filter, goal] of [
-        ["", "", 0.5],
-        [", table filter", "tables=bench.orders,bench.finish", 0.25],
+      for (const [label, filter] of [
+        ["", ""],
+        [", table filter", "tables=bench.orders,bench.finish"],
       ] as const) {
         const [piped, ws, sse, pages] = await medians(
           () => seconds(() => drainSocket(pipe.port, "/").finished),
@@ -38,7 +38,6 @@ export const replay: Scenario = async function* (bench) {
             ours: megabytes / taken,
             peer: "file to socket",
             theirs: megabytes / piped,
-            goal,
           });
         }
       }

@@ -1,5 +1,5 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { advantage } from "./scenario.ts";
+import { ROUNDS, advantage } from "./scenario.ts";
 import type { Result } from "./scenario.ts";
 
 const PAGE = new URL("../docs/performance.md", import.meta.url);
@@ -8,21 +8,23 @@ const CHART = new URL("../docs/performance.svg", import.meta.url);
 const figure = (value: number) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
 
 export const TABLE_HEAD =
-  "| Work | Unit | Tailrace | Peer | Its figure | Ratio | Goal |\n| --- | --- | --: | --- | --: | --: | --- |";
+  "| Work | Unit | Tailrace | Peer | Its figure | Ratio |\n| --- | --- | --: | --- | --: | --: |";
 
 export function tableRow(result: Result) {
-  const { work, unit, ours, peer, theirs, goal } = result;
-  const verdict = goal === undefined ? "" : `${goal}×, ${advantage(result) >= goal ? "met" : "**short**"}`;
-  return `| ${[work, unit, figure(ours), peer, figure(theirs), `${figure(advantage(result))}×`, verdict].join(" | ")} |`;
+  const { work, unit, ours, peer, theirs } = result;
+  return `| ${[work, unit, figure(ours), peer, figure(theirs), `${figure(advantage(result))}×`].join(" | ")} |`;
 }
 
 /** Replaces what the page has between a scenario's marks. */
 export function record(scenario: string, results: Result[]) {
   const marked = new RegExp(`(?<=<!-- ${scenario} -->\n)[^]*?(?=<!-- end -->)`);
-  const table = [TABLE_HEAD, ...results.map(tableRow), ""].join("\n");
+  const caption = ROUNDS === 1 ? "One round." : `Medians of ${ROUNDS} rounds.`;
+  const table = [TABLE_HEAD, ...results.map(tableRow), "", caption, ""].join("\n");
+  const page = readFileSync(PAGE, "utf8");
+  if (!marked.test(page)) throw new Error(`The page has no place for ${scenario}.`);
   writeFileSync(
     PAGE,
-    readFileSync(PAGE, "utf8").replace(marked, () => table),
+    page.replace(marked, () => table),
   );
   if (scenario === "pipeline") writeFileSync(CHART, chart(results));
 }

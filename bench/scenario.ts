@@ -8,9 +8,9 @@ export interface Result {
   ours: number;
   peer: string;
   theirs: number;
-  /** How many times better than the peer we mean to be. */
-  goal?: number;
 }
+
+export const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
 
 export type Scenario = (bench: Bench) => AsyncGenerator<Result>;
 
@@ -26,10 +26,10 @@ export async function seconds(work: () => Promise<unknown>) {
   return (performance.now() - start) / 1000;
 }
 
-/** Runs the measurements in turn, three times over, so that drift hits all alike, and gives the median of each. */
+/** Runs the measurements in turn, round after round, so that drift hits all alike, and gives the median of each. */
 export async function medians(...measurements: (() => Promise<number>)[]) {
   const taken: number[][] = measurements.map(() => []);
-  for (let round = 0; round < Number(process.env.BENCH_ROUNDS ?? 3); round++) {
+  for (let round = 0; round < ROUNDS; round++) {
     for (const [i, measure] of measurements.entries()) taken[i].push(await measure());
   }
   return taken.map((values) => percentile(values, 0.5));

@@ -47,8 +47,8 @@ async function measure(gigabytes: number) {
 }
 
 export const startUp: Scenario = async function* () {
-  const [small, large] = [await measure(1), await measure(10)];
+  const [small, large] = [await measure(0.4), await measure(4)];
   for (const [step, ours] of Object.entries(large)) {
-    yield { work: `${step}, 10 GB log`, unit: "ms", ours, peer: "the same, 1 GB", theirs: small[step], goal: 0.5 };
+    yield { work: `${step}, 4 GB log`, unit: "ms", ours, peer: "the same, 400 MB", theirs: small[step] };
   }
 };

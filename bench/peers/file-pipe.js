@@ -8,7 +8,9 @@ import { pipeline } from "node:stream/promises";
 const directory = process.argv[2];
 
 async function pipeAll(socket) {
-  for (const name of readdirSync(directory).toSorted()) {
+  for (const name of readdirSync(directory)
+    .filter((file) => file.endsWith(".log"))
+    .toSorted()) {
     await pipeline(createReadStream(join(directory, name), { highWaterMark: 1 << 20 }), socket, { end: false });
   }
 }

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createConnection } from "mysql2";
 
 process.send({});
-const [{ table }] = await once(process, "message");
+const [{ sql }] = await once(process, "message");
 const connection = createConnection({
   host: "127.0.0.1",
   port: Number(process.argv[2]),
@@ -14,7 +14,7 @@ const connection = createConnection({
 });
 let bytes = 0;
 connection
-  .query("SELECT * FROM ??", [table])
+  .query(sql)
   .stream()
   .on("data", (row) => (bytes += JSON.stringify(row).length))
   .on("end", () => process.send({ bytes }));
