@@ -15,6 +15,6 @@ export const barrierRoute: FastifyPluginAsyncZod<{ core: Core }> = async (app, {
         response: { 200: z.object({ checkpoint: z.string() }), ...REFUSALS },
       },
     },
-    async () => ({ checkpoint: await core.feed.barrier() }),
+    async ({ grant }) => ({ checkpoint: await core.feed.barrier(grant) }),
   );
 };

@@ -43,7 +43,7 @@ function filterFor(feed: Feed, spec: FilterSpec): Filter {
 async function checkpointBefore(feed: Feed, ms: number | undefined): Promise<string> {
   const latest = feed.log.tip!.checkpoint;
   if (ms === undefined) return latest;
-  return checkpointAtTime(feed, ms * 1000, 0).catch((error: unknown) => {
+  return checkpointAtTime(feed, feed.shares.of(undefined), ms * 1000, 0).catch((error: unknown) => {
     if (!(error instanceof Refusal)) throw error;
     if (error.code === "checkpoint_ahead") return latest;
     throw new Refusal("invalid_request", "The log does not reach back to that time.");

@@ -26,6 +26,7 @@ import type { Reader } from "./reader.ts";
 import { checkpointAtTime, isBeginning } from "./seek-time.ts";
 import type { Holding } from "./shares/memory.ts";
 import { Shares } from "./shares/shares.ts";
+import type { Share } from "./shares/shares.ts";
 import { isSnapshotCheckpoint, isSyncCheckpoint, plainCheckpoint } from "./snapshot/snapshot-checkpoint.ts";
 
 /** How long a request waits for the feed to begin, or to reach its checkpoint, before it is told to retry. */
@@ -50,7 +51,7 @@ export interface FeedRequest extends FilterSpec {
 /** What the feed asks of MySQL: the rows of snapshots and reloads, and what it has committed. */
 export interface Snapshots {
   open(feed: Feed, from: string, filter: Filter): Promise<Reader>;
-  committed?(feed: Feed): Promise<GtidSet>;
+  committed?(feed: Feed, share: Share): Promise<GtidSet>;
 }
 
 interface Opened {
@@ -150,20 +151,22 @@ export class Feed {
     if (tip && from === "now") return new Cursor(this.#cursors, filter, placeAt(tip.address), tip.checkpoint);
     if (oldest && from === "earliest")
       return new Cursor(this.#cursors, filter, placeAt(oldest.first), oldest.opening.checkpoint);
-    return new Cursor(this.#cursors, filter, await this.#seekWhenReached(from), from);
+    return new Cursor(this.#cursors, filter, await this.#seekWhenReached(from, this.shares.of(filter.scope)), from);
   }
 
   /** The checkpoint that `now`, `earliest` or a time stands for, in a log that has begun. Any other comes back as it is. */
-  async checkpointAt(from: string): Promise<string> {
+  async checkpointAt(from: string, filter: Filter): Promise<string> {
     if (from === "now") return this.log.tip!.checkpoint;
     if (from === "earliest") return this.log.segments[0]!.opening.checkpoint;
     const micros = parseInstant(from);
-    return micros === undefined ? from : checkpointAtTime(this, micros, PATIENCE_MS);
+    return micros === undefined ? from : checkpointAtTime(this, this.shares.of(filter.scope), micros, PATIENCE_MS);
   }
 
   /** A checkpoint that lies past all that the source has committed. @throws Refusal */
-  barrier(): Promise<string> {
-    return barrier(this, async () => this.#options.snapshots?.committed?.(this));
+  async barrier(grant?: Grant): Promise<string> {
+    const share = this.shares.of(grant);
+    const leave = this.shares.takeSeat(share);
+    return barrier(this, async () => this.#options.snapshots?.committed?.(this, share)).finally(leave);
   }
 
   /** The captured tables at the end of the log, as far as a token may see them. @throws Refusal */
@@ -238,7 +241,7 @@ export class Feed {
   }
 
   async #openInLog(transport: Transport, from: string, filter: Filter): Promise<Reader> {
-    if (parseInstant(from) !== undefined) from = await this.checkpointAt(from);
+    if (parseInstant(from) !== undefined) from = await this.checkpointAt(from, filter);
     if (transport === "sse" && (filter.hasWhere || filter.changed)) await this.#assertNoMissingColumn(from, filter);
     return this.openCursor(from, filter);
   }
@@ -264,10 +267,10 @@ export class Feed {
     }
   }
 
-  async #seekWhenReached(checkpoint: string): Promise<Place> {
+  async #seekWhenReached(checkpoint: string, share: Share): Promise<Place> {
     for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(RETRY_MS)) {
       try {
-        return await seek(this.log, checkpoint);
+        return await share.logReads.run(checkpoint, () => seek(this.log, checkpoint));
       } catch (error) {
         if (!(error instanceof Refusal) || error.code !== "checkpoint_ahead") throw error;
         if (this.health.halted)

@@ -6,6 +6,7 @@ import type { Position } from "../model/checkpoint.ts";
 import { Refusal } from "../model/errors.ts";
 import type { Health } from "./delivery/subscription.ts";
 import { parseInstant } from "./filters/moments.ts";
+import type { Share } from "./shares/shares.ts";
 
 const RETRY_MS = 25;
 
@@ -25,6 +26,7 @@ function beginsBefore({ start, opening }: Segment, micros: number): boolean {
  */
 export async function checkpointAtTime(
   { log, health }: { log: Log; health: Health },
+  share: Share,
   micros: number,
   patienceMs: number,
 ): Promise<string> {
@@ -34,7 +36,7 @@ export async function checkpointAtTime(
     if (health.halted || Date.now() > deadline)
       throw new Refusal("checkpoint_ahead", "The feed has yet to reach that time.");
   }
-  return search(log, micros);
+  return share.logReads.run(`time ${micros}`, () => search(log, micros));
 }
 
 async function search(log: Log, micros: number): Promise<string> {

@@ -1,44 +1,47 @@
+/** An address, or what is being sought. */
+type Place = number | string;
+
 /** Lets a token read only so many places of the log at once, since each takes the disk and then holds a span. */
 export class LogReads {
   readonly #most: number;
-  /** How many readers each address has. */
-  readonly #readers = new Map<number, number>();
-  /** By address, in the order in which those were first asked for. */
-  readonly #waiting = new Map<number, (() => void)[]>();
+  /** How many readers each place has. */
+  readonly #readers = new Map<Place, number>();
+  /** By place, in the order in which those were first asked for. */
+  readonly #waiting = new Map<Place, (() => void)[]>();
 
   constructor(most: number) {
     this.#most = most;
   }
 
-  async run<T>(address: number, read: () => Promise<T>): Promise<T> {
-    if (this.#readers.has(address) || this.#readers.size < this.#most) this.#count(address, 1);
-    else await new Promise<void>((resolve) => this.#wait(address, resolve));
+  async run<T>(place: Place, read: () => Promise<T>): Promise<T> {
+    if (this.#readers.has(place) || this.#readers.size < this.#most) this.#count(place, 1);
+    else await new Promise<void>((resolve) => this.#wait(place, resolve));
     try {
       return await read();
     } finally {
-      this.#count(address, -1);
+      this.#count(place, -1);
       this.#admitNext();
     }
   }
 
-  #wait(address: number, resolve: () => void): void {
-    const waiters = this.#waiting.get(address);
+  #wait(place: Place, resolve: () => void): void {
+    const waiters = this.#waiting.get(place);
     if (waiters) waiters.push(resolve);
-    else this.#waiting.set(address, [resolve]);
+    else this.#waiting.set(place, [resolve]);
   }
 
   #admitNext(): void {
     if (this.#readers.size >= this.#most) return;
-    const [address, waiters] = this.#waiting.entries().next().value ?? [];
-    if (address === undefined || waiters === undefined) return;
-    this.#waiting.delete(address);
-    this.#count(address, waiters.length);
+    const [place, waiters] = this.#waiting.entries().next().value ?? [];
+    if (place === undefined || waiters === undefined) return;
+    this.#waiting.delete(place);
+    this.#count(place, waiters.length);
     for (const resolve of waiters) resolve();
   }
 
-  #count(address: number, change: number): void {
-    const readers = (this.#readers.get(address) ?? 0) + change;
-    if (readers === 0) this.#readers.delete(address);
-    else this.#readers.set(address, readers);
+  #count(place: Place, change: number): void {
+    const readers = (this.#readers.get(place) ?? 0) + change;
+    if (readers === 0) this.#readers.delete(place);
+    else this.#readers.set(place, readers);
   }
 }

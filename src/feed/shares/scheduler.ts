@@ -81,6 +81,11 @@ export class Scheduler {
     return new Promise((resolve) => waiters.push(resolve));
   }
 
+  /** Whether the token has to rest after its turns, since others need the thread too. */
+  paces(workload: Workload, now = performance.now()): boolean {
+    return workload.isPaced && now < this.#aloneFrom;
+  }
+
   #lineUp(party: Party): void {
     party.line.push(party);
     if (this.#isServing) return;
@@ -115,7 +120,7 @@ export class Scheduler {
   readonly #endTurn = (): void => {
     const now = performance.now();
     const { workload, beganAt } = this.#latest;
-    if (workload.isPaced && now < this.#aloneFrom) {
+    if (this.paces(workload, now)) {
       const from = Math.max(workload.restedAt, beganAt - PACE.SAVED_MS * PACE.ONE_IN);
       workload.restedAt = from + (now - beganAt) * PACE.ONE_IN;
     }

@@ -47,6 +47,10 @@ export class Share {
     this.#workload = id === undefined ? scheduler.trusted : new Workload(true);
   }
 
+  get isPaced(): boolean {
+    return this.#scheduler.paces(this.#workload);
+  }
+
   turn(isLive: boolean, isNarrow?: boolean): Promise<void> {
     return this.#scheduler.turn(isLive, isNarrow, this.#workload);
   }

@@ -115,21 +115,22 @@ export class Scan {
 
   async *#readTable(table: TableName, index: number, after: ScanPlace["after"]): AsyncGenerator<Step> {
     const { source, catalog, filter, rules } = this.#context;
+    const name = displayName(table);
     await source.untilExclusionsKnown();
-    const shape = await source.use((session) => catalog.describe(session, table));
+    const shape = await source.use((session) => catalog.describe(session, table), name);
     if (after && after.index === undefined && after.shape !== shape.digest) throw invalidated(displayName(table));
     const tableFilter = catalog.filterFor(shape);
     // There was no table without a key at the start. The log has all of one made since, or the ALTER that took its key.
     if (shape.key.length === 0) return yield this.#rowlessStep(table, index + 1);
     const around = rules?.around(shape);
     if (!tableFilter.canMatch) return yield this.#rowlessStep(table, index + 1, around);
-    const walk = await source.use((session) => new WalkPlanner(shape, filter, tableFilter).plan(session, after));
+    const walk = await source.use((session) => new WalkPlanner(shape, filter, tableFilter).plan(session, after), name);
     const reader = new TableReader(
       walk,
       after?.key.map((field) => (field === null ? null : Buffer.from(field, "base64"))),
     );
     const fetchChunk = async (): Promise<Chunk> => {
-      const chunk = await source.use((session) => reader.read(session));
+      const chunk = await source.readChunk(reader, name);
       await source.untilExclusionsKnown();
       catalog.assertNoneExcluded(walk.shape);
       return chunk;
@@ -139,12 +140,14 @@ export class Scan {
     });
     for (let next: Promise<Chunk> | undefined = first; next !== undefined;) {
       const chunk: Chunk = await next;
+      await source.turn();
       const step = this.#toStep(walk, tableFilter, index, chunk, around);
       // MySQL works on the next chunk while this one is sent. The subscriber may leave before it hears of a failure.
       next = chunk.isLast ? undefined : fetchChunk();
       next?.catch(() => {});
       yield step;
     }
+    source.releaseChunk();
   }
 
   #toStep(

@@ -9,6 +9,7 @@ import { digestOf } from "../filters/filter-digest.ts";
 import type { Filter } from "../filters/filter.ts";
 import type { Reader } from "../reader.ts";
 import { isBeginning } from "../seek-time.ts";
+import type { Share } from "../shares/shares.ts";
 import { openSync } from "../sync/open-sync.ts";
 import type { Beginning } from "../sync/open-sync.ts";
 import { Crowd } from "../sync/pacing.ts";
@@ -49,11 +50,11 @@ export class MysqlSnapshots implements Snapshots {
     }
     if (!filter.sync) return this.#resume(feed, from, filter);
     if (!isBeginning(from)) return this.#openSync(feed, filter, from);
-    return this.#openSync(feed, filter, { plain: await feed.checkpointAt(from), isEmpty: false });
+    return this.#openSync(feed, filter, { plain: await feed.checkpointAt(from, filter), isEmpty: false });
   }
 
-  committed({ log }: Feed): Promise<GtidSet> {
-    return new SnapshotSource(this.#pool, log).committed().catch((error: unknown) => {
+  committed({ log }: Feed, share: Share): Promise<GtidSet> {
+    return new SnapshotSource(this.#pool, log, share).committed().catch((error: unknown) => {
       throw explainFailure(error, "the source's position");
     });
   }
@@ -67,7 +68,7 @@ export class MysqlSnapshots implements Snapshots {
       throw new Refusal("invalid_request", "A snapshot sends its rows as inserts, so `ops` must include insert.");
     }
     // An older checkpoint would be as right, but the replay would then meet DDL from before the request.
-    if (!feed.health.halted) await catchUp(feed, await new SnapshotSource(this.#pool, feed.log).transactionCount());
+    if (!feed.health.halted) await catchUp(feed, await this.#sourceFor(feed, filter).transactionCount());
     // The checkpoint is fixed first, so that a table is either found by the plan or created in the replay.
     const reader = filter.sync
       ? await this.#openSync(feed, filter, { plain: feed.log.tip!.checkpoint, isEmpty: true })
@@ -104,9 +105,13 @@ export class MysqlSnapshots implements Snapshots {
     return new SnapshotReader(feed, cursor, this.#passesFor(feed, filter), isPlaced ? stage : NO_ROWS_YET);
   }
 
+  #sourceFor({ log, shares }: Feed, filter: Filter): SnapshotSource {
+    return new SnapshotSource(this.#pool, log, shares.of(filter.scope));
+  }
+
   #passesFor(feed: Feed, filter: Filter): StartPass {
     return (stage, checkpointOf, rules) => {
-      const [source, catalog] = [new SnapshotSource(this.#pool, feed.log), new Catalog(filter, feed.capture, feed.log)];
+      const [source, catalog] = [this.#sourceFor(feed, filter), new Catalog(filter, feed.capture, feed.log)];
       return new Pass({ source, catalog, filter, rules, checkpointOf }, this.#bookmarks, stage);
     };
   }

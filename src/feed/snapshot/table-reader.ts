@@ -18,6 +18,8 @@ import type { Walk } from "./walk.ts";
 
 /** Of JSON. The number of rows is chosen to meet the first, and a result that passes the second is cut off there. */
 const [CHUNK_BYTES, MOST_CHUNK_BYTES] = [1 << 20, 4 << 20];
+/** For a token that is short of memory, or shares the thread. */
+const SMALL_CHUNK_BYTES = 64 << 10;
 /** Nothing is known of the size of rows until some have been read. */
 const FIRST_LIMIT = { SORTED: 1024, BOUNDED: 256, UNBOUNDED: 4 } as const;
 const MOST_GROWTH = 16;
@@ -31,8 +33,11 @@ export class TableReader {
   readonly #keyset: Keyset;
   #sortBufferBytes = SORT_BUFFER_BYTES;
   #after: readonly KeyField[] | undefined;
+  readonly #isSorted: boolean;
+  /** For a chunk of the usual size. */
   #limit: number;
-  readonly #out = new ByteWriter();
+  #rowBytes = 0;
+  #out = new ByteWriter();
   #compiled: { readonly fields: string; readonly plan: Plan } | undefined;
 
   constructor(walk: Walk, after: readonly KeyField[] | undefined) {
@@ -40,26 +45,29 @@ export class TableReader {
     this.#shape = shape;
     this.#keyset = new Keyset(walk);
     this.#after = after;
+    this.#isSorted = isSorted;
     const isUnbounded = shape.columns.some(({ type }) => UNBOUNDED_TYPE.test(type));
     // Where the server sorts, each chunk costs all the rows that remain, however few it gives.
     this.#limit = FIRST_LIMIT[isSorted ? "SORTED" : isUnbounded ? "UNBOUNDED" : "BOUNDED"];
   }
 
   /** The next chunk, in the memory of the one before. If it fails, nothing has moved. */
-  async read(session: RawSession): Promise<Chunk> {
+  async read(session: RawSession, isSmall: boolean): Promise<Chunk> {
     try {
-      return await this.#readChunk(session);
+      return await this.#readChunk(session, isSmall && !this.#isSorted);
     } catch (error) {
       // Where the server must sort, whole JSON and geometry values go through its buffer, however large they are.
       const isOutOfSortMemory = error instanceof QueryError && error.errno === ER_OUT_OF_SORTMEMORY;
       if (!isOutOfSortMemory || this.#sortBufferBytes >= MOST_SORT_BUFFER_BYTES) throw error;
       this.#sortBufferBytes *= SORT_BUFFER_GROWTH;
-      return this.read(session);
+      return this.read(session, isSmall);
     }
   }
 
-  async #readChunk(session: RawSession): Promise<Chunk> {
-    const [keyset, limit] = [this.#keyset, this.#limit];
+  async #readChunk(session: RawSession, isSmall: boolean): Promise<Chunk> {
+    const keyset = this.#keyset;
+    const limit = isSmall ? Math.min(this.#limit, Math.ceil(SMALL_CHUNK_BYTES / this.#rowBytes)) : this.#limit;
+    if (this.#out.bytes.length > 4 * (isSmall ? SMALL_CHUNK_BYTES : MOST_CHUNK_BYTES)) this.#out = new ByteWriter();
     const { keyFields } = keyset;
     const chunk = new Chunk(this.#out);
     const { changes } = chunk;
@@ -82,7 +90,8 @@ export class TableReader {
     const last = chunk.keyOf(changes.length - 1);
     if (isDeepStrictEqual(this.#after, last)) throw new Undecodable("its key does not advance");
     this.#after = last;
-    this.#limit = Math.min(Math.ceil((CHUNK_BYTES * changes.length) / changes.out.length), limit * MOST_GROWTH);
+    this.#rowBytes = changes.out.length / changes.length;
+    this.#limit = Math.min(Math.ceil(CHUNK_BYTES / this.#rowBytes), limit * MOST_GROWTH);
     return chunk;
   }
 

@@ -1,26 +1,26 @@
 import { Refusal } from "../../model/errors.ts";
 import { Interruption } from "../../model/interruption.ts";
 import type { SourceAddress } from "../address.ts";
+import { Admission } from "./admission.ts";
+import type { Claim } from "./admission.ts";
 import { RawSession } from "./raw-session.ts";
 
-/** The connections that all snapshots share, first come first served. None is held between two pieces of work. */
+/** The connections that all snapshots share. None is held between two pieces of work. */
 export class SessionPool {
   readonly #address: SourceAddress;
   readonly #idle: RawSession[] = [];
   readonly #busy = new Set<RawSession>();
-  readonly #waiting: (() => void)[] = [];
-  #free: number;
+  readonly #admission: Admission;
   #closed = false;
 
   constructor(address: SourceAddress, size: number) {
     this.#address = address;
-    this.#free = size;
+    this.#admission = new Admission(size);
   }
 
   /** The work may run twice, since a connection may have been cut while it was idle. */
-  async use<T>(signal: AbortSignal, work: (session: RawSession) => Promise<T>): Promise<T> {
-    if (this.#free > 0) this.#free--;
-    else await new Promise<void>((resolve) => this.#waiting.push(resolve));
+  async use<T>(signal: AbortSignal, work: (session: RawSession) => Promise<T>, claim: Claim = {}): Promise<T> {
+    const leave = await this.#admission.enter(claim, signal);
     try {
       signal.throwIfAborted();
       const idle = this.#takeIdle();
@@ -32,9 +32,7 @@ export class SessionPool {
       this.#assertOpen();
       return await this.#run(await RawSession.open(this.#address), work);
     } finally {
-      const next = this.#waiting.shift();
-      if (next) next();
-      else this.#free++;
+      leave();
     }
   }
 

@@ -1,10 +1,12 @@
 import { pino } from "pino";
 import { afterAll, afterEach, expect, test } from "vitest";
 import { Filter } from "../../../src/feed/filters/filter.ts";
+import { Shares } from "../../../src/feed/shares/shares.ts";
 import { decodeSnapshotCheckpoint } from "../../../src/feed/snapshot/snapshot-checkpoint.ts";
 import { MysqlSnapshots } from "../../../src/feed/snapshot/snapshots.ts";
 import { TableHistory } from "../../../src/log/table-history.ts";
 import { Capture } from "../../../src/model/capture.ts";
+import { ExcludedColumns } from "../../../src/model/excluded-columns.ts";
 import { changesOf, startGateway, until } from "../../support/gateway.ts";
 import { startMysql } from "../../support/mysql.ts";
 import { subscribe } from "../../support/subscriber.ts";
@@ -88,8 +90,9 @@ test("among hidden rows a checkpoint names the last row sent, yet resumes where 
   // The rows need no more of a feed than a place in its log.
   const feed: any = {
     health: {},
+    shares: new Shares({} as any),
     capture: new Capture({ include: [`${database}.*`] }),
-    log: { tip: { checkpoint, gtidSet }, tables: new TableHistory(), segmentAt() {} },
+    log: { tip: { checkpoint, gtidSet }, tables: new TableHistory(), excluded: ExcludedColumns.NONE, segmentAt() {} },
     openCursor: async () => ({ checkpoint, filter, close() {} }),
   };
   const readOnce = async (from: string) => {
