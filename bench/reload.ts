@@ -10,7 +10,7 @@ const BATCH = 1_000_000;
 async function peakWhileReloading(bench: Bench, batches: number) {
   const { mysql } = bench;
   const digits = "(SELECT n FROM JSON_TABLE('[0,1,2,3,4,5,6,7,8,9]', '$[*]' COLUMNS (n INT PATH '$')) d)";
-  const million = [..."abcdef"].map((name) => `${digits} ${name}`).join();
+  const million = ["a", "b", "c", "d", "e", "f"].map((name) => `${digits} ${name}`).join();
   await mysql.sql(`DROP TABLE IF EXISTS narrow; SET sql_log_bin = 0;
     CREATE TABLE narrow (id INT PRIMARY KEY AUTO_INCREMENT, n INT, word VARCHAR(20))`);
   for (let i = 0; i < batches; i++) await mysql.sql(`INSERT INTO narrow (n) SELECT a.n FROM ${million}`);

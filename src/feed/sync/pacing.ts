@@ -12,6 +12,8 @@ export const SETTLE_MS = 250;
 const BEHIND_MS = 3000;
 /** A table rests for as long as it took to read, within these bounds. */
 const REST_MS = { LEAST: 250, MOST: 30_000 } as const;
+/** A few statements of one migration may each meet a reload, so it takes this many repeats to warn. */
+const RESTLESS_REPEATS = 2;
 const CROWD_MS = { SPACING: 5, MOST: 5000 } as const;
 
 /** Spreads the reloads of subscribers whose tables go stale at one moment. */
@@ -71,9 +73,9 @@ export function onceCurrent(state: SyncState, now: number): SyncState {
   return { ...state, rest: now < rest.until ? { ...rest, repeats: 0 } : undefined };
 }
 
-/** A warning for each table that has been read twice and is stale again, with the copy never current in between. */
+/** A warning for each table that has been read again and again and is stale once more, with the copy never current in between. */
 export function restlessTables({ stale, reload, rest }: SyncState): string[] {
-  if (!rest?.repeats) return [];
+  if (rest === undefined || rest.repeats < RESTLESS_REPEATS) return [];
   return joined(stale?.causes ?? [], reload?.causes ?? [])
     .filter(among(rest.causes))
     .map((cause) => `${nameOf(cause)} goes stale faster than it can be read, so the copy is not up to date.`);

@@ -173,9 +173,14 @@ export class SyncReader implements Reader {
       if (kept) messages.push(kept);
       if (copy.state.stale !== stale && isFull(copy.state.stale?.causes ?? [])) return messages;
     }
-    copy.moveTo(this.#cursor.checkpoint);
-    if (this.converged && this.#cursor.atTip) copy.state = onceCurrent(copy.state, Date.now());
+    this.#moveTo(this.#cursor.checkpoint);
     return messages;
+  }
+
+  #moveTo(plain: string): void {
+    const copy = this.#copy;
+    copy.moveTo(plain);
+    if (this.converged && this.#hasReadLog) copy.state = onceCurrent(copy.state, Date.now());
   }
 
   /** Tables that were read a moment ago may already have had the shape that the log gives them only later. */
@@ -220,7 +225,7 @@ export class SyncReader implements Reader {
     await catchUp(feed, read);
     this.#endPass();
     copy.state = { ...withReloadEnded(copy.state, Date.now()), target: String(read) };
-    copy.moveTo(copy.plain);
+    this.#moveTo(copy.plain);
     const changes = reload.closing();
     return changes.length === 0 ? [] : [outgoing({ type: "snapshot", checkpoint: copy.checkpoint(), changes })];
   }

@@ -165,6 +165,17 @@ test("a table that goes stale faster than it is read is named, and the copy is n
   await sync();
 });
 
+test("a table that is current between its migrations gets no warning", async () => {
+  const { tables, copy } = await newShop();
+  const keeper = keep(copy, "ws", gateway, { tables, token: TOKEN });
+  onTestFinished(keeper.close);
+  for (const sql of ["DO 0", "TRUNCATE a", "TRUNCATE a", "TRUNCATE a", "TRUNCATE a"]) {
+    await mysql.sql(sql);
+    await keeper.pass();
+  }
+  expect([...copy.warnings]).toEqual([]);
+});
+
 test("a table without a key is left out under a wildcard, and refused by name", async () => {
   const { schema, copy, sync } = await newShop();
   await mysql.sql("CREATE TABLE loose (n INT); INSERT INTO loose VALUES (1)");
