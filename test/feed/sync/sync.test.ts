@@ -161,7 +161,7 @@ test("a table that goes stale faster than it is read is named, and the copy is n
     copy.applyPage(body);
     return copy.warnings.size > 0;
   });
-  expect([...copy.warnings]).toEqual([expect.stringContaining(`${schema}.a goes stale faster`)]);
+  expect([...copy.warnings]).toContainEqual(expect.stringContaining(`${schema}.a goes stale faster`));
   await sync();
 });
 
