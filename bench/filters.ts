@@ -12,20 +12,23 @@ import type { Scenario } from "./scenario.ts";
 const TENANTS = 10_000;
 const AT_ONCE = 500;
 
+/** It holds for every row, so that as much is delivered as without it. */
+const RANGE = { created: { $gte: "2020-01-01" } };
+
 const newDirectory = () => mkdtempSync(join(tmpdir(), "tailrace-data-"));
 
 /**
  * While so many subscribers each follow a tenant of their own: the seconds until a backlog is durable and another
  * subscriber has its end, and until every tenant has been sent its rows.
  */
-async function timeBacklog(bench: Bench, begun: string, subscribers: number) {
+async function timeBacklog(bench: Bench, begun: string, subscribers: number, beside = {}) {
   const dataDir = newDirectory();
   cpSync(begun, dataDir, { recursive: true });
   const { gateway, probe } = await bench.whileSuspended(async () => {
     const launched = await launchGateway({ "mysql-url": bench.mysql.url }, { dataDir });
     for (let first = 0; first < subscribers; first += AT_ONCE) {
       const sockets = Array.from({ length: Math.min(AT_ONCE, subscribers) }, (_, i) =>
-        drainSocket(launched.port, `/v1/ws?${toQuery({ where: { tenant: first + i } })}`),
+        drainSocket(launched.port, `/v1/ws?${toQuery({ where: { tenant: first + i, ...beside } })}`),
       );
       // Only one tenant has the finish, and the rest are cut off at the end.
       for (const { finished } of sockets) finished.catch(() => {});
@@ -54,12 +57,13 @@ export const filters: Scenario = async function* (bench) {
       await (await startGateway(bench.mysql, {}, { dataDir: begun })).destroy();
     });
     const deliveries: number[] = [];
-    const [crowded, alone] = await medians(
+    const [crowded, withRange, alone] = await medians(
       async () => {
         const { durable, delivered } = await timeBacklog(bench, begun, TENANTS);
         deliveries.push(delivered);
         return durable;
       },
+      async () => (await timeBacklog(bench, begun, TENANTS, RANGE)).delivered,
       async () => (await timeBacklog(bench, begun, 1)).durable,
     );
     rmSync(begun, { recursive: true });
@@ -67,5 +71,6 @@ export const filters: Scenario = async function* (bench) {
     const against = { unit: "rows/s", peer: "the pipeline with one filter", theirs: total / alone };
     yield { ...against, work: `${work}, into the log`, ours: total / crowded };
     yield { ...against, work: `${work}, out to all 10,000`, ours: total / percentile(deliveries, 0.5) };
+    yield { ...against, work: `${work}, the same with a range`, ours: total / withRange };
   }
 };

@@ -9,6 +9,7 @@ import { edge } from "./edge.ts";
 import { fanOut } from "./fan-out.ts";
 import { filters } from "./filters.ts";
 import { growth } from "./growth.ts";
+import { isolation } from "./isolation.ts";
 import { latency } from "./latency.ts";
 import { pipeline, shapes } from "./pipeline.ts";
 import { reload } from "./reload.ts";
@@ -25,6 +26,7 @@ const SCENARIOS: Record<string, Scenario> = {
   latency,
   replay,
   filters,
+  isolation,
   snapshot,
   reload,
   copy,
