@@ -81,3 +81,40 @@ test("the Performance Schema tells an application's temporary tables from a rest
   source.script(backup, "shop");
   expect(await replacedTables(gateway)).toEqual(["shop.orders"]);
 });
+
+test("a migration after a restore does not take its table out of the halt", async () => {
+  const home = await mysql.newDatabase();
+  await mysql.sql("CREATE TABLE t (id INT); INSERT INTO t VALUES (1); CREATE TABLE u SELECT * FROM t");
+  const backup = dump(mysql, home);
+  const { gateway } = await linked(mysql);
+  await gateway.stop();
+  await nextSecond(mysql);
+  mysql.script(backup, home);
+  await mysql.sql("CREATE INDEX i ON t (id)");
+  await gateway.start();
+  expect(await replacedTables(gateway)).toEqual([`${home}.t`, `${home}.u`]);
+});
+
+test("the Performance Schema tells a restore that was then migrated from a migration alone", async () => {
+  const source = await ownShop(["--performance-schema=ON"]);
+  const backup = dump(source, "shop");
+  const { gateway } = await linked(source);
+  await source.sql(`USE shop; DROP TABLE orders; CREATE TABLE orders (id INT PRIMARY KEY, note TEXT)`);
+  await compared(gateway, source);
+  await gateway.stop();
+  await nextSecond(source);
+  await source.sql(`CREATE TEMPORARY TABLE scratch (id INT); CREATE TABLE IF NOT EXISTS orders (id INT);
+    CREATE TABLE old_orders LIKE orders; CREATE DATABASE other; USE other; CREATE TABLE orders (id INT);
+    CREATE INDEX i ON shop.orders (id); CREATE INDEX i ON orders (id)`);
+  await gateway.start();
+  await compared(gateway, source);
+
+  await gateway.stop();
+  source.script(backup, "shop");
+  await source.sql("CREATE INDEX i ON shop.orders (id)");
+  await gateway.start();
+  expect(await replacedTables(gateway)).toEqual(["shop.orders"]);
+  await gateway.resume({ acceptGap: true });
+  await source.sql("CREATE TEMPORARY TABLE more (id INT); OPTIMIZE TABLE shop.orders");
+  await compared(gateway, source);
+});

@@ -13,13 +13,22 @@ export const ABSENT = -1;
 /** By table key. */
 const timesSchema = z.record(z.string(), z.number());
 
+const tableSchema = z.object({
+  /** The latest creation time that the binary log can explain. */
+  madeBy: z.number(),
+  wasSeen: z.boolean(),
+  /** Since when the feed has had the table's rows. */
+  knownSince: z.number().default(0),
+  /** Logged DDL has dated it anew since it was last compared, which would hide that it had been replaced before. */
+  isAltered: z.boolean().optional(),
+});
+
 const baselineSchema = z.object({
   capture: z.number(),
   /** The source's transactions and counts just before its tables were last read. */
   executed: z.string(),
   activity: activitySchema,
-  /** The latest creation time that the binary log can explain for each table. */
-  tables: z.record(z.string(), z.object({ madeBy: z.number(), wasSeen: z.boolean() })),
+  tables: z.record(z.string(), tableSchema),
   /** Creation times that it did not explain at the last reading, and those that have halted the feed. */
   doubted: timesSchema,
   halted: timesSchema,
@@ -38,9 +47,9 @@ export const baselineFile = (directory: string): JsonFile<Baseline> =>
   new JsonFile(join(directory, "tables.json"), baselineSchema);
 
 /** Takes a table as the source has shown it. */
-export function adopt({ tables }: Baseline, key: string, madeAt: number): void {
+export function adopt({ tables, activity }: Baseline, key: string, madeAt: number): void {
   if (madeAt === ABSENT) delete tables[key];
-  else tables[key] = { madeBy: madeAt, wasSeen: true };
+  else tables[key] = { madeBy: madeAt, wasSeen: true, knownSince: tables[key]?.knownSince ?? activity.now };
 }
 
 /** Takes tables as they were at the halt. One that has been made yet again since then is a new halt. */
@@ -49,15 +58,18 @@ export function acceptUnloggedChanges(directory: string, accepted: readonly Tabl
   const baseline = file.read();
   if (baseline === undefined) return;
   for (const key of accepted.map(tableKey)) {
-    if (key in baseline.halted) adopt(baseline, key, baseline.halted[key]!);
+    if (!(key in baseline.halted)) continue;
+    delete baseline.tables[key];
+    adopt(baseline, key, baseline.halted[key]!);
   }
   file.write({ ...baseline, halted: {}, doubted: {} });
 }
 
 export function applyDefinition({ tables }: Baseline, { effects, endedAt }: LoggedDefinition): void {
   for (const { kind, key } of effects) {
-    const made = { madeBy: endedAt, wasSeen: tables[key]?.wasSeen ?? false };
+    const made = { madeBy: endedAt, wasSeen: tables[key]?.wasSeen ?? false, knownSince: endedAt };
     if (kind === "made") tables[key] = made;
+    else if (kind === "altered") tables[key] = { ...made, knownSince: tables[key]?.knownSince ?? 0, isAltered: true };
     else if (kind === "ensured") tables[key] ??= made;
     else if (kind === "dropped") delete tables[key];
     else for (const other of Object.keys(tables)) if (other.startsWith(key)) delete tables[other];

@@ -1,12 +1,15 @@
 import { parseTableKey } from "../../model/table-name.ts";
-import { readTableUse, wasMadeSince } from "../../mysql/catalogue/creation-times.ts";
+import { readTableUse } from "../../mysql/catalogue/creation-times.ts";
 import { Grants } from "../../mysql/grants.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
+import { mayBeMadeSince, wasCreatedSince } from "../../mysql/statement-digests.ts";
 import { ABSENT } from "./baseline.ts";
 import type { Baseline } from "./baseline.ts";
 
 /** A table shows only when the statement that dates it has ended. */
 const CREATE_SECONDS = 60;
+/** A logged statement ends a little after its commit, whose time is rounded down. */
+const ENDING_SECONDS = 2;
 
 /** A table's key, and a creation time that the binary log does not explain. */
 export type Doubt = readonly [key: string, madeAt: number];
@@ -26,18 +29,23 @@ export async function mayHaveOtherRows(query: SourceQuery, baseline: Baseline, d
     const { hasRows = false, writtenAt = 0 } = use.get(key) ?? {};
     // mysqldump locks each table that it fills.
     const mayBeLoaded = madeAt <= lockAt;
+    const known = tables[key];
     if (madeAt === ABSENT) {
       if (grants.sees(schema, table)) return true;
+    } else if (known?.isAltered && madeAt <= known.madeBy) {
+      // Its time says nothing, and migrations are common, so only certainty counts.
+      const unknownSince = Math.max(since, known.knownSince + ENDING_SECONDS);
+      if (await wasCreatedSince(query, { schema, table }, unknownSince)) return true;
     } else if (importAt >= since && hasRows) {
       return true;
-    } else if (!(key in tables)) {
+    } else if (known === undefined) {
       // An older table is one that the account has only now been allowed to see.
       if (madeAt >= since && madeAt <= unloggedCreateAt && mayBeLoaded && (hasRows || writtenAt > 0)) return true;
     } else if (madeAt <= unloggedCreateAt) {
       if (madeAt <= activity.startedAt) return true;
       // The count of CREATE TABLE includes temporary tables, which many applications make all the time.
       const hasOlderRows = hasRows && writtenAt < madeAt && !mayBeLoaded;
-      if ((await wasMadeSince(query, table, madeAt)) ?? !hasOlderRows) return true;
+      if ((await mayBeMadeSince(query, table, madeAt)) ?? !hasOlderRows) return true;
     }
   }
   return false;

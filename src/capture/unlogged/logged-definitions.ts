@@ -10,8 +10,8 @@ import type { TableName } from "../../model/table-name.ts";
 import type { Statement } from "../../mysql/sql/statement.ts";
 
 const effectSchema = z.object({
-  /** `ensured` is for a table that was made unless it existed. */
-  kind: z.enum(["made", "ensured", "dropped", "schemaDropped"]),
+  /** `ensured` is for a table that was made unless it existed, and `altered` for one that kept its rows. */
+  kind: z.enum(["made", "altered", "ensured", "dropped", "schemaDropped"]),
   /** A table's key. For a schema, what the keys of its tables begin with. */
   key: z.string(),
 });
@@ -72,14 +72,14 @@ export class LoggedDefinitions {
     const effect = (kind: Effect["kind"], name: TableName): Effect[] =>
       this.#capture.has(name.schema, name.table) ? [{ kind, key: tableKey(name) }] : [];
     if (statement.kind === "inert") {
-      for (const name of statement.rebuilt ?? []) yield* effect("made", name);
+      for (const name of statement.rebuilt ?? []) yield* effect("altered", name);
       if (statement.ensured) yield* effect("ensured", statement.ensured);
     }
     for (const notice of statement.kind === "definition" ? statement.notices : []) {
       const { op, schema, table } = notice;
       if (table === null) yield { kind: "schemaDropped", key: tableKey({ schema, table: "" }) };
-      else if (op !== "truncate")
-        yield* effect(op === "drop" || op === "rename" ? "dropped" : "made", { schema, table });
+      else if (op === "drop" || op === "rename") yield* effect("dropped", { schema, table });
+      else if (op !== "truncate") yield* effect(op === "alter" ? "altered" : "made", { schema, table });
       if (notice.op === "rename") yield* effect("made", notice.to);
     }
   }

@@ -175,6 +175,7 @@ function isExplained(
   madeAt: number,
 ): boolean | undefined {
   if (madeAt === ABSENT) return known?.wasSeen ? undefined : true;
+  if (known?.isAltered && baseline.unloggedCreateAt >= baseline.settledAt) return false;
   // With no CREATE TABLE since, a later time is that of an index or a rebuild.
   return known && (madeAt <= known.madeBy || madeAt > Math.max(baseline.unloggedCreateAt, baseline.importAt));
 }
