@@ -57,7 +57,7 @@ export async function readServerFacts(session: Session): Promise<ServerFacts> {
   if (version < OLDEST_VERSION) return settings;
   const account = await readAccount(session);
   try {
-    const [log] = await session.query(version < 80_200 ? "SHOW MASTER STATUS" : "SHOW BINARY LOG STATUS");
+    const log = await readLogStatus(session, version);
     const channels = await session.query("SHOW REPLICA STATUS");
     const replication = {
       isReplica: channels.length > 0,
@@ -69,6 +69,16 @@ export async function readServerFacts(session: Session): Promise<ServerFacts> {
     if (error instanceof Halt && errnoOf(error.cause) === ER_SPECIFIC_ACCESS_DENIED) return { ...settings, account };
     throw error;
   }
+}
+
+/** The name of the binary log file that the server is writing. */
+export async function readNewestFile(session: Session, version: number): Promise<string> {
+  return String((await readLogStatus(session, version))?.File);
+}
+
+async function readLogStatus(session: Session, version: number): Promise<Row | undefined> {
+  const [row] = await session.query(version < 80_200 ? "SHOW MASTER STATUS" : "SHOW BINARY LOG STATUS");
+  return row;
 }
 
 async function readAccount(session: Session): Promise<string> {

@@ -71,14 +71,17 @@ describe("a gap", () => {
   });
 
   test("of transactions without GTIDs halts, and can be accepted", async () => {
-    const { gateway } = await linked(mysql);
+    const { gateway, link } = await linked(mysql);
     const ids = await write(mysql);
     await expectFeed(gateway, mysql, ids);
     await mysql.sql("SET GLOBAL gtid_mode = ON_PERMISSIVE; SET GLOBAL gtid_mode = OFF_PERMISSIVE");
     await write(mysql);
     await mysql.sql("SET GLOBAL gtid_mode = ON_PERMISSIVE; SET GLOBAL gtid_mode = ON");
     await expectHalt(gateway, "gtid_mode_not_on", ids);
+    // The consent must last, however long the stream takes from our last GTID to the obstacle.
+    link.drip(20, 50);
     const past = await acceptGap(gateway, ids);
+    link.heal();
     await expectFeed(gateway, mysql, await write(mysql), past);
   });
 

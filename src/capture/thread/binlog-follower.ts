@@ -24,7 +24,7 @@ import { TableRecorder } from "../tables/table-recorder.ts";
 import { Assembler } from "../transactions/assembler.ts";
 import type { AssemblerOptions } from "../transactions/assembler.ts";
 import { TransactionWriter } from "../transactions/transaction-writer.ts";
-import { ResetCheck } from "../unlogged/reset-check.ts";
+import { ResetCheck, isNumberedBefore } from "../unlogged/reset-check.ts";
 import type { BinlogFile } from "../unlogged/reset-check.ts";
 import { TableWatch } from "../unlogged/table-watch.ts";
 import { Outbox } from "./outbox.ts";
@@ -39,6 +39,8 @@ interface FollowerOptions extends Omit<
   readonly source: SourceAddress;
   readonly start: StartingPoint;
   readonly history: History;
+  /** The file that the source was writing once its settings and `history` had been read. */
+  readonly newestFile: string;
   readonly sourceDirectory: string;
   readonly tables: readonly TableRecord[];
   readonly side: SideSession;
@@ -74,6 +76,8 @@ export class BinlogFollower {
   /** The file that the stream is in, from when it is known to be of our history until it has been marked. */
   #unmarkedFile: BinlogFile | undefined;
   #fileVersion = 0;
+  /** An older file may hold transactions without GTIDs, of which no sample knows, so the stream has not caught up in one. */
+  #isInOlderFile = true;
   #verified = false;
   /** Within the anchor, which we have already. */
   #skipping = false;
@@ -106,7 +110,7 @@ export class BinlogFollower {
     const willDo = partialGrantTest(options.source, () => this.exclusions.excluded);
     this.catalogue = new CatalogueFollower(query, capture, this.writer, recorder, willDo);
     this.sampler = new Sampler(side, history, this.writer.gtidSet);
-    this.#resetCheck = new ResetCheck(options.sourceDirectory);
+    this.#resetCheck = new ResetCheck(options.sourceDirectory, query);
     this.tableWatch = new TableWatch({
       directory: options.sourceDirectory,
       capture,
@@ -165,7 +169,7 @@ export class BinlogFollower {
     this.sendCommitted();
     this.#assembler.onDurable(this.#options.window.durableCount);
     if (this.#verified) this.#assembler.onPause();
-    const at = this.#verified ? this.sampler.reached() : undefined;
+    const at = this.#verified && !this.#isInOlderFile ? this.sampler.reached() : undefined;
     if (at === undefined) return;
     this.#options.report({ type: "caughtUp", at });
     this.#markFile();
@@ -219,28 +223,31 @@ export class BinlogFollower {
     if (!this.#verified) this.#verify({ gtid: formatGtid(commit.gtid), committedAt });
   }
 
-  #onFile(event: BinlogEvent): Promise<void> | undefined {
+  #onFile(event: BinlogEvent): Promise<void> {
     const { version, createdAt } = readFileStart(event);
     const file = { name: this.#nextFileName, createdAt };
     this.#fileVersion = version;
+    this.#isInOlderFile = isNumberedBefore(file.name, this.#options.newestFile);
     // The server's start is known to within a second.
     const { startedAt } = this.#options.history.activity;
     if (createdAt >= startedAt - 1) this.#assembler.onServerStart(startedAt);
     this.#assertBetweenTransactions();
     this.#skipping = false;
-    if (++this.#files === 1) {
-      const [isRewound, { history }] = [this.#anchor !== undefined, this.#options];
-      const hasAnchorTime = isRewound && this.#anchor?.committedAt !== 0;
-      if (!hasAnchorTime) this.#resetCheck.assertNoReset(file, isRewound, this.writer.gtidSet, history);
-      this.#unmarkedFile = file;
-      if (!isRewound) this.#verify();
-      return undefined;
-    }
+    if (++this.#files === 1) return this.#onFirstFile(file);
     // After a reset, a dump slides into the new history at a rotation, skipping the reused GTIDs without a word.
     return this.sampler.sample().then((unchanged) => {
       if (!unchanged) throw historyChanged();
       this.#unmarkedFile = file;
     });
+  }
+
+  async #onFirstFile(file: BinlogFile): Promise<void> {
+    const isRewound = this.#anchor !== undefined;
+    const hasAnchorTime = isRewound && this.#anchor?.committedAt !== 0;
+    if (!hasAnchorTime)
+      await this.#resetCheck.assertNoReset(file, isRewound, this.writer.gtidSet, this.#options.history);
+    this.#unmarkedFile = file;
+    if (!isRewound) this.#verify();
   }
 
   #onPreviousGtids({ bytes, start, end }: BinlogEvent): void {

@@ -11,7 +11,7 @@ import { readNamedColumns } from "../../mysql/catalogue/named-columns.ts";
 import { assertNothingPurged, assertSameHistory, readHistory } from "../../mysql/history.ts";
 import type { History } from "../../mysql/history.ts";
 import { assertRequirements } from "../../mysql/requirements.ts";
-import { readServerFacts } from "../../mysql/server-facts.ts";
+import { readNewestFile, readServerFacts } from "../../mysql/server-facts.ts";
 import { Session } from "../../mysql/session.ts";
 import { SideSession } from "../../mysql/side-session.ts";
 import { SAMPLE_PERIOD_MS } from "../../supervisor/liveness.ts";
@@ -80,6 +80,7 @@ export class Connection {
       source,
       start,
       history,
+      newestFile: await readNewestFile(session, facts.version),
       ...traits,
       tables,
       state,

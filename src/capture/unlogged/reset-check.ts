@@ -6,6 +6,8 @@ import { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { Halt } from "../../model/halts.ts";
 import type { History } from "../../mysql/history.ts";
 import { activitySchema, hasRestarted } from "../../mysql/server-activity.ts";
+import type { SourceQuery } from "../../mysql/source-query.ts";
+import { wereResetsHarmless } from "../../mysql/statement-digests.ts";
 
 const fileSchema = z.object({ name: z.string(), createdAt: z.number() });
 export type BinlogFile = z.infer<typeof fileSchema>;
@@ -19,8 +21,10 @@ const sizeOf = (set: GtidSet): number => Number(new Fingerprint(set).count);
 /** Recognises a reset where none of our transactions is left on the source to compare, as after a purge. */
 export class ResetCheck {
   readonly #file: JsonFile<Mark>;
+  readonly #query: SourceQuery;
 
-  constructor(directory: string) {
+  constructor(directory: string, query: SourceQuery) {
+    this.#query = query;
     this.#file = new JsonFile(join(directory, "binlog-file.json"), markSchema);
   }
 
@@ -33,14 +37,17 @@ export class ResetCheck {
    * @param first The file in which a dump begins.
    * @param isRewound Whether the dump was asked for a transaction that we have, and so may begin before the mark.
    */
-  assertNoReset(first: BinlogFile, isRewound: boolean, ours: GtidSet, history: History): void {
+  async assertNoReset(first: BinlogFile, isRewound: boolean, ours: GtidSet, history: History): Promise<void> {
     const mark = this.#file.read();
     // A mark is ahead of the log if a crash cut that short.
     if (mark?.activity.server !== history.activity.server || ours.isEmpty || mark.ours > sizeOf(ours)) return;
+    const isResetLikely = async (): Promise<boolean> =>
+      hasLoggedTwice(mark, ours, history) &&
+      !(await wereResetsHarmless(this.#query, history.activity.resets, mark.activity.now));
     const isReset =
       first.name === mark.file.name
         ? first.createdAt !== mark.file.createdAt
-        : (!isRewound && isNumberedBefore(first, mark.file)) || hasLoggedTwice(mark, ours, history);
+        : (!isRewound && isNumberedBefore(first.name, mark.file.name)) || (await isResetLikely());
     if (!isReset) return;
     throw new Halt(
       "source_identity_mismatch",
@@ -54,12 +61,12 @@ export class ResetCheck {
 }
 
 /** Only a reset, or another base name, begins the numbers again. */
-function isNumberedBefore(file: BinlogFile, other: BinlogFile): boolean {
+export function isNumberedBefore(file: string, other: string): boolean {
   const [[, base, number], [, otherBase, otherNumber]] = [splitName(file), splitName(other)];
   return base === otherBase && Number(number) < Number(otherNumber);
 }
 
-const splitName = ({ name }: BinlogFile): string[] => /^(.*)\.(\d+)$/.exec(name) ?? [];
+const splitName = (name: string): string[] => /^(.*)\.(\d+)$/.exec(name) ?? [];
 
 /**
  * After a reset, reaching our position again takes as many transactions as it did before, and they add no GTID to those
