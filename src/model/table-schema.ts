@@ -30,6 +30,8 @@ export const tableRecordSchema = name
     /** The index that is the key, and the AUTO_INCREMENT column, where known. They decide what an ALTER does to rows. */
     keyIndex: z.string().optional(),
     autoIncrement: z.string().optional(),
+    /** Whether its default character set is any but `binary`, which would turn a column of text into bytes. */
+    defaultsToText: z.boolean().optional(),
     /** Set from DDL that may have changed the shape, until the catalogue or a row shows the new one. */
     isStale: z.literal(true).optional(),
   })

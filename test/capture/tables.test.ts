@@ -91,8 +91,11 @@ describe("rowsChanged", () => {
     CONSTRAINT positive CHECK (id2 > 0), id2 DECIMAL(5,2) UNSIGNED)`;
   const UNKEYED = "(n INT NOT NULL, s INT, KEY i (n))";
   const UNIQUELY_KEYED = "(n INT NOT NULL, m INT NOT NULL, UNIQUE u (n), KEY i (m))";
+  const BINARY = "(id INT PRIMARY KEY, s VARCHAR(9) CHARSET utf8mb4) CHARSET binary";
 
   test.for([
+    [BINARY, "ALTER TABLE t MODIFY s VARCHAR(9) COMMENT 'x'", true],
+    [BINARY, "ALTER TABLE t MODIFY s VARCHAR(9) CHARACTER SET utf8mb4 COMMENT 'x'", false],
     [KEYED, "ALTER TABLE t ADD INDEX (s), ADD UNIQUE KEY (n), DROP INDEX i, ALGORITHM = COPY", false],
     [KEYED, "CREATE UNIQUE INDEX j ON t (n)", false],
     [KEYED, "DROP INDEX u ON t", false],

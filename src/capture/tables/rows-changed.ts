@@ -26,11 +26,12 @@ export function mayChangeRows(alteration: Alteration, before: TableRecord, isStr
   const mayBeKey = (index: string): boolean =>
     keyIndex === undefined ? shape?.key !== null : isSameName(keyIndex, index);
 
-  const mayDiffer = ({ name, type, nullable, isAutoIncrement }: RestatedColumn): boolean => {
+  const mayDiffer = ({ name, type, nullable, isAutoIncrement, namesCharset }: RestatedColumn): boolean => {
     const old = column(name);
     if (old?.name !== name || withoutWidth(old.type) !== withoutWidth(type)) return true;
     if (isAutoIncrement && before.autoIncrement !== name) return true;
-    if (!isStrict && /char|text|^enum|^set/.test(type)) return true;
+    const staysText = namesCharset || before.defaultsToText;
+    if (/char|text|^enum|^set/.test(type) && !(isStrict && staysText)) return true;
     // Whether a bare TIMESTAMP takes NULL depends on the session.
     if (nullable === undefined && type.startsWith("timestamp")) return true;
     return old.nullable !== (nullable ?? !(isAutoIncrement || (keyIndex === "PRIMARY" && shape?.key?.includes(name))));

@@ -82,8 +82,9 @@ export class TableRecorder {
    * @param asked Absent for a reading of the whole capture.
    */
   seeCatalogue(tables: readonly CataloguedTable[], asked?: readonly TableName[]): void {
-    for (const { key, columns, keyIndex, autoIncrement, ...name } of tables) {
-      if (!this.unread.has(tableKey(name))) this.#set(name, { shape: { key, columns }, keyIndex, autoIncrement });
+    for (const { key, columns, keyIndex, autoIncrement, defaultsToText, ...name } of tables) {
+      if (!this.unread.has(tableKey(name)))
+        this.#set(name, { shape: { key, columns }, keyIndex, autoIncrement, defaultsToText });
     }
     // A table that the account cannot see is still known by its rows, until DDL may have changed it.
     for (const name of asked ?? this.#records.values()) {
@@ -112,6 +113,7 @@ export class TableRecorder {
       former: alteration.namedColumns.filter(isNew),
       keyIndex: keyIndexAfter(alteration, old, rowsChanged),
       autoIncrement: dropsCounter || rowsChanged ? undefined : old.autoIncrement,
+      defaultsToText: rowsChanged ? undefined : old.defaultsToText,
       isStale: old.isStale || rowsChanged || undefined,
     });
     return rowsChanged;
@@ -128,7 +130,8 @@ export class TableRecorder {
   }
 
   /** Replaces a table's record. The columns that its name has ever had are carried along. */
-  #set(name: TableName, { shape: whole = null, former = [], keyIndex, autoIncrement, isStale }: Facts): void {
+  #set(name: TableName, facts: Facts): void {
+    const { shape: whole = null, former = [], keyIndex, autoIncrement, defaultsToText, isStale } = facts;
     const shape = whole && this.#exclusions.excluded.narrow(name, whole);
     const [key, old] = [tableKey(name), this.#get(name)];
     const had = new Set([...old.former, ...(old.shape?.columns.map((column) => column.name) ?? []), ...former]);
@@ -140,6 +143,7 @@ export class TableRecorder {
       former: [...had],
       keyIndex,
       autoIncrement,
+      defaultsToText,
       isStale,
     };
     const agreeing = this.#agreeing.get(key)?.deref();

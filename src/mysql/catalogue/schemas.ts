@@ -1,16 +1,20 @@
 import type { Capture } from "../../model/capture.ts";
 import type { GtidSet } from "../../model/gtid/gtid-set.ts";
+import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
-import type { TableSchema } from "../../model/table-schema.ts";
+import type { TableRecord, TableSchema } from "../../model/table-schema.ts";
 import { Grants } from "../grants.ts";
 import type { SourceQuery } from "../source-query.ts";
 import { readAtMoment } from "./reading.ts";
 import type { Moment } from "./reading.ts";
+import { selectByTable } from "./scope.ts";
 import type { Scope } from "./scope.ts";
 import { capturedScope, describeTables } from "./tables.ts";
 import type { TableDescription } from "./tables.ts";
 
-export type CataloguedTable = TableSchema & Pick<TableDescription, "keyIndex" | "autoIncrement">;
+export type CataloguedTable = TableSchema &
+  Pick<TableDescription, "keyIndex" | "autoIncrement"> &
+  Pick<TableRecord, "defaultsToText">;
 
 /** Whether a table will do as the account sees it, though the grant is on single columns. */
 export type PartialGrantTest = (table: TableSchema) => Promise<boolean>;
@@ -49,8 +53,11 @@ async function readSchemas(query: SourceQuery, scope: Scope, willDo?: PartialGra
   for (const table of await describeTables(query, scope)) {
     if (grants.sees(table.schema, table.table) || (await willDo?.(table))) seen.push(table);
   }
+  const binary = await selectByTable(query, scope, { view: "TABLES", where: "TABLE_COLLATION = 'binary'" });
+  const binaryKeys = new Set(binary.map(tableKey));
   return seen.map(({ columns, ...table }) => ({
     ...table,
+    defaultsToText: !binaryKeys.has(tableKey(table)),
     columns: columns.map(({ name, type, nullable }) => ({ name, type, nullable })),
   }));
 }

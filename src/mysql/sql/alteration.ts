@@ -9,6 +9,8 @@ export interface RestatedColumn {
   /** Absent where the text does not say. */
   readonly nullable: boolean | undefined;
   readonly isAutoIncrement: boolean;
+  /** If not, text takes its table's default. */
+  readonly namesCharset: boolean;
 }
 
 /** What DDL does to a table's columns and indexes. Whether rows then read differently may depend on the table as it was. */
@@ -37,6 +39,7 @@ const HARMLESS_OPTIONS = `COMMENT AUTO_INCREMENT ENABLE DISABLE ROW_FORMAT KEY_B
   STATS_AUTO_RECALC STATS_SAMPLE_PAGES`.split(/\s+/);
 /** In a column's definition, these give it other values, another place or a part in the key. */
 const RESHAPING_WORDS = ["AS", "FIRST", "AFTER", "PRIMARY", "KEY", "UNIQUE", "SERIAL", "BINARY", "BYTE"];
+const CHARSET_WORDS = ["CHARACTER", "CHARSET", "COLLATE"];
 const TYPE_SYNONYMS = new Map(
   Object.entries({ integer: "int", bool: "tinyint", boolean: "tinyint", numeric: "decimal", dec: "decimal" }),
 );
@@ -128,6 +131,7 @@ function readColumnClause(sql: SqlNames, into: Alteration): void {
   let type = readType(sql);
   let nullable: boolean | undefined;
   let isAutoIncrement = false;
+  let namesCharset = false;
   while (!sql.done && !sql.sees(",", "PARTITION")) {
     const { key, text } = sql.peek();
     // A character set may be quoted, and `binary` turns text into bytes.
@@ -135,11 +139,12 @@ function readColumnClause(sql: SqlNames, into: Alteration): void {
     sql.skip();
     if (key === "UNSIGNED" || key === "ZEROFILL") type += ` ${key.toLowerCase()}`;
     else if (key === "AUTO_INCREMENT") isAutoIncrement = true;
+    else if (CHARSET_WORDS.includes(key)) namesCharset = true;
     else if (key === "NULL") nullable = true;
     else if (key === "NOT" && sql.accept("NULL")) nullable = false;
     else if (key === "DEFAULT" || key === "COMMENT") sql.skip();
   }
-  into.restatedColumns.push({ name, type, nullable, isAutoIncrement });
+  into.restatedColumns.push({ name, type, nullable, isAutoIncrement, namesCharset });
 }
 
 function readType(sql: SqlNames): string {
