@@ -9,6 +9,7 @@ import { Interruption } from "../model/interruption.ts";
 import { Watchdog } from "../model/timing/watchdog.ts";
 import type { Attempt } from "../supervisor/attempt.ts";
 import type { GapPermit } from "../supervisor/gap-permit.ts";
+import { findTables } from "./find-tables.ts";
 import type { HaltedNote, Parcel, Pulse } from "./format.ts";
 import type { Link } from "./link.ts";
 import { locate } from "./locate.ts";
@@ -140,7 +141,8 @@ export class Follower {
   async #findStart(stream: Stream): Promise<ReadingStart> {
     const { tip } = this.#options.writer.log;
     if (this.#detour !== undefined) return this.#detour;
-    if (tip === undefined) return { sequence: 1, landing: {} };
+    // A log that began without its tables could pass over rows that have lost a filter's column.
+    if (tip === undefined) return { sequence: 1, landing: { needsTables: true } };
     const { sequence, obstacle } = await locate(stream, tip.checkpoint);
     return obstacle ? this.#stepOver(stream, obstacle, sequence) : { sequence };
   }
@@ -165,8 +167,12 @@ export class Follower {
     this.#attempt.spendGapPermit();
     this.#permitInUse = permit;
     const reason = obstacle instanceof Halt ? obstacle.reason : "source_identity_mismatch";
-    const landing = { across: { reason, gtidSet: this.#options.writer.log.tip?.gtidSet.clone() ?? new GtidSet() } };
-    return (this.#detour = { sequence: permit.toNow ? Math.max(state.last_seq, 1) : nearest, landing });
+    const { log } = this.#options.writer;
+    const across = { reason, gtidSet: log.tip?.gtidSet.clone() ?? new GtidSet() };
+    const sequence = permit.toNow ? Math.max(state.last_seq, 1) : nearest;
+    const stretch = { first: nearest, at: sequence, last: state.last_seq };
+    const tables = await this.#watchdog.excuse(findTables(stream, log, stretch, this.#ended.signal));
+    return (this.#detour = { sequence, landing: { across, tables, needsTables: log.tip === undefined } });
   }
 
   async #write({ steps }: Transcript, sequence: number): Promise<void> {

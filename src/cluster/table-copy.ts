@@ -10,6 +10,10 @@ export class TableCopy {
     this.#records = new Map(records.map((record) => [tableKey(record), record]));
   }
 
+  get records(): TableRecord[] {
+    return [...this.#records.values()];
+  }
+
   /** Takes in records, and gives those that change something. */
   update(records: readonly TableRecord[]): TableRecord[] {
     return records.flatMap((given) => {
@@ -25,7 +29,7 @@ export class TableCopy {
   /** As `update`, for all the tables that there are. */
   replace(records: readonly TableRecord[]): TableRecord[] {
     const present = new Set(records.map(tableKey));
-    const gone = [...this.#records.values()].flatMap(({ schema, table, shape }) =>
+    const gone = this.records.flatMap(({ schema, table, shape }) =>
       shape === null || present.has(tableKey({ schema, table }))
         ? []
         : { schema, table, shape: null, former: shape.columns.map(({ name }) => name) },

@@ -26,6 +26,10 @@ export interface Transcript {
 export interface Landing {
   /** Why an operator accepted a gap, and what the log held before it. */
   readonly across?: { readonly reason: HaltReason; readonly gtidSet: GtidSet };
+  /** The records that hold past the gap, for a position that omits its own. */
+  readonly tables?: readonly TableRecord[];
+  /** Passes over the positions that omit their table records. */
+  readonly needsTables?: boolean;
 }
 
 /** Turns parcels back into the log that they were read from. Once it has given a halt, it is of no more use. */
@@ -49,6 +53,10 @@ export class Transcriber {
   /** Whether the log has its place in the stream. */
   get isJoined(): boolean {
     return this.#landing === undefined;
+  }
+
+  get tables(): TableRecord[] {
+    return this.#tables.records;
   }
 
   /** Checks all of a parcel before it gives any of it. */
@@ -112,9 +120,9 @@ export class Transcriber {
   }
 
   #onPosition(position: PositionNote, transcript: Transcript): void {
-    const { tables, checkpoint } = position;
-    // A log that began without its tables could pass over rows that have lost a filter's column.
-    if (this.#checkpoint === undefined && tables === "omitted") return;
+    const { checkpoint } = position;
+    const tables = position.tables === "omitted" ? this.#landing?.tables : position.tables;
+    if (tables === undefined && this.#landing?.needsTables) return;
     const across = this.#landing?.across;
     this.#landing = undefined;
     const { foldsNames } = position.capture;
@@ -129,7 +137,7 @@ export class Transcriber {
       this.#checkpoint = checkpoint;
       this.#foldsNames = foldsNames;
     }
-    if (Array.isArray(tables)) this.#record(this.#tables.replace(tables), transcript);
+    if (tables !== undefined) this.#record(this.#tables.replace(tables), transcript);
   }
 
   #record(records: readonly TableRecord[], transcript: Transcript): void {

@@ -59,3 +59,34 @@ test("an edge that stopped between a transaction and the records after it gets t
   await edge.start();
   await expect.poll(() => tablesOf(edge)).toHaveLength(3);
 });
+
+test("an edge that steps over a gap learns which columns were lost within it", async () => {
+  const { mysql, client, stream, insert, startPublisher, launchEdge } = await newFeed();
+  // So large that few positions repeat it.
+  await mysql.sql(`CREATE TABLE owned (id INT PRIMARY KEY, tenant INT);
+    CREATE TABLE wide (id INT PRIMARY KEY, ${Array.from({ length: 900 }, (_, i) => `c${i} BOOL`).join()})`);
+  const [publisher, edge] = await Promise.all([startPublisher({ capture: `${stream}.*` }), launchEdge()]);
+  const publish = async (sql: string) => {
+    await mysql.sql(sql);
+    await publisher.caughtUp(mysql);
+    return published(publisher);
+  };
+  await insert();
+  await edge.caughtUp(mysql);
+  await edge.stop();
+  await publish("ALTER TABLE owned RENAME COLUMN tenant TO org");
+  const { sequence } = await publish("INSERT INTO owned VALUES (1, 7)");
+  await publish("INSERT INTO owned VALUES (2, 7)");
+  await publisher.stop();
+  await publisher.start();
+  await publish("INSERT INTO t VALUES (100, '')");
+  await client.streams.purge(stream, { seq: sequence + 1 });
+
+  await edge.start();
+  await edge.halted();
+  await edge.resume({ acceptGap: true });
+  await edge.caughtUp(mysql);
+  const { resumeFrom } = (await edge.drain({})).messages.at(-1);
+  const { messages } = await edge.drain({ from: resumeFrom, tables: `${stream}.o*`, where: '{"tenant":7}' });
+  expect(messages).toMatchObject([{ code: "invalid_request", message: expect.stringContaining("tenant") }]);
+});

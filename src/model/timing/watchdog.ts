@@ -22,10 +22,11 @@ export class Watchdog {
   }
 
   /** Silence does not count while we ourselves are not listening. */
-  async excuse(work: Promise<void>): Promise<void> {
+  async excuse<Result>(work: Promise<Result>): Promise<Result> {
     this.#excuses++;
-    await work.finally(() => this.#excuses--);
+    const result = await work.finally(() => this.#excuses--);
     this.feed();
+    return result;
   }
 
   stop(): void {
