@@ -69,7 +69,11 @@ export const changesRoute: FastifyPluginAsyncZod<{ core: Core }> = async (app, {
       const subscription = await core.feed.subscribe("poll", asked, request.grant);
       reply.raw.once("close", () => subscription.end("left"));
       if (request.raw.socket.destroyed) subscription.end("left");
+      const { reader } = subscription;
+      const start = reader?.address ?? 0;
       const page = await readPage(subscription, request.query);
+      // The reader of a full page has gone further than the page.
+      if (reader && page.checkpoint) core.pollers.move(asked.from, page.checkpoint, page.full ? start : reader.address);
       if (page.full) allowCaching(reply, asked.from, request.grant);
       sendFromShare(core.feed.shares, reply, pageBody(page));
     },

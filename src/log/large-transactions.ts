@@ -5,7 +5,7 @@ import type { Segment } from "./segment.ts";
 const LARGE_SHARE = 0.75;
 /** No run of ordinary transactions makes a segment overshoot by this much, so from here up its size tells enough. */
 const BEYOND_DOUBT_BYTES = 8 << 20;
-/** The time that everyone gets, since a subscriber that polls cannot be seen between its pages. */
+/** The time that everyone gets, since a subscriber may be about to reconnect. */
 const GRACE = { LEAST_MS: 30_000, BYTES_PER_MS: 2000 } as const;
 /** A reader that is seen to be behind gets this many times as long. */
 const READER_PATIENCE = 10;

@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import { Consumers } from "../consumers/consumers.ts";
 import { Feed } from "../feed/feed.ts";
+import { Pollers } from "../feed/pollers.ts";
 import { LargeTransactions } from "../log/large-transactions.ts";
 import { LogWriter } from "../log/log-writer.ts";
 import { enforceRetention, segmentBytesFor } from "../log/retention.ts";
@@ -18,6 +19,7 @@ const RETENTION_PERIOD_MS = 500;
 /** A gateway without its HTTP server: what the routes call. */
 export interface Core {
   readonly feed: Feed;
+  readonly pollers: Pollers;
   readonly supervisor: Supervisor;
   readonly consumers: Consumers;
   status(): Status;
@@ -60,16 +62,19 @@ export async function openCore(config: Config, logger: Logger): Promise<Core> {
   upstream.watch?.(supervisor);
   log.on("damage", (halt) => supervisor.halt(halt));
 
+  const pollers = new Pollers();
   const large = new LargeTransactions(log, retention.bytes);
   const trim = (): Promise<void> => {
     const needed = Math.min(consumers.neededAddress, publisher?.neededAddress ?? Infinity);
-    const slowest = (): number => Math.min(needed, log.end - (feed.status().slowest[0]?.lagBytes ?? 0));
+    const slowest = (): number =>
+      Math.min(needed, pollers.neededAddress(), log.end - (feed.status().slowest[0]?.lagBytes ?? 0));
     return enforceRetention(writer, retention, needed, Date.now(), () => large.spared(Date.now(), slowest));
   };
   let trimming: NodeJS.Timeout | undefined;
 
   return {
     feed,
+    pollers,
     supervisor,
     consumers,
     status: () => ({
