@@ -53,22 +53,23 @@ export class TableDefinition {
     return readPrimaryKey(this.#fields).flatMap((position) => this.columnNames?.[position] ?? []);
   }
 
-  get storage(): readonly ColumnStorage[] {
+  #readStorage(): readonly ColumnStorage[] {
     return (this.#storage ??= readStorage(this.#types, this.#typeMetadata));
   }
 
-  get layout(): RowLayout {
-    return (this.#layout ??= rowLayout(this.storage));
+  /** Made at the first call, as is the plan. @throws Undecodable */
+  layout(): RowLayout {
+    return (this.#layout ??= rowLayout(this.#readStorage()));
   }
 
-  get plan(): Plan {
+  plan(): Plan {
     return (this.#plan ??= this.#compile());
   }
 
   /** Gives nothing for a table whose rows cannot be read, since those halt the feed with the reason. */
   describe(): Pick<TableSchema, "key" | "columns"> | undefined {
     try {
-      if (this.columnNames?.length !== this.storage.length) return undefined;
+      if (this.columnNames?.length !== this.#readStorage().length) return undefined;
       const columns = describeColumns(this.#types, this.#typeMetadata, this.#nulls, this.#fields);
       const key = this.keyNames;
       return { key: key.length > 0 ? key : null, columns: this.#kept(columns) };
@@ -82,7 +83,7 @@ export class TableDefinition {
     const names = this.columnNames;
     if (names?.length !== this.columnCount) throw new Undecodable("its table map does not name every column");
     const traits = readTraits(this.#fields);
-    const columns = this.storage.map((storage, position) => ({
+    const columns = this.#readStorage().map((storage, position) => ({
       name: names[position]!,
       format: columnFormat(storage, traits),
       position,
