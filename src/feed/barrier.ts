@@ -2,11 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { decodeCheckpoint } from "../model/checkpoint.ts";
 import { Refusal } from "../model/errors.ts";
 import type { GtidSet } from "../model/gtid/gtid-set.ts";
+import type { TableName } from "../model/table-name.ts";
 import type { Feed } from "./feed.ts";
 
 const BARRIER_MS = 15_000;
 /** An edge dates the publisher's pulses by when they arrive, which is a little later than they were true. */
 const PULSE_TRANSIT_MS = 250;
+const TABLES_MS = 500;
 const LOOK_MS = { FIRST: 1, LONGEST: 50 } as const;
 
 type Progress = Pick<Feed, "log" | "health">;
@@ -25,6 +27,12 @@ async function waitUntil({ health }: Progress, isDone: () => boolean, mostMs: nu
 export async function catchUp(feed: Progress, count: bigint, mostMs = 3000): Promise<void> {
   const { log } = feed;
   await waitUntil(feed, () => log.tip !== undefined && decodeCheckpoint(log.tip.checkpoint).count >= count, mostMs);
+}
+
+/** The log learns a new table's columns a moment after its CREATE. Until then a warning would say that it is not there. */
+export async function catchUpWithTables(feed: Progress, tables: readonly TableName[]): Promise<void> {
+  const { log } = feed;
+  await waitUntil(feed, () => tables.every((table) => log.tables.at(table, log.end)), TABLES_MS);
 }
 
 /**

@@ -3,7 +3,7 @@ import { Refusal } from "../../model/errors.ts";
 import type { GtidSet } from "../../model/gtid/gtid-set.ts";
 import type { SourceAddress } from "../../mysql/address.ts";
 import { SessionPool } from "../../mysql/rows/session-pool.ts";
-import { catchUp } from "../barrier.ts";
+import { catchUp, catchUpWithTables } from "../barrier.ts";
 import type { Feed, Snapshots } from "../feed.ts";
 import { digestOf } from "../filters/filter-digest.ts";
 import type { Filter } from "../filters/filter.ts";
@@ -74,10 +74,11 @@ export class MysqlSnapshots implements Snapshots {
       ? await this.#openSync(feed, filter, { plain: feed.log.tip!.checkpoint, isEmpty: true })
       : new SnapshotReader(feed, await feed.openCursor("now", filter), this.#passesFor(feed, filter), NO_ROWS_YET);
     if (feed.health.halted) return reader;
-    await reader.pass?.scan.plan(true).catch((error: unknown) => {
+    const tables = await reader.pass?.scan.plan(true).catch((error: unknown) => {
       reader.close();
       throw error;
     });
+    await catchUpWithTables(feed, tables ?? []);
     for (const warning of reader.pass?.scan.warnings ?? []) this.#options.logger.warn(warning);
     return reader;
   }
