@@ -2,7 +2,9 @@ openapi: 3.1.0
 info:
   title: Tailrace
   version: 0.1.0
-  description: Committed MySQL transactions over WebSocket, SSE and HTTP.
+  description: Committed MySQL transactions over WebSocket, SSE and HTTP. The
+    examples run on `tailrace demo`. A lease, a checkpoint or an id comes from
+    an earlier answer.
   license:
     name: MIT
     identifier: MIT
@@ -592,6 +594,8 @@ paths:
           required: false
           description: "Table patterns: `shop.orders,shop.item_*`. `!shop.audit` leaves
             tables out. Backticks quote odd names."
+          example:
+            - shop.orders
         - schema:
             type: array
             maxItems: 100
@@ -637,6 +641,12 @@ paths:
                 propertyNames:
                   type: string
                 additionalProperties: {}
+              example:
+                tenant:
+                  - 1
+                  - 2
+                total:
+                  $gte: 5
           description: 'JSON: `{"tenant":7,"due":{"$gte":"2027-01-01"}}`. A column takes a
             value, a list, or `$ne`, `$in`, `$nin`, `$gt`, `$gte`, `$lt` and
             `$lte`. All must hold, unless they stand in `$or`.'
@@ -669,17 +679,67 @@ paths:
               schema:
                 $ref: "#/components/schemas/Message"
         4XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 400 `invalid_request`: A parameter or the body is wrong; the
+            message says how.
+
+            - 400 `checkpoint_invalid`: The checkpoint is mangled, or is not a
+            checkpoint.
+
+            - 401 `unauthorized`: The token is missing or not valid.
+
+            - 401 `token_expired`: The token is past its `exp`. Resume with a
+            new one.
+
+            - 403 `forbidden`: The token, origin or host does not allow this.
+
+            - 404 `not_found`: There is no such route or consumer.
+
+            - 409 `snapshot_invalidated`: A table was renamed, dropped or
+            altered before the snapshot converged. Take a new one.
+
+            - 410 `checkpoint_expired`: The log no longer reaches back to the
+            checkpoint.
+
+            - 410 `checkpoint_unknown`: The checkpoint belongs to another
+            history.
+
+            - 410 `data_gap`: Changes are missing here. `resumeFrom` lies past
+            them.
+
+            - 429 `too_many_subscribers`: The gateway or the token has no room
+            for one more. Try again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: invalid_request
+                message: A parameter or the body is wrong; the message says how.
+                retryable: false
         5XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 500 `internal`: The gateway failed; its log says where. Try again
+            later.
+
+            - 500 `log_corrupt`: The next part of the log is damaged, and is not
+            served.
+
+            - 503 `unavailable`: The gateway cannot serve this just now. Try
+            again later.
+
+            - 503 `checkpoint_ahead`: This gateway has yet to reach the
+            checkpoint. Try again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: internal
+                message: The gateway failed; its log says where.
+                retryable: true
   /v1/sse:
     get:
       summary: The feed as server-sent events
@@ -705,6 +765,8 @@ paths:
           required: false
           description: "Table patterns: `shop.orders,shop.item_*`. `!shop.audit` leaves
             tables out. Backticks quote odd names."
+          example:
+            - shop.orders
         - schema:
             type: array
             maxItems: 100
@@ -750,6 +812,12 @@ paths:
                 propertyNames:
                   type: string
                 additionalProperties: {}
+              example:
+                tenant:
+                  - 1
+                  - 2
+                total:
+                  $gte: 5
           description: 'JSON: `{"tenant":7,"due":{"$gte":"2027-01-01"}}`. A column takes a
             value, a list, or `$ne`, `$in`, `$nin`, `$gt`, `$gte`, `$lt` and
             `$lte`. All must hold, unless they stand in `$or`.'
@@ -788,17 +856,67 @@ paths:
               schema:
                 $ref: "#/components/schemas/Message"
         4XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 400 `invalid_request`: A parameter or the body is wrong; the
+            message says how.
+
+            - 400 `checkpoint_invalid`: The checkpoint is mangled, or is not a
+            checkpoint.
+
+            - 401 `unauthorized`: The token is missing or not valid.
+
+            - 401 `token_expired`: The token is past its `exp`. Resume with a
+            new one.
+
+            - 403 `forbidden`: The token, origin or host does not allow this.
+
+            - 404 `not_found`: There is no such route or consumer.
+
+            - 409 `snapshot_invalidated`: A table was renamed, dropped or
+            altered before the snapshot converged. Take a new one.
+
+            - 410 `checkpoint_expired`: The log no longer reaches back to the
+            checkpoint.
+
+            - 410 `checkpoint_unknown`: The checkpoint belongs to another
+            history.
+
+            - 410 `data_gap`: Changes are missing here. `resumeFrom` lies past
+            them.
+
+            - 429 `too_many_subscribers`: The gateway or the token has no room
+            for one more. Try again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: invalid_request
+                message: A parameter or the body is wrong; the message says how.
+                retryable: false
         5XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 500 `internal`: The gateway failed; its log says where. Try again
+            later.
+
+            - 500 `log_corrupt`: The next part of the log is damaged, and is not
+            served.
+
+            - 503 `unavailable`: The gateway cannot serve this just now. Try
+            again later.
+
+            - 503 `checkpoint_ahead`: This gateway has yet to reach the
+            checkpoint. Try again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: internal
+                message: The gateway failed; its log says where.
+                retryable: true
   /v1/barrier:
     post:
       summary: Wait for the log to have every write so far
@@ -821,17 +939,41 @@ paths:
                 additionalProperties: false
                 description: OK
         4XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 400 `invalid_request`: A parameter or the body is wrong; the
+            message says how.
+
+            - 401 `unauthorized`: The token is missing or not valid.
+
+            - 401 `token_expired`: The token is past its `exp`. Resume with a
+            new one.
+
+            - 403 `forbidden`: The token, origin or host does not allow this.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: invalid_request
+                message: A parameter or the body is wrong; the message says how.
+                retryable: false
         5XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 500 `internal`: The gateway failed; its log says where. Try again
+            later.
+
+            - 503 `unavailable`: The gateway cannot serve this just now. Try
+            again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: internal
+                message: The gateway failed; its log says where.
+                retryable: true
   /v1/changes:
     get:
       summary: One page of the feed
@@ -848,6 +990,7 @@ paths:
           required: false
           description: "`now` (the default without `sync`), `earliest`, `snapshot`, a
             time, or a checkpoint."
+          example: earliest
         - schema:
             type: array
             maxItems: 256
@@ -858,6 +1001,8 @@ paths:
           required: false
           description: "Table patterns: `shop.orders,shop.item_*`. `!shop.audit` leaves
             tables out. Backticks quote odd names."
+          example:
+            - shop.orders
         - schema:
             type: array
             maxItems: 100
@@ -903,6 +1048,12 @@ paths:
                 propertyNames:
                   type: string
                 additionalProperties: {}
+              example:
+                tenant:
+                  - 1
+                  - 2
+                total:
+                  $gte: 5
           description: 'JSON: `{"tenant":7,"due":{"$gte":"2027-01-01"}}`. A column takes a
             value, a list, or `$ne`, `$in`, `$nin`, `$gt`, `$gte`, `$lt` and
             `$lte`. All must hold, unless they stand in `$or`.'
@@ -936,6 +1087,7 @@ paths:
           name: limit
           required: false
           description: The most messages in the page.
+          example: 10
         - schema:
             default: 4000000
             type: number
@@ -968,17 +1120,73 @@ paths:
               schema:
                 $ref: "#/components/schemas/Page"
         4XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 400 `invalid_request`: A parameter or the body is wrong; the
+            message says how.
+
+            - 400 `checkpoint_invalid`: The checkpoint is mangled, or is not a
+            checkpoint.
+
+            - 401 `unauthorized`: The token is missing or not valid.
+
+            - 401 `token_expired`: The token is past its `exp`. Resume with a
+            new one.
+
+            - 403 `forbidden`: The token, origin or host does not allow this.
+
+            - 404 `not_found`: There is no such route or consumer.
+
+            - 409 `snapshot_invalidated`: A table was renamed, dropped or
+            altered before the snapshot converged. Take a new one.
+
+            - 409 `consumer_busy`: Another pull holds the consumer's lease. Try
+            again later.
+
+            - 409 `consumer_stopped`: The consumer has 100 dead letters. Retry
+            or discard one.
+
+            - 410 `checkpoint_expired`: The log no longer reaches back to the
+            checkpoint.
+
+            - 410 `checkpoint_unknown`: The checkpoint belongs to another
+            history.
+
+            - 410 `data_gap`: Changes are missing here. `resumeFrom` lies past
+            them.
+
+            - 429 `too_many_subscribers`: The gateway or the token has no room
+            for one more. Try again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: invalid_request
+                message: A parameter or the body is wrong; the message says how.
+                retryable: false
         5XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 500 `internal`: The gateway failed; its log says where. Try again
+            later.
+
+            - 500 `log_corrupt`: The next part of the log is damaged, and is not
+            served.
+
+            - 503 `unavailable`: The gateway cannot serve this just now. Try
+            again later.
+
+            - 503 `checkpoint_ahead`: This gateway has yet to reach the
+            checkpoint. Try again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: internal
+                message: The gateway failed; its log says where.
+                retryable: true
   /v1/tables:
     get:
       summary: The captured tables, with their keys and columns
@@ -1042,17 +1250,41 @@ paths:
                 additionalProperties: false
                 description: OK
         4XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 400 `invalid_request`: A parameter or the body is wrong; the
+            message says how.
+
+            - 401 `unauthorized`: The token is missing or not valid.
+
+            - 401 `token_expired`: The token is past its `exp`. Resume with a
+            new one.
+
+            - 403 `forbidden`: The token, origin or host does not allow this.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: invalid_request
+                message: A parameter or the body is wrong; the message says how.
+                retryable: false
         5XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 500 `internal`: The gateway failed; its log says where. Try again
+            later.
+
+            - 503 `unavailable`: The gateway cannot serve this just now. Try
+            again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: internal
+                message: The gateway failed; its log says where.
+                retryable: true
   /v1/consumers/{name}/dead-letters:
     get:
       summary: The transactions that a consumer has set aside, oldest first
@@ -1089,6 +1321,7 @@ paths:
           in: path
           name: name
           required: true
+          example: demo
       responses:
         "200":
           description: OK
@@ -1130,17 +1363,40 @@ paths:
                 additionalProperties: false
                 description: OK
         4XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 400 `invalid_request`: A parameter or the body is wrong; the
+            message says how.
+
+            - 401 `unauthorized`: The token is missing or not valid.
+
+            - 403 `forbidden`: The token, origin or host does not allow this.
+
+            - 404 `not_found`: There is no such route or consumer.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: invalid_request
+                message: A parameter or the body is wrong; the message says how.
+                retryable: false
         5XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 500 `internal`: The gateway failed; its log says where. Try again
+            later.
+
+            - 503 `unavailable`: The gateway cannot serve this just now. Try
+            again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: internal
+                message: The gateway failed; its log says where.
+                retryable: true
   /v1/consumers/{name}/dead-letters/{id}/retry:
     post:
       summary: Deliver a dead letter again
@@ -1155,6 +1411,7 @@ paths:
           in: path
           name: name
           required: true
+          example: demo
         - schema:
             type: string
           in: path
@@ -1177,17 +1434,40 @@ paths:
                 additionalProperties: false
                 description: OK
         4XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 400 `invalid_request`: A parameter or the body is wrong; the
+            message says how.
+
+            - 401 `unauthorized`: The token is missing or not valid.
+
+            - 403 `forbidden`: The token, origin or host does not allow this.
+
+            - 404 `not_found`: There is no such route or consumer.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: invalid_request
+                message: A parameter or the body is wrong; the message says how.
+                retryable: false
         5XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 500 `internal`: The gateway failed; its log says where. Try again
+            later.
+
+            - 503 `unavailable`: The gateway cannot serve this just now. Try
+            again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: internal
+                message: The gateway failed; its log says where.
+                retryable: true
   /v1/consumers/{name}/dead-letters/{id}:
     delete:
       summary: Discard a dead letter
@@ -1200,6 +1480,7 @@ paths:
           in: path
           name: name
           required: true
+          example: demo
         - schema:
             type: string
           in: path
@@ -1213,17 +1494,40 @@ paths:
               schema:
                 description: No Content
         4XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 400 `invalid_request`: A parameter or the body is wrong; the
+            message says how.
+
+            - 401 `unauthorized`: The token is missing or not valid.
+
+            - 403 `forbidden`: The token, origin or host does not allow this.
+
+            - 404 `not_found`: There is no such route or consumer.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: invalid_request
+                message: A parameter or the body is wrong; the message says how.
+                retryable: false
         5XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 500 `internal`: The gateway failed; its log says where. Try again
+            later.
+
+            - 503 `unavailable`: The gateway cannot serve this just now. Try
+            again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: internal
+                message: The gateway failed; its log says where.
+                retryable: true
   /v1/consumers:
     get:
       summary: Every consumer's position, lag and last error
@@ -1309,17 +1613,38 @@ paths:
                 additionalProperties: false
                 description: OK
         4XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 400 `invalid_request`: A parameter or the body is wrong; the
+            message says how.
+
+            - 401 `unauthorized`: The token is missing or not valid.
+
+            - 403 `forbidden`: The token, origin or host does not allow this.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: invalid_request
+                message: A parameter or the body is wrong; the message says how.
+                retryable: false
         5XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 500 `internal`: The gateway failed; its log says where. Try again
+            later.
+
+            - 503 `unavailable`: The gateway cannot serve this just now. Try
+            again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: internal
+                message: The gateway failed; its log says where.
+                retryable: true
   /v1/consumers/{name}:
     get:
       summary: One consumer, with its filter
@@ -1332,6 +1657,7 @@ paths:
           in: path
           name: name
           required: true
+          example: demo
       responses:
         "200":
           description: OK
@@ -1340,17 +1666,40 @@ paths:
               schema:
                 $ref: "#/components/schemas/Consumer"
         4XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 400 `invalid_request`: A parameter or the body is wrong; the
+            message says how.
+
+            - 401 `unauthorized`: The token is missing or not valid.
+
+            - 403 `forbidden`: The token, origin or host does not allow this.
+
+            - 404 `not_found`: There is no such route or consumer.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: invalid_request
+                message: A parameter or the body is wrong; the message says how.
+                retryable: false
         5XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 500 `internal`: The gateway failed; its log says where. Try again
+            later.
+
+            - 503 `unavailable`: The gateway cannot serve this just now. Try
+            again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: internal
+                message: The gateway failed; its log says where.
+                retryable: true
     put:
       summary: Create a consumer, or change its settings
       tags:
@@ -1457,6 +1806,10 @@ paths:
                     it."
                   type: string
               additionalProperties: false
+            example:
+              from: snapshot
+              tables:
+                - shop.products
       parameters:
         - schema:
             type: string
@@ -1464,6 +1817,7 @@ paths:
           in: path
           name: name
           required: true
+          example: reports
       responses:
         "200":
           description: OK
@@ -1472,17 +1826,52 @@ paths:
               schema:
                 $ref: "#/components/schemas/Consumer"
         4XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 400 `invalid_request`: A parameter or the body is wrong; the
+            message says how.
+
+            - 400 `checkpoint_invalid`: The checkpoint is mangled, or is not a
+            checkpoint.
+
+            - 401 `unauthorized`: The token is missing or not valid.
+
+            - 403 `forbidden`: The token, origin or host does not allow this.
+
+            - 410 `checkpoint_expired`: The log no longer reaches back to the
+            checkpoint.
+
+            - 410 `checkpoint_unknown`: The checkpoint belongs to another
+            history.
+
+            - 413 `request_too_large`: The request is past a stated limit.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: invalid_request
+                message: A parameter or the body is wrong; the message says how.
+                retryable: false
         5XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 500 `internal`: The gateway failed; its log says where. Try again
+            later.
+
+            - 503 `unavailable`: The gateway cannot serve this just now. Try
+            again later.
+
+            - 503 `checkpoint_ahead`: This gateway has yet to reach the
+            checkpoint. Try again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: internal
+                message: The gateway failed; its log says where.
+                retryable: true
     delete:
       summary: Delete a consumer
       tags:
@@ -1494,6 +1883,7 @@ paths:
           in: path
           name: name
           required: true
+          example: reports
       responses:
         "204":
           description: No Content
@@ -1502,17 +1892,40 @@ paths:
               schema:
                 description: No Content
         4XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 400 `invalid_request`: A parameter or the body is wrong; the
+            message says how.
+
+            - 401 `unauthorized`: The token is missing or not valid.
+
+            - 403 `forbidden`: The token, origin or host does not allow this.
+
+            - 404 `not_found`: There is no such route or consumer.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: invalid_request
+                message: A parameter or the body is wrong; the message says how.
+                retryable: false
         5XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 500 `internal`: The gateway failed; its log says where. Try again
+            later.
+
+            - 503 `unavailable`: The gateway cannot serve this just now. Try
+            again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: internal
+                message: The gateway failed; its log says where.
+                retryable: true
   /v1/consumers/{name}/ack:
     post:
       summary: Acknowledge a page
@@ -1534,6 +1947,9 @@ paths:
                 - checkpoint
                 - lease
               additionalProperties: false
+            example:
+              lease: (the lease of a page from GET /v1/changes?consumer=demo)
+              checkpoint: (that page's checkpoint)
       parameters:
         - schema:
             type: string
@@ -1541,6 +1957,7 @@ paths:
           in: path
           name: name
           required: true
+          example: demo
       responses:
         "200":
           description: OK
@@ -1549,17 +1966,48 @@ paths:
               schema:
                 $ref: "#/components/schemas/Consumer"
         4XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 400 `invalid_request`: A parameter or the body is wrong; the
+            message says how.
+
+            - 400 `checkpoint_invalid`: The checkpoint is mangled, or is not a
+            checkpoint.
+
+            - 401 `unauthorized`: The token is missing or not valid.
+
+            - 401 `token_expired`: The token is past its `exp`. Resume with a
+            new one.
+
+            - 403 `forbidden`: The token, origin or host does not allow this.
+
+            - 404 `not_found`: There is no such route or consumer.
+
+            - 409 `lease_lost`: The lease has passed to another pull.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: invalid_request
+                message: A parameter or the body is wrong; the message says how.
+                retryable: false
         5XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 500 `internal`: The gateway failed; its log says where. Try again
+            later.
+
+            - 503 `unavailable`: The gateway cannot serve this just now. Try
+            again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: internal
+                message: The gateway failed; its log says where.
+                retryable: true
   /v1/consumers/{name}/nack:
     post:
       summary: Give a page back
@@ -1583,6 +2031,9 @@ paths:
               required:
                 - lease
               additionalProperties: false
+            example:
+              lease: (the lease of a page from GET /v1/changes?consumer=demo)
+              error: The search service is down.
       parameters:
         - schema:
             type: string
@@ -1590,6 +2041,7 @@ paths:
           in: path
           name: name
           required: true
+          example: demo
       responses:
         "200":
           description: OK
@@ -1598,17 +2050,45 @@ paths:
               schema:
                 $ref: "#/components/schemas/Consumer"
         4XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 400 `invalid_request`: A parameter or the body is wrong; the
+            message says how.
+
+            - 401 `unauthorized`: The token is missing or not valid.
+
+            - 401 `token_expired`: The token is past its `exp`. Resume with a
+            new one.
+
+            - 403 `forbidden`: The token, origin or host does not allow this.
+
+            - 404 `not_found`: There is no such route or consumer.
+
+            - 409 `lease_lost`: The lease has passed to another pull.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: invalid_request
+                message: A parameter or the body is wrong; the message says how.
+                retryable: false
         5XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 500 `internal`: The gateway failed; its log says where. Try again
+            later.
+
+            - 503 `unavailable`: The gateway cannot serve this just now. Try
+            again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: internal
+                message: The gateway failed; its log says where.
+                retryable: true
   /v1/consumers/{name}/seek:
     post:
       summary: Move a consumer
@@ -1627,6 +2107,8 @@ paths:
               required:
                 - from
               additionalProperties: false
+            example:
+              from: earliest
       parameters:
         - schema:
             type: string
@@ -1634,6 +2116,7 @@ paths:
           in: path
           name: name
           required: true
+          example: demo
       responses:
         "200":
           description: OK
@@ -1642,17 +2125,52 @@ paths:
               schema:
                 $ref: "#/components/schemas/Consumer"
         4XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 400 `invalid_request`: A parameter or the body is wrong; the
+            message says how.
+
+            - 400 `checkpoint_invalid`: The checkpoint is mangled, or is not a
+            checkpoint.
+
+            - 401 `unauthorized`: The token is missing or not valid.
+
+            - 403 `forbidden`: The token, origin or host does not allow this.
+
+            - 404 `not_found`: There is no such route or consumer.
+
+            - 410 `checkpoint_expired`: The log no longer reaches back to the
+            checkpoint.
+
+            - 410 `checkpoint_unknown`: The checkpoint belongs to another
+            history.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: invalid_request
+                message: A parameter or the body is wrong; the message says how.
+                retryable: false
         5XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 500 `internal`: The gateway failed; its log says where. Try again
+            later.
+
+            - 503 `unavailable`: The gateway cannot serve this just now. Try
+            again later.
+
+            - 503 `checkpoint_ahead`: This gateway has yet to reach the
+            checkpoint. Try again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: internal
+                message: The gateway failed; its log says where.
+                retryable: true
   /health:
     get:
       summary: 200 while streaming, else 503
@@ -1821,6 +2339,54 @@ paths:
                         type: boolean
                         enum:
                           - true
+                      choices:
+                        type: array
+                        items:
+                          type: string
+                          enum:
+                            - retry
+                            - acceptGap
+                            - toNow
+                        description: The ways of resuming that can work, the one that loses least first.
+                          `retry` is a plain resume, once the cause is mended.
+                          It is absent where the gateway would meet the same
+                          transaction with the same settings.
+                      skips:
+                        description: What `acceptGap` would step over, where that is known.
+                        type: object
+                        properties:
+                          gtids:
+                            description: "The GTIDs that were skipped: empty if none, null if that is not
+                              known."
+                            type:
+                              - string
+                              - "null"
+                          tables:
+                            anyOf:
+                              - readOnly: true
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    schema:
+                                      type: string
+                                    table:
+                                      type: string
+                                  required:
+                                    - schema
+                                    - table
+                                  additionalProperties: false
+                              - type: "null"
+                            description: The captured tables that are known to have lost changes, or null if
+                              that is not known.
+                          tablesComplete:
+                            type: boolean
+                            description: Whether it is certain that no other table has lost any.
+                        required:
+                          - gtids
+                          - tables
+                          - tablesComplete
+                        additionalProperties: false
                     required:
                       - id
                       - reason
@@ -1832,6 +2398,7 @@ paths:
                       - gtidSet
                       - details
                       - halted
+                      - choices
                     additionalProperties: false
                   - type: object
                     properties:
@@ -1844,17 +2411,38 @@ paths:
                     additionalProperties: false
                 description: OK
         4XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 400 `invalid_request`: A parameter or the body is wrong; the
+            message says how.
+
+            - 401 `unauthorized`: The token is missing or not valid.
+
+            - 403 `forbidden`: The token, origin or host does not allow this.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: invalid_request
+                message: A parameter or the body is wrong; the message says how.
+                retryable: false
         5XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 500 `internal`: The gateway failed; its log says where. Try again
+            later.
+
+            - 503 `unavailable`: The gateway cannot serve this just now. Try
+            again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: internal
+                message: The gateway failed; its log says where.
+                retryable: true
   /halt/resume:
     post:
       summary: Clear a halt
@@ -1885,6 +2473,8 @@ paths:
                     `halt_changed`."
                   type: string
               additionalProperties: false
+            example:
+              acceptGap: false
       responses:
         "200":
           description: OK
@@ -1909,17 +2499,41 @@ paths:
                 additionalProperties: false
                 description: OK
         4XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 400 `invalid_request`: A parameter or the body is wrong; the
+            message says how.
+
+            - 401 `unauthorized`: The token is missing or not valid.
+
+            - 403 `forbidden`: The token, origin or host does not allow this.
+
+            - 409 `halt_changed`: That halt no longer stands, and nothing was
+            resumed. Read the state again.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: invalid_request
+                message: A parameter or the body is wrong; the message says how.
+                retryable: false
         5XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 500 `internal`: The gateway failed; its log says where. Try again
+            later.
+
+            - 503 `unavailable`: The gateway cannot serve this just now. Try
+            again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: internal
+                message: The gateway failed; its log says where.
+                retryable: true
   /v1/status:
     get:
       summary: Position, lag, budgets, log and subscribers
@@ -2291,17 +2905,38 @@ paths:
                 additionalProperties: false
                 description: OK
         4XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 400 `invalid_request`: A parameter or the body is wrong; the
+            message says how.
+
+            - 401 `unauthorized`: The token is missing or not valid.
+
+            - 403 `forbidden`: The token, origin or host does not allow this.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: invalid_request
+                message: A parameter or the body is wrong; the message says how.
+                retryable: false
         5XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 500 `internal`: The gateway failed; its log says where. Try again
+            later.
+
+            - 503 `unavailable`: The gateway cannot serve this just now. Try
+            again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: internal
+                message: The gateway failed; its log says where.
+                retryable: true
   /v1/checkpoints/{checkpoint}:
     get:
       summary: The GTID set that a checkpoint stands for
@@ -2328,17 +2963,50 @@ paths:
                 additionalProperties: false
                 description: OK
         4XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 400 `invalid_request`: A parameter or the body is wrong; the
+            message says how.
+
+            - 400 `checkpoint_invalid`: The checkpoint is mangled, or is not a
+            checkpoint.
+
+            - 401 `unauthorized`: The token is missing or not valid.
+
+            - 403 `forbidden`: The token, origin or host does not allow this.
+
+            - 410 `checkpoint_expired`: The log no longer reaches back to the
+            checkpoint.
+
+            - 410 `checkpoint_unknown`: The checkpoint belongs to another
+            history.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: invalid_request
+                message: A parameter or the body is wrong; the message says how.
+                retryable: false
         5XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 500 `internal`: The gateway failed; its log says where. Try again
+            later.
+
+            - 503 `unavailable`: The gateway cannot serve this just now. Try
+            again later.
+
+            - 503 `checkpoint_ahead`: This gateway has yet to reach the
+            checkpoint. Try again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: internal
+                message: The gateway failed; its log says where.
+                retryable: true
   /metrics:
     get:
       summary: Metrics for Prometheus
@@ -2352,17 +3020,38 @@ paths:
               schema:
                 type: string
         4XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 400 `invalid_request`: A parameter or the body is wrong; the
+            message says how.
+
+            - 401 `unauthorized`: The token is missing or not valid.
+
+            - 403 `forbidden`: The token, origin or host does not allow this.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: invalid_request
+                message: A parameter or the body is wrong; the message says how.
+                retryable: false
         5XX:
-          description: Refused. The `code` says why.
+          description: >-
+            - 500 `internal`: The gateway failed; its log says where. Try again
+            later.
+
+            - 503 `unavailable`: The gateway cannot serve this just now. Try
+            again later.
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Error"
+              example:
+                type: error
+                code: internal
+                message: The gateway failed; its log says where.
+                retryable: true
 security:
   - token: []
   - {}

@@ -39,7 +39,7 @@ export interface ChangeLine {
   readonly change: ShownRow | Notice;
 }
 
-export interface GapLine {
+interface GapLine {
   readonly type: "gap";
   readonly place: string;
   readonly gap: Loss & { readonly reason: string };
