@@ -22,9 +22,11 @@ export class Outbox {
   add(block: ArrayBuffer, count: bigint): void {
     this.#blocks.push(block);
     this.#bytes += block.byteLength;
+    // Table records and the state hold only with the block after them, so they wait for it.
+    const kind = blockKind(Buffer.from(block));
+    if (kind === BlockKind.TABLES || kind === BlockKind.STATE) return;
     this.#count = count;
-    // Table records hold only with the block after them, so they wait for it.
-    if (this.#bytes >= MESSAGE_BYTES && blockKind(Buffer.from(block)) !== BlockKind.TABLES) this.send();
+    if (this.#bytes >= MESSAGE_BYTES) this.send();
   }
 
   send(): void {
