@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { setFlagsFromString } from "node:v8";
 import { startGateway } from "../server/gateway.ts";
 import { describeHalt } from "./describe-state.ts";
 import { Exit } from "./exit-codes.ts";
@@ -6,6 +7,9 @@ import { createLogger, stopSignal } from "./foreground.ts";
 import type { Given } from "./settings.ts";
 
 export async function run(settings: Given): Promise<number> {
+  // Once many objects from one line of code have outlived a collection, V8 makes the rest in its old generation. After
+  // one backlog, messages would be made there, and keep the log's bytes until a full collection: one for every 50 MB sent.
+  setFlagsFromString("--no-allocation-site-pretenuring");
   const stopping = once(stopSignal("SIGTERM", "SIGINT"), "abort");
   const gateway = await startGateway(settings, {
     logger: await createLogger(),

@@ -11,6 +11,7 @@ import { SharedCache } from "./shared-cache.ts";
 import type { Span } from "./span.ts";
 import { TableHistory } from "./table-history.ts";
 import type { Tip } from "./tip.ts";
+import { UnderWay } from "./under-way.ts";
 
 const CACHE_BYTES = { LEAST: 10 << 20, MOST: 64 << 20 } as const;
 /** The more cursors wait for one span, the further the log reads on, so that each has much to send in one write. */
@@ -45,8 +46,8 @@ export class Log extends EventEmitter<LogEvents> {
   #concealment = new Concealment(ExcludedColumns.NONE);
   /** Until it is told what to conceal, the log goes by its newest segment. */
   #isTold = false;
-  readonly #strides = new Map<number, { waiters: number; readonly span: Promise<Span> }>();
-  readonly #reading = new Map<number, Promise<Span>>();
+  readonly #strides = new UnderWay<{ waiters: number; readonly span: Promise<Span> }>();
+  readonly #reading = new UnderWay<Promise<Span>>();
   /** Reads queue up in two lanes, so that deep replays leave threads in the pool for the writer. */
   readonly #lanes = [Promise.resolve(), Promise.resolve()];
 
@@ -129,9 +130,9 @@ export class Log extends EventEmitter<LogEvents> {
     const reading = this.#lanes
       .shift()!
       .then(() => this.#readFromDisk(address, generation))
-      .finally(() => this.#reading.delete(address));
+      .finally(() => this.#reading.end(address));
     this.#lanes.push(reading.then(ignore, ignore));
-    this.#reading.set(address, reading);
+    this.#reading.begin(address, reading);
     return reading;
   }
 
@@ -150,8 +151,8 @@ export class Log extends EventEmitter<LogEvents> {
   stride(address: number): Promise<Span> {
     let stride = this.#strides.get(address);
     if (stride === undefined) {
-      stride = { waiters: 0, span: this.#readStride(address).finally(() => this.#strides.delete(address)) };
-      this.#strides.set(address, stride);
+      stride = { waiters: 0, span: this.#readStride(address).finally(() => this.#strides.end(address)) };
+      this.#strides.begin(address, stride);
     }
     stride.waiters++;
     return stride.span;

@@ -11,7 +11,8 @@ const PATIENCE = { LEAST_MS: 5000, BYTES_PER_MS: 2000 } as const;
 /** Counts the memory behind some views. What many of them share counts once. */
 class Pins {
   bytes = 0;
-  readonly #counts = new Map<ArrayBufferLike, number>();
+  /** A Map would keep buffers from being collected young: see `UnderWay`. */
+  readonly #counts = new WeakMap<ArrayBufferLike, number>();
   readonly #mostForOne: number;
 
   constructor(mostForOne: number) {
