@@ -10,7 +10,7 @@ import { findTransactionLine } from "../model/layout/message-layout.ts";
 import { haltRecordSchema } from "../model/status.ts";
 import { tableRecordSchema } from "../model/table-schema.ts";
 
-/* What a publisher writes to NATS. docs/scaling.md describes it for other readers. */
+/* What a publisher writes to NATS. docs/nats-stream.md describes it for other readers. */
 
 const FORMAT = "2";
 /** Format 1 has no table records, and gives only the reason of a gap. */

@@ -12,7 +12,7 @@ import { owned, publisherReaches, published, useServers } from "./rig.ts";
 
 const newFeed = useServers();
 
-/** Reads a stream to its end as docs/scaling.md says to, with nothing of Tailrace's. */
+/** Reads a stream to its end as docs/nats-stream.md says to, with nothing of Tailrace's. */
 async function readStream({ api }, stream: string) {
   const lines: any[] = [];
   let [pieces, checkpoint]: [Uint8Array[], string | undefined] = [[], undefined];

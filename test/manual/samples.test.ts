@@ -1,20 +1,13 @@
-import { readFileSync, readdirSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
-import { ROOT, compile } from "./compile.ts";
+import { compile } from "./compile.ts";
+import { PAGES, filesIn, read } from "./pages.ts";
 
 const SAMPLE = /^ *```(?:js|mjs|javascript|ts|typescript)(?: .*)?\n([^]*?)^ *```/gm;
-
-const filesIn = (folder: string, pattern: RegExp) =>
-  readdirSync(join(ROOT, folder), { recursive: true, encoding: "utf8" })
-    .filter((name) => pattern.test(name))
-    .map((name) => `${folder}/${name}`);
-const read = (path: string) => readFileSync(join(ROOT, path), "utf8");
 
 /** Each sample is a whole module. It may import `./tables.ts`, which holds the types of the demo's shop. */
 test("every sample in the manual, and every TypeScript example, compiles in strict mode", async () => {
   const files = { "tables.ts": read("examples/tables.ts") };
-  for (const page of ["README.md", "CHANGELOG.md", ...filesIn("docs", /\.md$/), ...filesIn("examples", /\.md$/)]) {
+  for (const page of PAGES) {
     const text = read(page);
     for (const { 1: code, index } of text.matchAll(SAMPLE)) {
       // Padded, so that a complaint has the line's number in its page.
@@ -31,5 +24,5 @@ test("every sample in the manual, and every TypeScript example, compiles in stri
 test("the SQLite copy has at most 20 lines, and the manual shows it as it is", () => {
   const example = read("examples/sqlite-copy.ts");
   expect(example.trimEnd().split("\n").length).toBeLessThanOrEqual(20);
-  expect(read("docs/client.md")).toContain(example);
+  expect(read("docs/guide.md")).toContain(example);
 });
