@@ -1,7 +1,7 @@
 openapi: 3.1.0
 info:
   title: Tailrace
-  version: 0.1.0
+  version: 0.2.0
   description: Committed MySQL transactions over WebSocket, SSE and HTTP. The
     examples run on `tailrace demo`. A lease, a checkpoint or an id comes from
     an earlier answer.

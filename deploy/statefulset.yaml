@@ -31,7 +31,7 @@ spec:
       containers:
         - name: tailrace
           # Built from deploy/Dockerfile, and pushed to a registry of yours.
-          image: registry.example.com/tailrace:0.1.0
+          image: registry.example.com/tailrace:0.2.0
           envFrom:
             - secretRef: { name: tailrace }
           env:
