@@ -18,6 +18,7 @@ const consumerSchema = consumerStatusSchema
     tables: names,
     ops: names,
     columns: names,
+    changed: names,
     where: z.record(z.string(), z.unknown()).optional(),
     sync: z.boolean().optional(),
     leaseMs: z.number(),
@@ -52,8 +53,8 @@ const seekSchema = z.strictObject({
 
 /** Names each setting that it shows, so that a webhook's URL and secret never are. */
 function describe(consumer: Consumer): z.infer<typeof consumerSchema> {
-  const { tables, ops, columns, where, sync, leaseMs, maxAttempts } = consumer.stored.current.settings;
-  return { ...consumer.status(), tables, ops, columns, where, sync, leaseMs, maxAttempts };
+  const { tables, ops, columns, changed, where, sync, leaseMs, maxAttempts } = consumer.stored.current.settings;
+  return { ...consumer.status(), tables, ops, columns, changed, where, sync, leaseMs, maxAttempts };
 }
 
 export const consumerRoutes: FastifyPluginAsyncZod<{ core: Core }> = async (app, { core }) => {

@@ -5,7 +5,7 @@ import { isSnapshotCheckpoint } from "../feed/snapshot/snapshot-checkpoint.ts";
 import { NeedsMysql } from "../feed/upstream.ts";
 import { Refusal } from "../model/errors.ts";
 import { hasMore } from "../model/layout/outgoing.ts";
-import { withAnySignal } from "./any-signal.ts";
+import { withAnySignal } from "../model/timing/any-signal.ts";
 import type { ConsumerContext } from "./context.ts";
 import { changesIn, firstTransactionOf } from "./page.ts";
 import { placeOf } from "./peers.ts";

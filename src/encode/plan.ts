@@ -1,4 +1,6 @@
 import { Undecodable } from "../model/bytes/byte-reader.ts";
+import { AFTER_LABEL, BEFORE_LABEL, rowHead } from "../model/layout/row-layout.ts";
+import type { RowOp } from "../model/messages.ts";
 import type { TableName } from "../model/table-name.ts";
 import type { Format } from "./format.ts";
 import { NUMBER_ROOM } from "./value-writer.ts";
@@ -56,11 +58,11 @@ export class Plan {
   #generation = -1;
 
   /** @param columns Those to be written. A change holds nothing of any other. */
-  constructor({ schema, table }: TableName, columns: readonly Column[], key: readonly Column[]) {
+  constructor(table: TableName, columns: readonly Column[], key: readonly Column[]) {
     const [keyOpening, keyClosing] = key.length === 0 ? ["null", ""] : ["{", "}"];
-    const head = (op: string) => `${JSON.stringify({ op, schema, table }).slice(0, -1)},"key":${keyOpening}`;
+    const head = (op: RowOp): string => rowHead(op, table) + keyOpening;
     const joints = [head("insert"), head("update"), head("delete")];
-    joints.push(`${keyClosing},"before":{`, `${keyClosing},"after":{`, '},"after":{', "}}");
+    joints.push(`${keyClosing}${BEFORE_LABEL}{`, `${keyClosing}${AFTER_LABEL}{`, `}${AFTER_LABEL}{`, "}}");
     const steps = [...joints.map((text) => ({ text, column: undefined })), ...members(key), ...members(columns)];
 
     this.rowStep = Joint.COUNT + key.length;

@@ -1,5 +1,6 @@
 import { ByteReader, Undecodable } from "../model/bytes/byte-reader.ts";
 import type { ChangeSink } from "../model/layout/change-sink.ts";
+import type { RowOp } from "../model/messages.ts";
 import { putMembers, putText, putUpdatedMembers, stepDiffers } from "./members.ts";
 import { copyOut, INPUT, load, sharedMemory } from "./memory.ts";
 import { Joint } from "./plan.ts";
@@ -19,8 +20,6 @@ export const MAX_CHANGE_BYTES = 480 * 2 ** 20;
 export class ChangeTooLarge extends Error {
   override readonly name = "ChangeTooLarge";
 }
-
-export type Operation = "insert" | "update" | "delete";
 
 /** Bytes that hold whole rows, from `at` to `end`. */
 export type Rows = Pick<ByteReader, "bytes" | "at" | "end">;
@@ -47,7 +46,7 @@ function begin(plan: Plan, { bytes, at, end }: Rows): number {
  * Writes a change for each row of a rows event.
  * A row whose key changes is deleted and inserted, so that applying changes by key is always right.
  */
-export function writeLoggedRows(sink: ChangeSink, plan: Plan, layout: RowLayout, op: Operation, rows: Rows): void {
+export function writeLoggedRows(sink: ChangeSink, plan: Plan, layout: RowLayout, op: RowOp, rows: Rows): void {
   const end = begin(plan, rows);
   const hasBefore = op !== "insert";
   const hasAfter = op !== "delete";
@@ -77,7 +76,7 @@ export function addChangedColumns(into: Set<number>, layout: RowLayout, { bytes,
  * Turns the values at these positions to zeros, where they lie. A value that an update changed still differs
  * afterwards, since that can set off a foreign key's rule.
  */
-export function eraseValues(positions: readonly number[], layout: RowLayout, op: Operation, rows: Rows): void {
+export function eraseValues(positions: readonly number[], layout: RowLayout, op: RowOp, rows: Rows): void {
   const { bytes, at: start, end } = rows;
   load(bytes, start, end, 0);
   const erase = (span: number, value: number): void => {

@@ -59,12 +59,11 @@ async function search(log: Log, micros: number): Promise<string> {
     for (let address = mark?.address ?? segment.first; address < segment.end;) {
       const span = await log.read(address);
       segment.mark(span);
-      const positionAt = (index: number): Position => decodeCheckpoint(span.checkpoint(span.entries.at(index)!));
       // Most spans lie wholly before the time, which their last message shows.
-      const from = span.entries.length > 0 && isEarlier(positionAt(-1)) ? span.entries.length - 1 : 0;
+      const from = span.entries.length > 0 && isEarlier(span.positionAt(-1)) ? span.entries.length - 1 : 0;
       for (let index = from; index < span.entries.length; index++) {
         if (span.entries[index]!.more) continue;
-        const position = positionAt(index);
+        const position = span.positionAt(index);
         if (position.committedAt >= micros) return finish();
         reached = position;
       }

@@ -8,7 +8,12 @@ const CAPACITY = 2 << 20;
 const WORD = 4;
 const MESSAGE_WORDS = 2 * WORD;
 
-/** Lays messages out as message-layout.ts describes. */
+/**
+ * Builds blocks of messages. The body of a block is its messages, one to a line and exactly as they are served, then an
+ * index of u32 words, then the offset of that index. Per message the index has: its end, `changes * 2 + more`, and the
+ * start of each change. Offsets count from the start of the body. A transaction with no changes has a message too,
+ * which is never served, so that every position can be sought.
+ */
 export class BlockBuilder implements ChangeSink {
   readonly out = new ByteWriter(CAPACITY);
   /** Where the open message starts. All that lies before it is finished. */

@@ -2,14 +2,14 @@ import { ByteWriter } from "../model/bytes/byte-writer.ts";
 import { columnIn, formatColumnPattern } from "../model/column-patterns.ts";
 import type { ExcludedColumns } from "../model/excluded-columns.ts";
 import { ColumnRemover } from "../model/layout/column-remover.ts";
-import { holdsAt, skipValue } from "../model/layout/json-scan.ts";
+import { skipValue } from "../model/layout/json-scan.ts";
+import { isRenameAt } from "../model/layout/row-layout.ts";
 import type { TableName } from "../model/table-name.ts";
 import { BLOCK_HEADER, blockLength } from "./block.ts";
 import type { Segment } from "./segment.ts";
 import { Span } from "./span.ts";
 
 const WORD = 4;
-const RENAME = Buffer.from('{"op":"rename"');
 
 interface Rename extends TableName {
   readonly to: TableName;
@@ -79,7 +79,7 @@ async function readOn(segment: Segment, known: Renames): Promise<Renames> {
   while (end < segment.end) {
     const span = await segment.read(end);
     for (const start of span.changeStarts) {
-      if (!holdsAt(span.bytes, start, RENAME)) continue;
+      if (!isRenameAt(span.bytes, start)) continue;
       const notice = JSON.parse(span.bytes.toString("utf8", start, skipValue(span.bytes, start)));
       found.push({ ...notice, address: span.address + start });
     }

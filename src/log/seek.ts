@@ -63,10 +63,9 @@ function recentMark(log: Log, segment: Segment, wanted: Position): Mark | undefi
   let looked = 0;
   for (const span of log.cache.values()) {
     if (++looked > RECENT_SPANS) break;
-    const [first, last] = [span.entries[0], span.entries.at(-1)];
-    if (!first || !last || span.address < segment.first || span.address >= segment.end) continue;
-    const position = decodeCheckpoint(span.checkpoint(first));
-    if (isBefore(wanted, position) || isBefore(decodeCheckpoint(span.checkpoint(last)), wanted)) continue;
+    if (span.entries.length === 0 || span.address < segment.first || span.address >= segment.end) continue;
+    const position = span.positionAt(0);
+    if (isBefore(wanted, position) || isBefore(span.positionAt(-1), wanted)) continue;
     return { address: span.address, position };
   }
   return undefined;
@@ -84,16 +83,15 @@ async function seekWithin(
     const span = await log.read(address);
     // Marks are added in order only, so one set after a jump would leave the stretch before it unmarked for good.
     if (recent === undefined) segment.mark(span);
-    const positionAt = (index: number): Position => decodeCheckpoint(span.checkpoint(span.entries[index]!));
     let [low, high] = [0, span.entries.length];
     while (low < high) {
       // The last message is tried first, since most spans lie wholly before the checkpoint.
       const middle = high === span.entries.length ? high - 1 : (low + high) >>> 1;
-      if (isBefore(positionAt(middle), wanted)) low = middle + 1;
+      if (isBefore(span.positionAt(middle), wanted)) low = middle + 1;
       else high = middle;
     }
     // A place within a part is never guessed by counting changes: another gateway may have derived other ones.
-    if (low < span.entries.length) return isWanted(positionAt(low)) ? { address, messages: low + 1 } : undefined;
+    if (low < span.entries.length) return isWanted(span.positionAt(low)) ? { address, messages: low + 1 } : undefined;
     address = span.end;
   }
   return undefined;
@@ -110,8 +108,7 @@ export async function gtidSetAt(log: Log, checkpoint: string): Promise<GtidSet> 
   const wanted = decodeCheckpoint(checkpoint);
   for (let address = segment.first; address < segment.end;) {
     const span = await log.read(address);
-    const isPast = (index: number): boolean =>
-      isBefore(wanted, decodeCheckpoint(span.checkpoint(span.entries.at(index)!)));
+    const isPast = (index: number): boolean => isBefore(wanted, span.positionAt(index));
     const past =
       span.entries.length > 0 && isPast(-1) ? span.entries.findIndex((_, index) => isPast(index)) : undefined;
     addGtids(set, span.entries.slice(0, past));

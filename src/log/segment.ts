@@ -8,7 +8,7 @@ import { decodeCheckpoint } from "../model/checkpoint.ts";
 import type { Position } from "../model/checkpoint.ts";
 import { storedGapSchema } from "../model/gap.ts";
 import { Halt } from "../model/halts.ts";
-import { BLOCK_HEADER, BlockKind, blockLength, isIntactBlock, newBlock, stampBlock } from "./block.ts";
+import { BLOCK_HEADER, BlockKind, blockLength, blockText, isIntactBlock, jsonBlock, stampBlock } from "./block.ts";
 import { Span } from "./span.ts";
 import { writeDurably } from "./storage/durable-file.ts";
 
@@ -103,13 +103,13 @@ export class Segment {
     this.base = base;
     this.first = base + length;
     this.end = base + size;
-    this.opening = openingSchema.parse(JSON.parse(openingBlock.toString("utf8", BLOCK_HEADER, length)));
+    this.opening = openingSchema.parse(JSON.parse(blockText(openingBlock)));
     this.marks = [{ address: this.first, position: decodeCheckpoint(this.opening.checkpoint) }];
   }
 
   static async create(directory: string, base: number, opening: Opening): Promise<Segment> {
     const path = segmentPath(directory, base);
-    const block = newBlock(BlockKind.OPENING, Buffer.from(JSON.stringify(opening)));
+    const block = jsonBlock(BlockKind.OPENING, opening);
     stampBlock(block, base, base);
     await writeDurably(path, block);
     return new Segment(path, base, block, block.length);
@@ -136,8 +136,7 @@ export class Segment {
 
   /** Remembers the position at the end of a span, unless a mark lies shortly before it. */
   mark(span: Span): void {
-    const last = span.entries.at(-1);
-    if (last === undefined || span.end < this.marks.at(-1)!.address + MARK_EVERY) return;
-    this.marks.push({ address: span.end, position: decodeCheckpoint(span.checkpoint(last)) });
+    if (span.entries.length === 0 || span.end < this.marks.at(-1)!.address + MARK_EVERY) return;
+    this.marks.push({ address: span.end, position: span.positionAt(-1) });
   }
 }

@@ -1,3 +1,5 @@
+import { decodeCheckpoint } from "../model/checkpoint.ts";
+import type { Position } from "../model/checkpoint.ts";
 import { Halt } from "../model/halts.ts";
 import { SHORTEST_MESSAGE, checkpointIn, closingOf } from "../model/layout/message-layout.ts";
 import { BLOCK_HEADER, BlockKind, blockKind, blockLength, blockText } from "./block.ts";
@@ -57,6 +59,11 @@ export class Span {
 
   checkpoint(entry: Entry): string {
     return checkpointIn(entry);
+  }
+
+  /** The position after one of its messages. A negative index counts from the last. */
+  positionAt(index: number): Position {
+    return decodeCheckpoint(checkpointIn(this.entries.at(index)!));
   }
 
   #readIndex(words: DataView, body: number, indexEnd: number): void {

@@ -1,4 +1,5 @@
 import { ExcludedColumns } from "../model/excluded-columns.ts";
+import { firstWhere } from "../model/first-where.ts";
 import { tableKey } from "../model/table-name.ts";
 import type { TableName } from "../model/table-name.ts";
 import type { TableRecord, TableSchema } from "../model/table-schema.ts";
@@ -111,12 +112,5 @@ const versionAt = (versions: readonly Version[] | undefined, address: number): V
   versions?.[countUpTo(versions, address) - 1];
 
 /** How many of the items, which are in order, lie at or before an address. */
-function countUpTo(items: readonly { readonly address: number }[], address: number): number {
-  let [low, high] = [0, items.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (items[middle]!.address <= address) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
+const countUpTo = (items: readonly { readonly address: number }[], address: number): number =>
+  firstWhere(items.length, (index) => items[index]!.address > address);

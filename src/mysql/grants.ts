@@ -59,6 +59,13 @@ export class Grants {
   }
 }
 
+const MAY_REPLICATE = /^GRANT [A-Z_, ]*\b(?:ALL PRIVILEGES|REPLICATION SLAVE)\b[A-Z_, ]* ON \*\.\* TO /;
+
+/** Whether the account may read the binary log. */
+export async function mayReplicate(query: SourceQuery): Promise<boolean> {
+  return (await query("SHOW GRANTS")).some((row) => MAY_REPLICATE.test(String(Object.values(row)[0])));
+}
+
 /** `GRANT privileges ON schema.table TO account`, or a partial `REVOKE` of the same form. */
 function parseGrant(text: string): Grant[] {
   const sql = new SqlTokens(text, { ansiQuotes: true, backslashEscapes: true, serverVersion: 0 });

@@ -1,3 +1,4 @@
+import { escape } from "mysql2";
 import { GtidSet } from "../model/gtid/gtid-set.ts";
 import type { SourceQuery } from "./source-query.ts";
 
@@ -18,4 +19,11 @@ async function readSet(query: SourceQuery, variable: string): Promise<GtidSet> {
   return GtidSet.parse(
     String(row?.gtids).replaceAll(OWNER, (_, nextUuid?: string) => (nextUuid ? `,${nextUuid}` : "")),
   );
+}
+
+/** Says whether the server had executed all of these transactions within the time. */
+export async function waitForExecuted(query: SourceQuery, set: GtidSet, seconds: number): Promise<boolean> {
+  if (set.isEmpty) return true;
+  const [row] = await query(`SELECT WAIT_FOR_EXECUTED_GTID_SET(${escape(String(set))}, ${seconds}) AS late`);
+  return Number(row!.late) === 0;
 }

@@ -3,9 +3,7 @@ import { Halt } from "../model/halts.ts";
 import { readCommitting, readExecuted, readPurged } from "./gtid-variables.ts";
 import { readActivity } from "./server-activity.ts";
 import type { Activity } from "./server-activity.ts";
-import type { Session } from "./session.ts";
-
-type Querier = Pick<Session, "query">;
+import type { SourceQuery } from "./source-query.ts";
 
 /** A set in a halt's details is cut at this length. */
 const SHOWN = 1000;
@@ -31,9 +29,8 @@ export class Gap extends Halt {
   }
 }
 
-export async function readHistory(source: Querier): Promise<History> {
+export async function readHistory(query: SourceQuery): Promise<History> {
   const at = Date.now();
-  const query = source.query.bind(source);
   const purged = await readPurged(query);
   const executed = await readExecuted(query);
   const activity = await readActivity(query);
@@ -41,10 +38,9 @@ export async function readHistory(source: Querier): Promise<History> {
 }
 
 /** Halts unless the server has everything that we had before `history` was read. MySQL itself would not object. */
-export async function assertSameHistory(source: Querier, history: History, ours: GtidSet): Promise<void> {
+export async function assertSameHistory(query: SourceQuery, history: History, ours: GtidSet): Promise<void> {
   if (history.executed.contains(ours)) return;
   // The stream runs ahead of commits. A GTID is owned until it is executed, so asking in that order cannot miss one.
-  const query = source.query.bind(source);
   const unknown = ours.minus(await readCommitting(query)).minus(await readExecuted(query));
   if (unknown.isEmpty) return;
   throw new Halt("source_identity_mismatch", "The source lacks transactions that this feed has passed.", {

@@ -4,6 +4,7 @@ import { errnoOf } from "./failures.ts";
 import { HOSTING_VARIABLES, hostingOf } from "./hosting.ts";
 import type { Hosting } from "./hosting.ts";
 import type { Row, Session } from "./session.ts";
+import type { SourceQuery } from "./source-query.ts";
 
 const VARIABLES = [
   "version",
@@ -90,4 +91,9 @@ async function readAccount(session: Session): Promise<string> {
 function listIn(row: Row | undefined, column: string): string[] {
   const list = row?.[column];
   return typeof list === "string" && list !== "" ? list.split(",") : [];
+}
+
+/** The names of the binary log's files, oldest first. */
+export async function listBinaryLogs(query: SourceQuery): Promise<string[]> {
+  return (await query("SHOW BINARY LOGS")).map((row) => String(row.Log_name));
 }

@@ -62,13 +62,13 @@ export class Session {
     }
   }
 
-  query(sql: string, values: unknown[] = []): Promise<Row[]> {
+  readonly query = (sql: string, values: unknown[] = []): Promise<Row[]> => {
     const result = this.connection.promise().query<RowDataPacket[]>(sql, values);
     return this.within(
       "answer a query",
       result.then(([rows]) => rows),
     );
-  }
+  };
 
   /** Closes the session unless the work ends in time. A typed failure keeps the driver's error as its `cause`. */
   async within<T>(step: string, work: Promise<T>): Promise<T> {

@@ -15,13 +15,12 @@ export class SideSession {
   }
 
   /** Fails with an `Interruption` only: if the account is really refused, the next connect says so. */
-  query(sql: string): Promise<Row[]> {
-    return this.#tryQuery(sql)
+  readonly query = (sql: string): Promise<Row[]> =>
+    this.#tryQuery(sql)
       .catch(() => this.#tryQuery(sql))
       .catch((error: Error) => {
         throw new Interruption(`A second connection to MySQL is needed. ${error.message}`);
       });
-  }
 
   async #tryQuery(sql: string): Promise<Row[]> {
     const opening = (this.#session ??= Session.open(this.#address, this.#timeoutMs));

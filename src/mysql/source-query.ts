@@ -1,2 +1,2 @@
-/** Runs a statement on a side connection to the source. */
+/** Runs a statement on some connection to the source, and gives its rows. */
 export type SourceQuery = (sql: string) => Promise<Record<string, unknown>[]>;

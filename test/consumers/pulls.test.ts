@@ -32,6 +32,18 @@ test("pages follow one another through the consumer's filter, each after the las
   expect(await consumer.page()).toEqual({ messages: [], checkpoint: second.checkpoint, upToDate: expect.anything() });
 });
 
+test("a consumer shows every part of its filter", async () => {
+  const filter = {
+    tables: ["shop.orders"],
+    ops: ["update"],
+    columns: ["id"],
+    changed: ["tenant"],
+    where: { tenant: 7 },
+  };
+  const consumer = await shop.newConsumer(filter);
+  expect(await consumer.get()).toMatchObject(filter);
+});
+
 test("an empty page advances the position", async () => {
   const consumer = await shop.newConsumer({ tables: "shop.orders" });
   await shop.write(2, { table: "other" });

@@ -3,12 +3,11 @@ import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import { Catalogue } from "../../mysql/catalogue/catalogue.ts";
 import type { Definition, TableNotice } from "../../mysql/sql/statement.ts";
-import { EventType } from "../events/event.ts";
+import { rowOpOf } from "../events/event.ts";
 import type { BinlogEvent } from "../events/event.ts";
 import type { Query } from "../events/query-event.ts";
 import { RowsFlag, rowsFlags, writeRows } from "../events/rows.ts";
 import type { TableMap } from "../events/table-map.ts";
-import type { LoggedRows } from "./follower.ts";
 import { Keeper } from "./keeper.ts";
 import type { KeeperOptions } from "./keeper.ts";
 import { Notices } from "./notices.ts";
@@ -65,7 +64,7 @@ export class Cascades {
 
   /** Writes the rows if they are captured, and those that they cascaded to. Says whether it wrote any. */
   addRows(map: TableMap, event: BinlogEvent, isCaptured: boolean): boolean {
-    const operation = operationOf(event);
+    const operation = rowOpOf(event)!;
     const isInnodbs = operation !== "insert" && (rowsFlags(event) & UNCASCADED) === 0;
     if (isInnodbs) this.#notices.noteRows(map, event, operation === "delete");
     const plan = this.#keeper.planOf(map);
@@ -148,8 +147,3 @@ export class Cascades {
 }
 
 const UNCASCADED = RowsFlag.NO_FOREIGN_KEY_CHECKS | RowsFlag.SQL_FOREIGN_KEYS;
-
-function operationOf({ type }: BinlogEvent): LoggedRows["operation"] {
-  if (type === EventType.WRITE_ROWS || type === EventType.WRITE_ROWS_V1) return "insert";
-  return type === EventType.DELETE_ROWS || type === EventType.DELETE_ROWS_V1 ? "delete" : "update";
-}

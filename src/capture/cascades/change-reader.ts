@@ -1,6 +1,7 @@
 import { ByteWriter } from "../../model/bytes/byte-writer.ts";
 import type { ChangeSink } from "../../model/layout/change-sink.ts";
 import { skipValue } from "../../model/layout/json-scan.ts";
+import { AFTER_LABEL, BEFORE_LABEL } from "../../model/layout/row-layout.ts";
 import { Doubt } from "./doubt.ts";
 import type { TablePlan } from "./plan.ts";
 import { BETWEEN_VALUES, headOf, memberOf } from "./rows.ts";
@@ -10,7 +11,7 @@ import type { Entry } from "./store/copy.ts";
 
 const MOST_BYTES = 32 << 20;
 const KEPT_BYTES = 1 << 20;
-const [BEFORE, AFTER] = [',"before":', ',"after":'];
+
 const SEPARATOR = BETWEEN_VALUES.charCodeAt(0);
 
 /** Holds the changes of one event, as the encoder wrote them, until they have been looked at. */
@@ -74,8 +75,8 @@ export class ChangeReader {
   read({ out, starts }: HeldChanges, text: string, change: number): void {
     const { bytes } = out;
     this.#at = skipValue(bytes, starts[change]! + this.#headLength);
-    this.before = this.#readImage(bytes, text, BEFORE);
-    this.after = this.#readImage(bytes, text, AFTER);
+    this.before = this.#readImage(bytes, text, BEFORE_LABEL);
+    this.after = this.#readImage(bytes, text, AFTER_LABEL);
   }
 
   /** For inserts, which set off nothing. Their values go from bytes to bytes, and only those of keys become strings. */
@@ -86,7 +87,7 @@ export class ChangeReader {
     let end = 0;
     return changes.starts.map((start) => {
       const imageStart = end;
-      let at = skipValue(bytes, start + this.#headLength) + AFTER.length;
+      let at = skipValue(bytes, start + this.#headLength) + AFTER_LABEL.length;
       let column = 0;
       for (const member of this.#members) {
         let from = at + member.length;

@@ -1,11 +1,13 @@
 import type { ChangeSink } from "../../model/layout/change-sink.ts";
+import { AFTER_LABEL, BEFORE_LABEL } from "../../model/layout/row-layout.ts";
+import type { RowOp } from "../../model/messages.ts";
 import type { TablePlan } from "./plan.ts";
 import { NULL, headOf, memberOf } from "./rows.ts";
 import type { Row } from "./rows.ts";
 
 /** Writes one table's changes from its rows, byte for byte as the encoder would. */
 export class ChangeWriter {
-  readonly #heads: Record<"insert" | "update" | "delete", string>;
+  readonly #heads: Record<RowOp, string>;
   readonly #members: readonly string[];
   readonly #key: readonly number[];
   readonly #all: readonly number[];
@@ -25,8 +27,8 @@ export class ChangeWriter {
     }
     let text = this.#heads[before ? (after ? "update" : "delete") : "insert"];
     text += this.#key.length === 0 ? NULL : this.#objectOf((after ?? before)!, this.#key);
-    if (before) text += `,"before":${this.#objectOf(before, this.#all)}`;
-    if (after) text += `,"after":${this.#objectOf(after, this.#all)}`;
+    if (before) text += BEFORE_LABEL + this.#objectOf(before, this.#all);
+    if (after) text += AFTER_LABEL + this.#objectOf(after, this.#all);
     sink.beginChange();
     const { out } = sink;
     out.reserve(text.length + 1);

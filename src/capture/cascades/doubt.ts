@@ -16,10 +16,12 @@ export class Doubt extends Error {
   }
 }
 
+export const isSqliteError = (error: unknown): boolean => error instanceof Error && error.name === "SQLite3Error";
+
 /** @throws The error itself, unless it is a doubt or comes from SQLite. */
 export function toDoubt(error: unknown): Doubt {
   if (error instanceof Doubt) return error;
-  if (error instanceof Error && error.name === "SQLite3Error") return new Doubt("store_failed");
+  if (isSqliteError(error)) return new Doubt("store_failed");
   throw error;
 }
 

@@ -19,7 +19,7 @@ export interface Action extends Effect {
   readonly key: ForeignKey;
 }
 
-export const actionOf = (key: ForeignKey, isDeleted: boolean): Action => ({
+const actionOf = (key: ForeignKey, isDeleted: boolean): Action => ({
   key,
   table: key.child,
   isDeleted,

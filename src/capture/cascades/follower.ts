@@ -1,6 +1,7 @@
 import type { TableDefinition } from "../../encode/table-definition.ts";
 import { Halt } from "../../model/halts.ts";
 import type { ChangeSink } from "../../model/layout/change-sink.ts";
+import type { RowOp } from "../../model/messages.ts";
 import type { BinlogEvent } from "../events/event.ts";
 import { writeRows } from "../events/rows.ts";
 import type { TableMap } from "../events/table-map.ts";
@@ -18,7 +19,7 @@ import type { RowChange } from "./resolver.ts";
 export interface LoggedRows {
   readonly map: TableMap;
   readonly event: BinlogEvent;
-  readonly operation: "insert" | "update" | "delete";
+  readonly operation: RowOp;
   /** Whether InnoDB ran the keys' actions for them. */
   readonly cascades: boolean;
 }

@@ -4,7 +4,7 @@ import { estimateRows } from "../../mysql/catalogue/tables.ts";
 import { QueryError } from "../../mysql/rows/result-reader.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
 import type { Copies } from "./copies.ts";
-import { Doubt } from "./doubt.ts";
+import { Doubt, isSqliteError } from "./doubt.ts";
 import type { Load } from "./load.ts";
 import { closure, hasDeleteRule } from "./plan.ts";
 import type { TablePlan } from "./plan.ts";
@@ -124,7 +124,7 @@ export class Loader {
 /** No failure of a load is a reason to end the stream. */
 function explain(error: unknown): Doubt {
   if (error instanceof Doubt) return error;
-  if (error instanceof Error && error.name === "SQLite3Error") return new Doubt("store_failed");
+  if (isSqliteError(error)) return new Doubt("store_failed");
   const errno = error instanceof QueryError ? error.errno : undefined;
   if (errno === ER.TABLE_ACCESS_DENIED || errno === ER.COLUMN_ACCESS_DENIED) return new Doubt("hidden");
   return new Doubt(errno === ER.LOCK_WAIT_TIMEOUT || errno === ER.TABLE_DEF_CHANGED ? "gave_way" : "load_failed");

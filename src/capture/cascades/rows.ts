@@ -1,3 +1,5 @@
+import { rowHead } from "../../model/layout/row-layout.ts";
+import type { RowOp } from "../../model/messages.ts";
 import type { TablePlan } from "./plan.ts";
 
 /**
@@ -15,5 +17,4 @@ export const fromBytes = (bytes: string): string => Buffer.from(bytes, "latin1")
 
 /** What precedes a value in an image, and a change's key. */
 export const memberOf = (column: string): string => toBytes(`${JSON.stringify(column)}:`);
-export const headOf = (op: string, { name }: TablePlan): string =>
-  toBytes(`${JSON.stringify({ op, schema: name.schema, table: name.table }).slice(0, -1)},"key":`);
+export const headOf = (op: RowOp, { name }: TablePlan): string => toBytes(rowHead(op, name));

@@ -6,10 +6,11 @@ import { rest } from "../../model/timing/rest.ts";
 import type { SourceAddress } from "../../mysql/address.ts";
 import { readAtMoment } from "../../mysql/catalogue/reading.ts";
 import type { Moment } from "../../mysql/catalogue/reading.ts";
-import { describeTable, sqlName } from "../../mysql/catalogue/table-shape.ts";
+import { describeTable } from "../../mysql/catalogue/table-shape.ts";
 import { RawSession } from "../../mysql/rows/raw-session.ts";
 import { encodedColumns, selectedValueOf, timeZoneFor, timeZoneHint } from "../../mysql/rows/selection.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
+import { sqlName } from "../../mysql/sql/quoting.ts";
 import { ChangeReader, HeldChanges } from "./change-reader.ts";
 import { Doubt } from "./doubt.ts";
 import type { TablePlan } from "./plan.ts";
@@ -58,7 +59,7 @@ export class View {
 
   /** Fixes the moment, in place of any earlier one. */
   async begin(after: GtidSet): Promise<Moment> {
-    const query: SourceQuery = (sql) => this.#session.query(sql);
+    const { query } = this.#session;
     const moment = await readAtMoment(query, after, () =>
       query("START TRANSACTION WITH CONSISTENT SNAPSHOT").then(() => ({})),
     );

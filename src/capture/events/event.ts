@@ -1,3 +1,5 @@
+import type { RowOp } from "../../model/messages.ts";
+
 export const EventType = {
   QUERY: 2,
   STOP: 3,
@@ -51,14 +53,20 @@ export interface BinlogEvent {
   readonly spilled?: Iterable<Buffer>;
 }
 
-const ROWS_TYPES: readonly number[] = [
-  EventType.WRITE_ROWS,
-  EventType.UPDATE_ROWS,
-  EventType.DELETE_ROWS,
-  EventType.PARTIAL_UPDATE_ROWS,
-  EventType.WRITE_ROWS_V1,
-  EventType.UPDATE_ROWS_V1,
-  EventType.DELETE_ROWS_V1,
-];
+const ROW_OPS_BY_TYPE = new Map<number, RowOp>([
+  [EventType.WRITE_ROWS, "insert"],
+  [EventType.WRITE_ROWS_V1, "insert"],
+  [EventType.UPDATE_ROWS, "update"],
+  [EventType.UPDATE_ROWS_V1, "update"],
+  [EventType.PARTIAL_UPDATE_ROWS, "update"],
+  [EventType.DELETE_ROWS, "delete"],
+  [EventType.DELETE_ROWS_V1, "delete"],
+]);
 
-export const isRowsEvent = ({ type }: BinlogEvent): boolean => ROWS_TYPES.includes(type);
+/** What an event does to its rows. Undefined for one that holds no rows. */
+export const rowOpOf = ({ type }: BinlogEvent): RowOp | undefined => ROW_OPS_BY_TYPE.get(type);
+
+export const isRowsEvent = (event: BinlogEvent): boolean => rowOpOf(event) !== undefined;
+
+/** The body of an XA_PREPARE opens with this flag. Such a transaction is committed at once, and never waits. */
+export const isOnePhaseCommit = ({ bytes, start }: BinlogEvent): boolean => bytes[start + HEADER.LENGTH] !== 0;

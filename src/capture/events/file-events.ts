@@ -1,3 +1,5 @@
+import { decodeGtidSet } from "../../model/gtid/gtid-encoding.ts";
+import type { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { versionNumber } from "../../mysql/server-facts.ts";
 import { HEADER } from "./event.ts";
 import type { BinlogEvent } from "./event.ts";
@@ -24,3 +26,7 @@ export function readFileStart({ bytes, start }: BinlogEvent): FileStart {
 /** The body of a ROTATE is a position u64, and the name of the file whose events follow. */
 export const readNextFileName = ({ bytes, start, end }: BinlogEvent): string =>
   bytes.toString("utf8", start + HEADER.LENGTH + 8, end);
+
+/** The body of a PREVIOUS_GTIDS: the transactions of all the files before this one. */
+export const readPreviousGtids = ({ bytes, start, end }: BinlogEvent): GtidSet =>
+  decodeGtidSet(bytes.subarray(start + HEADER.LENGTH, end));

@@ -5,12 +5,12 @@ import {
   MAX_CHANGE_BYTES,
   writeLoggedRows,
 } from "../../encode/row-loop.ts";
-import type { Operation } from "../../encode/row-loop.ts";
 import { ByteReader, littleEndian, Undecodable } from "../../model/bytes/byte-reader.ts";
 import { Halt } from "../../model/halts.ts";
 import type { HaltReason } from "../../model/halts.ts";
 import type { ChangeSink } from "../../model/layout/change-sink.ts";
-import { EventType, HEADER } from "./event.ts";
+import type { RowOp } from "../../model/messages.ts";
+import { EventType, HEADER, rowOpOf } from "./event.ts";
 import type { BinlogEvent } from "./event.ts";
 import { FLAGS_SIZE, TABLE_ID_SIZE } from "./table-map.ts";
 import type { TableMap } from "./table-map.ts";
@@ -80,22 +80,13 @@ export function eraseLeftOutValues(map: TableMap, { type, bytes, start, end }: B
   }
 }
 
-function operationOf(map: TableMap, { type }: BinlogEvent): Operation {
-  switch (type) {
-    case EventType.WRITE_ROWS:
-    case EventType.WRITE_ROWS_V1:
-      return "insert";
-    case EventType.UPDATE_ROWS:
-    case EventType.UPDATE_ROWS_V1:
-      return "update";
-    case EventType.DELETE_ROWS:
-    case EventType.DELETE_ROWS_V1:
-      return "delete";
-    case EventType.PARTIAL_UPDATE_ROWS:
-      throw halt("binlog_row_value_options_not_empty", map, "were logged as edits to their JSON documents");
-    default:
-      throw new Undecodable(`event type ${type} holds no rows`);
+function operationOf(map: TableMap, event: BinlogEvent): RowOp {
+  if (event.type === EventType.PARTIAL_UPDATE_ROWS) {
+    throw halt("binlog_row_value_options_not_empty", map, "were logged as edits to their JSON documents");
   }
+  const op = rowOpOf(event);
+  if (op === undefined) throw new Undecodable(`event type ${event.type} holds no rows`);
+  return op;
 }
 
 /**
@@ -105,7 +96,7 @@ function operationOf(map: TableMap, { type }: BinlogEvent): Operation {
 function openRows(
   map: TableMap,
   event: BinlogEvent,
-  op: Operation,
+  op: RowOp,
   reader = new ByteReader(event.bytes, event.start + HEADER.LENGTH, event.end),
 ): ByteReader {
   reader.skip(TABLE_ID_SIZE);

@@ -1,13 +1,13 @@
-import { decodeGtidSet } from "../../model/gtid/gtid-encoding.ts";
 import type { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { Interruption } from "../../model/interruption.ts";
 import type { SourceAddress } from "../../mysql/address.ts";
+import { listBinaryLogs } from "../../mysql/server-facts.ts";
 import { Session } from "../../mysql/session.ts";
 import { chunksOf, startFileDump } from "../dump/dump.ts";
 import { EventReader } from "../dump/event-reader.ts";
-import { EventType, HEADER } from "../events/event.ts";
+import { EventType } from "../events/event.ts";
 import type { BinlogEvent } from "../events/event.ts";
-import { readFileStart } from "../events/file-events.ts";
+import { readFileStart, readPreviousGtids } from "../events/file-events.ts";
 
 /** What a binary log says of itself before its first transaction. */
 export interface FileOpening {
@@ -38,12 +38,8 @@ export class BinlogFiles {
 
   static async list(access: BinlogAccess, purged: GtidSet): Promise<BinlogFiles> {
     const session = await Session.open(access.source, access.timeoutMs);
-    const rows = await session.query("SHOW BINARY LOGS").finally(() => session.close());
-    return new BinlogFiles(
-      access,
-      rows.map((row) => String(row.Log_name)),
-      purged,
-    );
+    const names = await listBinaryLogs(session.query).finally(() => session.close());
+    return new BinlogFiles(access, names, purged);
   }
 
   /** The newest file that passes a test which older ones pass too or, if there is none, the oldest. */
@@ -88,7 +84,7 @@ export class BinlogFiles {
       // That time is cut to whole seconds.
       if (event.type === EventType.FORMAT_DESCRIPTION) openedBy = (readFileStart(event).createdAt + 1) * 1e6;
       if (event.type !== EventType.PREVIOUS_GTIDS) return undefined;
-      const logged = decodeGtidSet(event.bytes.subarray(event.start + HEADER.LENGTH, event.end));
+      const logged = readPreviousGtids(event);
       // A file leaves out the GTIDs that were never in a binary log here, such as those of a restored backup.
       return { name, openedBy, gtidSet: logged.union(this.#purged) };
     });

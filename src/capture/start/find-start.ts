@@ -42,7 +42,6 @@ interface Walk {
   readonly boundary: Boundary;
 }
 
-const countOf = (set: GtidSet): bigint => new Fingerprint(set).count;
 const isoOf = (micros: number): string => new Date(micros / 1000).toISOString();
 
 /** Finds `--start` on the source. A search reads the openings of a few binary logs, and then one of them up to the place. */
@@ -66,9 +65,9 @@ async function findCheckpoint(wanted: Position, search: StartSearch): Promise<Bo
   const { executed, purged } = search.history;
   const isPart = wanted.change > 0;
   const count = wanted.count - BigInt(isPart);
-  if (wanted.count > countOf(executed)) throw otherHistory("The source has fewer transactions than");
+  if (wanted.count > executed.count) throw otherHistory("The source has fewer transactions than");
   const files = await BinlogFiles.list(search, purged);
-  if (count < countOf(purged)) throw purgedBefore(await files.findLast(() => false), purged);
+  if (count < purged.count) throw purgedBefore(await files.findLast(() => false), purged);
 
   const { reached, last, next, boundary } = await walkToCount(files, count, search);
   if (isPart && next) reached.add(next.gtid);
@@ -98,14 +97,12 @@ async function findTime(time: number, search: StartSearch): Promise<Boundary> {
   if (last !== undefined) return boundary;
   if (file.openedBy > time && !file.gtidSet.isEmpty) throw purgedBefore(file, purged);
   // The transaction before the time is in an earlier file. Its commit time tells the log that it reaches back so far.
-  return (await walkToCount(files, countOf(file.gtidSet), search)).boundary;
+  return (await walkToCount(files, file.gtidSet.count, search)).boundary;
 }
 
 async function walkToCount(files: BinlogFiles, count: bigint, search: StartSearch): Promise<Walk> {
   // The oldest files may have no transaction with a GTID, and cannot be read if they have any without.
-  const file = await files.findLast(
-    ({ gtidSet }) => countOf(gtidSet) < count || search.history.purged.contains(gtidSet),
-  );
+  const file = await files.findLast(({ gtidSet }) => gtidSet.count < count || search.history.purged.contains(gtidSet));
   return walk(files, file, search, (_next, passed) => passed >= count);
 }
 
@@ -140,7 +137,7 @@ async function walk(
       return undefined;
     })
     .catch((error: unknown) => {
-      if (error instanceof Interruption && reached.count >= countOf(history.executed)) return undefined;
+      if (error instanceof Interruption && reached.count >= history.executed.count) return undefined;
       throw error;
     });
   endTransaction();

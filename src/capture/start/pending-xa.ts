@@ -1,9 +1,8 @@
-import { parseStatement } from "../../mysql/sql/statement.ts";
-import { EventType, HEADER } from "../events/event.ts";
+import { EventType, isOnePhaseCommit } from "../events/event.ts";
 import type { BinlogEvent } from "../events/event.ts";
 import { payloadEvents } from "../events/payload.ts";
-import { isBegin, readQuery } from "../events/query-event.ts";
-import { statementText } from "../events/statement-text.ts";
+import { isBegin } from "../events/query-event.ts";
+import { readStatement } from "../events/statement.ts";
 
 /** Follows which XA transactions are prepared and not yet settled. A log that began among them would lack their rows. */
 export class PendingXa {
@@ -23,17 +22,14 @@ export class PendingXa {
     if (event.type === EventType.TRANSACTION_PAYLOAD) {
       for (const inner of payloadEvents(event)) this.see(inner);
     } else if (event.type === EventType.XA_PREPARE) {
-      const isOnePhase = event.bytes[event.start + HEADER.LENGTH] !== 0;
-      if (!isOnePhase) this.#prepared.add(this.#started);
+      if (!isOnePhaseCommit(event)) this.#prepared.add(this.#started);
     } else if (event.type === EventType.QUERY && !isBegin(event)) {
       this.#seeStatement(event);
     }
   }
 
   #seeStatement(event: BinlogEvent): void {
-    const query = readQuery(event);
-    const server = { serverVersion: this.#serverVersion, lowerCaseTableNames: false };
-    const statement = parseStatement(statementText(query), { ...query, ...server });
+    const { statement } = readStatement(event, { serverVersion: this.#serverVersion, lowerCaseTableNames: false });
     if (statement.kind === "xa_start") this.#started = statement.xid;
     else if (statement.kind === "xa_commit" || statement.kind === "xa_rollback") this.#prepared.delete(statement.xid);
   }

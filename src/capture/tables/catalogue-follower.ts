@@ -1,5 +1,4 @@
 import type { Capture } from "../../model/capture.ts";
-import { Fingerprint } from "../../model/gtid/fingerprint.ts";
 import { Interruption } from "../../model/interruption.ts";
 import type { TableName } from "../../model/table-name.ts";
 import { readCapturedSchemas, readTableSchemas } from "../../mysql/catalogue/schemas.ts";
@@ -80,7 +79,7 @@ export class CatalogueFollower {
       const reading = await (asked
         ? readTableSchemas(this.#query, asked, after, this.#willDo)
         : readCapturedSchemas(this.#query, this.#capture, after, this.#willDo));
-      const { count } = new Fingerprint(reading.latest);
+      const { count } = reading.latest;
       this.#stage = { name: "ahead", at: performance.now(), asked, reading, count };
     } catch (error) {
       // Rows do not need the catalogue, so a source that cannot be asked is no reason to end the stream.

@@ -1,7 +1,5 @@
 import type { WriteWindow } from "../../log/write-window.ts";
 import type { Commit } from "../../model/gtid/commit.ts";
-import { Fingerprint } from "../../model/gtid/fingerprint.ts";
-import { decodeGtidSet } from "../../model/gtid/gtid-encoding.ts";
 import { formatGtid } from "../../model/gtid/gtid-set.ts";
 import { Halt, toHalt } from "../../model/halts.ts";
 import { Interruption } from "../../model/interruption.ts";
@@ -12,10 +10,9 @@ import { Gap } from "../../mysql/history.ts";
 import type { History } from "../../mysql/history.ts";
 import { OLDEST_VERSION } from "../../mysql/server-facts.ts";
 import type { SideSession } from "../../mysql/side-session.ts";
-import type { SourceQuery } from "../../mysql/source-query.ts";
 import { EventType, HEADER } from "../events/event.ts";
 import type { BinlogEvent } from "../events/event.ts";
-import { readFileStart, readNextFileName } from "../events/file-events.ts";
+import { readFileStart, readNextFileName, readPreviousGtids } from "../events/file-events.ts";
 import { readGtidEvent } from "../events/gtid-event.ts";
 import { isBegin } from "../events/query-event.ts";
 import { ExclusionGuard } from "../exclusions/exclusion-guard.ts";
@@ -92,10 +89,10 @@ export class BinlogFollower {
     this.#anchor = start.anchor;
     this.#outbox = new Outbox(window, report);
     this.writer = new TransactionWriter(start.gtidSet, capture.digest, (block) => this.#emit(block.buffer));
-    const query: SourceQuery = (sql) => side.query(sql);
+    const { query } = side;
     this.exclusions = new ExclusionGuard(capture.excludedColumns, options.state?.exclusions);
     const recorder = new TableRecorder(this.writer, capture, options.tables, this.exclusions);
-    const countAtReconnect = start.logIsEmpty ? undefined : new Fingerprint(history.executed).count;
+    const countAtReconnect = start.logIsEmpty ? undefined : history.executed.count;
     this.#assembler = new Assembler({
       ...options,
       onStatement: (statement, startedAt) => this.tableWatch.definitions.add(statement, startedAt, this.writer.open!),
@@ -250,8 +247,8 @@ export class BinlogFollower {
     if (!isRewound) this.#verify();
   }
 
-  #onPreviousGtids({ bytes, start, end }: BinlogEvent): void {
-    const missing = decodeGtidSet(bytes.subarray(start + HEADER.LENGTH, end)).minus(this.writer.gtidSet);
+  #onPreviousGtids(event: BinlogEvent): void {
+    const missing = readPreviousGtids(event).minus(this.writer.gtidSet);
     if (!missing.isEmpty) throw new Gap("The stream passed over transactions without delivering them.", missing);
   }
 

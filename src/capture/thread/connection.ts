@@ -66,14 +66,14 @@ export class Connection {
     const capture = new Capture(this.#assignment.capture).on({ foldsNames });
     assertRequirements(facts, capture);
 
-    const history = await readHistory(session);
+    const history = await readHistory(session.query);
     const traits = { capture, serverVersion: facts.version, lowerCaseTableNames: foldsNames };
     const skipped = new SkippedTables(traits);
     this.#reading = { history, skipped, gtidSet: new GtidSet() };
     const { spillPath } = this.#assignment;
     const start = await startingPoint(position, { ...traits, history, source, timeoutMs: this.#timeoutMs, spillPath });
     this.#reading.gtidSet = start.gtidSet;
-    await assertSameHistory(session, history, start.gtidSet);
+    await assertSameHistory(session.query, history, start.gtidSet);
     assertNothingPurged(history, start.gtidSet);
 
     const follower = new BinlogFollower({
@@ -192,7 +192,7 @@ export class Connection {
       return resumeOptions(halt, await readSettledHistory(this.#side).catch(() => history), gtidSet, open);
     }
     if (open === undefined || nearest.loss.gtids !== formatGtid(open.gtid)) return options;
-    const tables = await skipped.describe((sql) => this.#side.query(sql));
+    const tables = await skipped.describe(this.#side.query);
     return { present, nearest: { ...nearest, loss: { ...nearest.loss, ...tables } } };
   }
 }

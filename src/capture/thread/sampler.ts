@@ -31,8 +31,8 @@ export class Sampler {
   /** Says whether this is still the server that was verified, and that it has seen no reset since. */
   async sample(): Promise<boolean> {
     const ours = this.#ours.clone();
-    const history = await readHistory(this.#source);
-    await assertSameHistory(this.#source, history, ours);
+    const history = await readHistory(this.#source.query);
+    await assertSameHistory(this.#source.query, history, ours);
     if (history.incarnation !== this.#incarnation) return false;
     this.latest = history;
     this.#ahead = [...this.#ahead, history].slice(-KEPT_SAMPLES);

@@ -10,11 +10,11 @@ const [QUIET_MS, MOST_WAITS] = [500, 3];
  * work, and a halt that named half of it would have to be accepted twice, so the source gets a moment to come to rest.
  */
 export async function readSettledHistory(source: SideSession): Promise<History> {
-  let history = await readHistory(source);
+  let history = await readHistory(source.query);
   for (let waits = 0; waits < MOST_WAITS; waits++) {
     await sleep(QUIET_MS);
     const before = history;
-    history = await readHistory(source);
+    history = await readHistory(source.query);
     if (history.executed.toString() === before.executed.toString()) break;
   }
   return history;

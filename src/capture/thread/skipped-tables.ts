@@ -1,18 +1,18 @@
 import { ByteReader } from "../../model/bytes/byte-reader.ts";
+import type { Capture } from "../../model/capture.ts";
 import type { Loss } from "../../model/gap.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import { Catalogue } from "../../mysql/catalogue/catalogue.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
-import { parseStatement } from "../../mysql/sql/statement.ts";
 import type { EventReader } from "../dump/event-reader.ts";
 import { EventType, HEADER } from "../events/event.ts";
 import type { BinlogEvent } from "../events/event.ts";
 import { payloadEvents } from "../events/payload.ts";
-import { isBegin, readQuery } from "../events/query-event.ts";
-import { statementText } from "../events/statement-text.ts";
+import { isBegin } from "../events/query-event.ts";
+import { readStatement } from "../events/statement.ts";
+import type { ServerTraits } from "../events/statement.ts";
 import { FLAGS_SIZE, TABLE_ID_SIZE } from "../events/table-map.ts";
-import type { AssemblerOptions } from "../transactions/assembler.ts";
 
 /** A halt is not kept waiting longer than this for the rest of its transaction. */
 const PATIENCE_MS = 5000;
@@ -20,7 +20,7 @@ const MAX_KNOWN_IDS = 4096;
 /** A statement of these kinds is followed by more of its transaction. */
 const WITHIN_TRANSACTION = new Set(["begin", "write", "savepoint", "rollback_to"]);
 
-type Context = Pick<AssemblerOptions, "capture" | "serverVersion" | "lowerCaseTableNames">;
+type Context = ServerTraits & { readonly capture: Capture };
 
 /**
  * Names the tables of the transaction that the feed halts in. The stream stops at the first that it cannot deliver, and
@@ -139,8 +139,7 @@ export class SkippedTables {
   }
 
   #takeStatement(event: BinlogEvent): boolean {
-    const query = readQuery(event);
-    const statement = parseStatement(statementText(query), { ...query, ...this.#context });
+    const { statement } = readStatement(event, this.#context);
     const named =
       statement.kind === "write" ? statement.tables : statement.kind === "definition" ? statement.notices : [];
     for (const { schema, table } of named ?? []) if (table !== null) this.#namedInText.push({ schema, table });

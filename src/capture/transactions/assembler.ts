@@ -1,16 +1,14 @@
 import { Undecodable } from "../../model/bytes/byte-reader.ts";
 import type { CaptureState } from "../../model/capture-state.ts";
 import { Halt } from "../../model/halts.ts";
-import { parseStatement } from "../../mysql/sql/statement.ts";
 import type { Statement } from "../../mysql/sql/statement.ts";
 import { Cascades } from "../cascades/cascades.ts";
 import type { CascadeOptions } from "../cascades/cascades.ts";
-import { EventType, HEADER } from "../events/event.ts";
+import { EventType, HEADER, isOnePhaseCommit, isRowsEvent } from "../events/event.ts";
 import type { BinlogEvent } from "../events/event.ts";
 import { payloadEvents } from "../events/payload.ts";
-import { isBegin, readQuery } from "../events/query-event.ts";
-import type { Query } from "../events/query-event.ts";
-import { statementText } from "../events/statement-text.ts";
+import { isBegin } from "../events/query-event.ts";
+import { readStatement } from "../events/statement.ts";
 import type { ExclusionGuard } from "../exclusions/exclusion-guard.ts";
 import { HeldValues } from "../exclusions/held-values.ts";
 import type { TableRecorder } from "../tables/table-recorder.ts";
@@ -151,16 +149,8 @@ export class Assembler {
         return this.#move("grouped", "ended");
       case EventType.TABLE_MAP:
         return this.#changes.mapTable(event);
-      case EventType.WRITE_ROWS:
-      case EventType.UPDATE_ROWS:
-      case EventType.DELETE_ROWS:
-      case EventType.PARTIAL_UPDATE_ROWS:
-      case EventType.WRITE_ROWS_V1:
-      case EventType.UPDATE_ROWS_V1:
-      case EventType.DELETE_ROWS_V1:
-        return this.#changes.addRows(event);
       default:
-        return skipOrHalt(event);
+        return isRowsEvent(event) ? this.#changes.addRows(event) : skipOrHalt(event);
     }
   }
 
@@ -169,15 +159,8 @@ export class Assembler {
     this.#phase = to;
   }
 
-  #parse(event: BinlogEvent): { statement: Statement; text: string; query: Query } {
-    const query = readQuery(event);
-    const text = statementText(query);
-    const { serverVersion, lowerCaseTableNames } = this.#options;
-    return { statement: parseStatement(text, { ...query, serverVersion, lowerCaseTableNames }), text, query };
-  }
-
   #takeStatement(event: BinlogEvent): void {
-    const { statement, text, query } = this.#parse(event);
+    const { statement, text, query } = readStatement(event, this.#options);
     const count = this.#sink.count + 1n;
     switch (statement.kind) {
       case "begin":
@@ -225,7 +208,7 @@ export class Assembler {
   }
 
   #hold(xa: Prepared, values: HeldValues, event: BinlogEvent): void {
-    const kind = event.type === EventType.QUERY ? this.#parse(event).statement.kind : undefined;
+    const kind = event.type === EventType.QUERY ? readStatement(event, this.#options).statement.kind : undefined;
     const isRolledBack = kind === "xa_rollback" || kind === "rollback";
     if (event.type !== EventType.XA_PREPARE && !isRolledBack) {
       const erased = values.erase(event);
@@ -233,8 +216,7 @@ export class Assembler {
     }
 
     this.#xa = undefined;
-    // The body of XA_PREPARE opens with a flag for a commit in one phase.
-    if (!isRolledBack && event.bytes[event.start + HEADER.LENGTH] === 0) {
+    if (!isRolledBack && !isOnePhaseCommit(event)) {
       this.#prepared.prepare(xa);
       this.#onStateChange();
       return this.#move("grouped", "ended");

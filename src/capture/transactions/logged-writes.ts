@@ -3,35 +3,11 @@ import { Halt } from "../../model/halts.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import { hasHiddenTrigger } from "../../mysql/catalogue/hidden-triggers.ts";
-import { folded } from "../../mysql/catalogue/scope.ts";
-import { Grants } from "../../mysql/grants.ts";
+import { readIndirections } from "../../mysql/catalogue/indirections.ts";
+import type { Indirections } from "../../mysql/catalogue/indirections.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
 import { SqlTokens } from "../../mysql/sql/tokens.ts";
 import type { Query } from "../events/query-event.ts";
-
-/** The ways for a statement to write a table that it does not name. A body that the account cannot see is null. */
-const INDIRECTIONS = `
-  SELECT 'view' AS kind, ${folded("TABLE_SCHEMA")} AS \`schema\`, ${folded("TABLE_NAME")} AS name, NULL AS body
-    FROM information_schema.TABLES WHERE TABLE_TYPE = 'VIEW'
-  UNION ALL SELECT 'trigger', ${folded("EVENT_OBJECT_SCHEMA")}, ${folded("EVENT_OBJECT_TABLE")}, ACTION_STATEMENT
-    FROM information_schema.TRIGGERS
-  UNION ALL SELECT 'function', ROUTINE_SCHEMA, ROUTINE_NAME, ROUTINE_DEFINITION
-    FROM information_schema.ROUTINES WHERE ROUTINE_TYPE = 'FUNCTION' AND ROUTINE_SCHEMA <> 'sys'`;
-/**
- * A stored body is searched and not parsed, since the server shows it with its escapes undone. Before a parenthesis,
- * INSERT and REPLACE are string functions.
- */
-const WRITES = /\b(?:(?:INSERT|REPLACE)\b(?!\s*\()|UPDATE\b|DELETE\b|CALL\b)/i;
-const BETWEEN_NAMES = /[^\w$\u0080-\uffff]+/;
-
-/** Those that may write. */
-interface Indirections {
-  readonly tables: Set<string>;
-  readonly functions: Set<string>;
-  /** Their bodies are hidden from most accounts, so each may call any of those functions. */
-  readonly views: Set<string>;
-  readonly grants: Grants;
-}
 
 const logged = (what: string, details = {}): Halt =>
   new Halt("statement_logged", `A write ${what} was logged as SQL text.`, details);
@@ -100,23 +76,4 @@ export class LoggedWrites {
     this.#names.clear();
     this.#calls.clear();
   }
-}
-
-async function readIndirections(query: SourceQuery): Promise<Indirections> {
-  const rows = await query(INDIRECTIONS);
-  const nameOf = (row: Record<string, unknown>): string => String(row.name).toLowerCase();
-  const stored = new Set(rows.filter(({ kind }) => kind === "function").map(nameOf));
-  const callsStored = (body: string): boolean =>
-    body.split(BETWEEN_NAMES).some((word) => stored.has(word.toLowerCase()));
-  const writers = rows.filter(({ body }) => typeof body !== "string" || WRITES.test(body) || callsStored(body));
-  return {
-    grants: await Grants.read(query),
-    views: new Set(rows.filter(({ kind }) => kind === "view").map(nameOf)),
-    functions: new Set(writers.filter(({ kind }) => kind === "function").map(nameOf)),
-    tables: new Set(
-      writers
-        .filter(({ kind }) => kind !== "function")
-        .map(({ schema, name }) => tableKey({ schema: String(schema), table: String(name) })),
-    ),
-  };
 }

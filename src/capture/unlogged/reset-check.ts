@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import { z } from "zod";
 import { JsonFile } from "../../log/storage/json-file.ts";
-import { Fingerprint } from "../../model/gtid/fingerprint.ts";
 import { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { Halt } from "../../model/halts.ts";
 import type { History } from "../../mysql/history.ts";
@@ -16,7 +15,7 @@ export type BinlogFile = z.infer<typeof fileSchema>;
 const markSchema = z.object({ file: fileSchema, ours: z.number(), executed: z.number(), activity: activitySchema });
 type Mark = z.infer<typeof markSchema>;
 
-const sizeOf = (set: GtidSet): number => Number(new Fingerprint(set).count);
+const sizeOf = (set: GtidSet): number => Number(set.count);
 
 /** Recognises a reset where none of our transactions is left on the source to compare, as after a purge. */
 export class ResetCheck {

@@ -89,9 +89,9 @@ export class TableWatch {
 
   async #look(): Promise<TableName[] | undefined> {
     const { query, capture, ours, sample } = this.#options;
-    const before = await readHistory({ query });
+    const before = await readHistory(query);
     const times = await readCreationTimes(query, capture);
-    const after = await readHistory({ query });
+    const after = await readHistory(query);
     this.#restMs = Math.min(Math.max((after.at - before.at) * REST.FACTOR, REST.LEAST_MS), REST.MOST_MS);
     if ([before, after].some(({ incarnation }) => incarnation !== sample().incarnation)) return undefined;
     if (this.#baseline === undefined) return this.#begin({ before, times });

@@ -1,13 +1,11 @@
 import type { Capture } from "../../model/capture.ts";
 import { isExact } from "../../model/table-patterns.ts";
-import { quoted } from "../../mysql/catalogue/table-shape.ts";
 import { unseenParts } from "../../mysql/catalogue/visibility.ts";
-import { Grants } from "../../mysql/grants.ts";
+import { Grants, mayReplicate } from "../../mysql/grants.ts";
 import type { Finding } from "../../mysql/requirements.ts";
 import type { ServerFacts } from "../../mysql/server-facts.ts";
 import type { Session } from "../../mysql/session.ts";
-
-const MAY_REPLICATE = /^GRANT [A-Z_, ]*\b(?:ALL PRIVILEGES|REPLICATION SLAVE)\b[A-Z_, ]* ON \*\.\* TO /;
+import { quoted } from "../../mysql/sql/quoting.ts";
 
 /** The privileges that the account lacks. Those of its active roles count. */
 export async function inspectAccount(
@@ -20,9 +18,7 @@ export async function inspectAccount(
     sql: targets.map((target) => `GRANT ${privilege} ON ${target} TO ${account};`),
   });
 
-  const grants = await session.query("SHOW GRANTS");
-  const mayReplicate = grants.some((grant) => MAY_REPLICATE.test(String(Object.values(grant)[0])));
-  const unseen = unseenParts(await Grants.read((sql) => session.query(sql)), capture);
+  const unseen = unseenParts(await Grants.read(session.query), capture);
   // A grant on all but the excluded columns will do for a snapshot, and one on the whole table is not what is wanted.
   const guarded = capture.excludedColumns.all.flatMap((exclusion) =>
     isExact(exclusion) ? `${quoted(exclusion.schema.join())}.${quoted(exclusion.table.join())}` : [],
@@ -32,7 +28,7 @@ export async function inspectAccount(
     unseen.filter((part) => !guarded.includes(part)),
   ];
   return {
-    unmet: mayReplicate ? [] : [lacks("REPLICATION SLAVE", "it cannot read the binary log")],
+    unmet: (await mayReplicate(session.query)) ? [] : [lacks("REPLICATION SLAVE", "it cannot read the binary log")],
     warnings: [
       ...(wholly.length > 0
         ? [lacks("SELECT", "snapshots cannot read every captured table, and foreign keys cannot be seen", wholly)]

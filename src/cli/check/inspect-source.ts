@@ -36,7 +36,7 @@ export async function inspectSource(
     const settings = { version: facts.variables.get("version"), unmet: unmetRequirements(facts, capture) };
     if (facts.version < OLDEST_VERSION) return { ...settings, warnings: [] };
     const account = await inspectAccount(session, facts, capture);
-    const columns = await inspectExcludedColumns(address, session.query.bind(session), capture);
+    const columns = await inspectExcludedColumns(address, session.query, capture);
     return {
       ...settings,
       unmet: [...account.unmet, ...settings.unmet, ...columns.unmet],
@@ -45,7 +45,7 @@ export async function inspectSource(
         ...encryption(address),
         ...(await inspectRetention(session, facts)),
         ...(await inspectTables(session, capture)),
-        ...(await inspectCascades(session.query.bind(session), capture, cascadeStoreBytes)),
+        ...(await inspectCascades(session.query, capture, cascadeStoreBytes)),
         ...columns.warnings,
       ],
     };

@@ -5,7 +5,6 @@ import { covers, formatTablePattern, parseTablePattern, tableNamed } from "../..
 import { capturedScope, listKeyedTables, listTables } from "../../mysql/catalogue/tables.ts";
 import type { Finding } from "../../mysql/requirements.ts";
 import type { Session } from "../../mysql/session.ts";
-import type { SourceQuery } from "../../mysql/source-query.ts";
 
 const LISTED_TABLES = 20;
 
@@ -18,7 +17,7 @@ export function listed(tables: readonly TableName[]): string {
 
 /** What subscribers should know of the captured tables that the account can see. */
 export async function inspectTables(session: Session, capture: Capture): Promise<Finding[]> {
-  const query: SourceQuery = (sql) => session.query(sql);
+  const { query } = session;
   const isCaptured = ({ schema, table }: TableName): boolean => capture.has(schema, table);
   const scope = await capturedScope(query, capture);
   const visible = (await listTables(query, "all")).toSorted((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1));

@@ -151,7 +151,7 @@ export class Browsing {
       segment.mark(span);
       address = span.end;
       if (span.entries.length === 0) continue;
-      const end = endOfMessage(segment, span, span.entries.length - 1);
+      const end = placeOf(segment, span.positionAt(-1));
       yield { found: precedes(wanted, end) ? this.#search(segment, span, start) : [], end };
       start = end;
     }
@@ -160,17 +160,14 @@ export class Browsing {
   #search(segment: Segment, span: Span, start: Place): Found[] {
     return this.#selector.pickAll(Stretch.of(span, this.#log.tables)).map(({ entry: index, pick }) => {
       const entry = span.entries[index]!;
-      const { count } = endOfMessage(segment, span, index);
-      const previous = index === 0 ? start : endOfMessage(segment, span, index - 1);
+      const { count } = placeOf(segment, span.positionAt(index));
+      const previous = index === 0 ? start : placeOf(segment, span.positionAt(index - 1));
       const earlier = previous.count === count ? previous.change : 0;
       const change = earlier + pick.offset + 1;
       return { place: { segment: segment.base, count, change }, span, entry, pick };
     });
   }
 }
-
-const endOfMessage = (segment: Segment, span: Span, index: number): Place =>
-  placeOf(segment, decodeCheckpoint(span.checkpoint(span.entries[index]!)));
 
 const markBefore = (segment: Segment, place: Place): Mark =>
   segment.marks.findLast(({ position }) => precedes(placeOf(segment, position), place)) ?? segment.marks[0];

@@ -2,10 +2,10 @@ import { StringDecoder } from "node:string_decoder";
 import type { Entry, Span } from "../../log/span.ts";
 import { COMMA, OPEN_BRACE } from "../../model/bytes/ascii.ts";
 import { skipString, skipValue } from "../../model/layout/json-scan.ts";
-import { NAMES_OFFSET, locateRow, namesLengthAt, parseNames } from "../../model/layout/row-layout.ts";
+import { commitIn } from "../../model/layout/outgoing.ts";
+import { locateRow, namesAt } from "../../model/layout/row-layout.ts";
 import type { RowLayout } from "../../model/layout/row-layout.ts";
 import type { ChangeLine, Field, ShownRow, ShownValue } from "../../model/lines.ts";
-import type { TransactionMessage } from "../../model/messages.ts";
 import type { Pick } from "../filters/message-writer.ts";
 import type { NameTest } from "../filters/row-image.ts";
 import { formatPlace } from "./place.ts";
@@ -23,8 +23,7 @@ export interface Found {
 
 export function lineOf(found: Found): ChangeLine {
   const { place, span, entry, pick } = found;
-  const opening = span.bytes.toString("utf8", entry.start, span.changeStarts[entry.firstChange]);
-  const { gtid, committedAt }: TransactionMessage = JSON.parse(`${opening}]}`);
+  const { gtid, committedAt } = commitIn(entry);
   return {
     type: "change",
     place: formatPlace(place),
@@ -47,7 +46,7 @@ const layoutOf = ({ span, entry, pick }: Found): RowLayout =>
 
 function rowOf(found: Found): ShownRow {
   const [{ bytes }, { rewrite }, row] = [found.span, found.pick, layoutOf(found)];
-  const names = row.start + NAMES_OFFSET;
+
   const key = membersAt(bytes, row.key);
   const [before, after] = [membersAt(bytes, row.before), membersAt(bytes, row.after)];
   const kept = membersAt(bytes, Math.max(row.before, row.after), rewrite?.isKept);
@@ -61,7 +60,7 @@ function rowOf(found: Found): ShownRow {
   const delivered = rewrite?.op ?? row.op;
   return {
     op: delivered === row.op ? row.op : delivered === "insert" ? "entered" : "left",
-    ...parseNames(bytes.toString("utf8", names, names + namesLengthAt(bytes, row.start))),
+    ...namesAt(bytes, row.start),
     fields,
   };
 }

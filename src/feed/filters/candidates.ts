@@ -1,4 +1,4 @@
-import { firstWhere } from "./first-where.ts";
+import { firstWhere } from "../../model/first-where.ts";
 import type { PlacedNotice } from "./stretch.ts";
 import { lengthOf } from "./table-filter.ts";
 import type { RowList } from "./table-filter.ts";

@@ -1,9 +1,9 @@
 import type { Refusal } from "../../model/errors.ts";
+import { firstWhere } from "../../model/first-where.ts";
 import { candidatesIn } from "./candidates.ts";
 import type { Candidate } from "./candidates.ts";
 import { noticeFor } from "./change-writer.ts";
 import type { Filter } from "./filter.ts";
-import { firstWhere } from "./first-where.ts";
 import { MessageWriter } from "./message-writer.ts";
 import type { Pick, Selected } from "./message-writer.ts";
 import type { RowShape } from "./row-shape.ts";

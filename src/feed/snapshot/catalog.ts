@@ -10,7 +10,6 @@ import type { TableShape } from "../../mysql/catalogue/table-shape.ts";
 import { estimateRows, listKeyedTables, listSchemas, listTables } from "../../mysql/catalogue/tables.ts";
 import type { Grants } from "../../mysql/grants.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
-import type { SourceQuery } from "../../mysql/source-query.ts";
 import type { Filter } from "../filters/filter.ts";
 import { toRowShape } from "../filters/row-shape.ts";
 import { TableFilter } from "../filters/table-filter.ts";
@@ -49,7 +48,7 @@ export class Catalog {
   async list(session: RawSession): Promise<TableName[]> {
     const grants = await session.grants();
     const wanted = (schemas: string[]): string[] => schemas.filter((schema) => this.#wants(schema, null));
-    const query: SourceQuery = (sql) => session.query(sql);
+    const { query } = session;
     const visible = wanted(await listSchemas(query));
     const patterns = [this.#filter.tables.included, this.#captured];
     const named = patterns.flat().flatMap(({ schema }) => (schema.length === 1 ? schema : []));
@@ -89,7 +88,7 @@ export class Catalog {
     const missing = [...named].find((name) => !names.has(name));
     if (missing) throw new Refusal("invalid_request", `There is no table ${missing} to take a snapshot of.`);
 
-    const query: SourceQuery = (sql) => session.query(sql);
+    const { query } = session;
     const keyed = new Set((await listKeyedTables(query, tables)).map(displayName));
     const keyless: string[] = [];
     for (const table of tables) {
@@ -106,7 +105,7 @@ export class Catalog {
   async estimate(session: RawSession, tables: readonly TableName[]): Promise<number> {
     // Under a `where`, the size of a table says nothing of the rows to come, and too much of other people's.
     if (this.#filter.hasWhere) return 0;
-    return [...(await estimateRows((sql) => session.query(sql), tables)).values()].reduce((sum, rows) => sum + rows, 0);
+    return [...(await estimateRows(session.query, tables)).values()].reduce((sum, rows) => sum + rows, 0);
   }
 
   /** @throws Refusal if the table lacks a column that it must have. */

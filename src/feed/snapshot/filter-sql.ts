@@ -1,5 +1,5 @@
-import { quoted } from "../../mysql/catalogue/table-shape.ts";
 import type { ColumnShape } from "../../mysql/catalogue/table-shape.ts";
+import { quoted } from "../../mysql/sql/quoting.ts";
 import { Comparison, typeIn } from "../filters/predicate.ts";
 import type { Predicate, RangeOperator } from "../filters/predicate.ts";
 import type { RowShape } from "../filters/row-shape.ts";

@@ -1,7 +1,7 @@
-import { quoted, sqlName } from "../../mysql/catalogue/table-shape.ts";
 import type { ColumnShape, KeyPart } from "../../mysql/catalogue/table-shape.ts";
 import { isReal, selectedValueOf, timeZoneHint, valueOf } from "../../mysql/rows/selection.ts";
 import { SORT_BUFFER_BYTES } from "../../mysql/session-settings.ts";
+import { quoted, sqlName } from "../../mysql/sql/quoting.ts";
 import type { KeyField } from "./chunk.ts";
 import { ALWAYS, NEVER, allOf, anyOf } from "./filter-sql.ts";
 import { mangled } from "./snapshot-checkpoint.ts";

@@ -1,12 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { escape } from "mysql2";
 import type { Log } from "../../log/log.ts";
 import type { KnownExclusions } from "../../model/capture-state.ts";
 import { decodeCheckpoint } from "../../model/checkpoint.ts";
 import { Refusal } from "../../model/errors.ts";
-import { Fingerprint } from "../../model/gtid/fingerprint.ts";
 import type { GtidSet } from "../../model/gtid/gtid-set.ts";
-import { readCommitting, readExecuted } from "../../mysql/gtid-variables.ts";
+import { readCommitting, readExecuted, waitForExecuted } from "../../mysql/gtid-variables.ts";
 import type { Claim } from "../../mysql/rows/admission.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
 import type { SessionPool } from "../../mysql/rows/session-pool.ts";
@@ -46,7 +44,7 @@ export class SnapshotSource {
       async (session) => {
         if (
           !this.#caughtUp.has(session) &&
-          !(await waitFor(session, String(this.#log.tip!.gtidSet), VISIBILITY_SECONDS))
+          !(await waitForExecuted(session.query, this.#log.tip!.gtidSet, VISIBILITY_SECONDS))
         ) {
           throw new Refusal("unavailable", "MySQL does not show all the transactions that the gateway has read.");
         }
@@ -87,16 +85,15 @@ export class SnapshotSource {
 
   /** How many transactions the source has, counting every one whose rows could have been read so far. */
   async transactionCount(): Promise<bigint> {
-    return new Fingerprint(await this.committed()).count;
+    return (await this.committed()).count;
   }
 
   /** Rows can be read a moment before their transaction is in `gtid_executed`, so commits under way are waited for. */
   committed(): Promise<GtidSet> {
     return this.#pool.use(
       this.#abort.signal,
-      async (session) => {
-        const query = session.query.bind(session);
-        await waitFor(session, String(await readCommitting(query)), COMMIT_SECONDS);
+      async ({ query }) => {
+        await waitForExecuted(query, await readCommitting(query), COMMIT_SECONDS);
         return readExecuted(query);
       },
       this.#claim,
@@ -129,10 +126,4 @@ export class SnapshotSource {
     this.releaseChunk();
     this.#abort.abort(new Refusal("unavailable", "The snapshot was closed."));
   }
-}
-
-async function waitFor(session: RawSession, gtids: string, seconds: number): Promise<boolean> {
-  if (gtids === "") return true;
-  const [row] = await session.query(`SELECT WAIT_FOR_EXECUTED_GTID_SET(${escape(gtids)}, ${seconds}) AS late`);
-  return row!.late === "0";
 }

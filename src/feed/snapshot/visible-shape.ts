@@ -5,8 +5,8 @@ import { Refusal } from "../../model/errors.ts";
 import type { ExcludedColumns } from "../../model/excluded-columns.ts";
 import { displayName, tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
-import { hidesOnlyExcluded, listColumns } from "../../mysql/catalogue/named-columns.ts";
-import { sqlName } from "../../mysql/catalogue/table-shape.ts";
+import { hidesOnlyExcluded, listColumns, listVisibleColumns } from "../../mysql/catalogue/named-columns.ts";
+import { keyNamesOf } from "../../mysql/catalogue/table-shape.ts";
 import type { TableShape } from "../../mysql/catalogue/table-shape.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
 import { unreadable } from "./failures.ts";
@@ -16,7 +16,7 @@ export const excludedAtTip = (log: Log): ExcludedColumns => log.excluded.followi
 
 /** The table as a snapshot may read it. It is the same object if no column of it is excluded. */
 export function withoutExcluded(shape: TableShape, excluded: ExcludedColumns): TableShape {
-  const keyNames = shape.key.map(({ column }) => shape.columns[column]!.name);
+  const keyNames = keyNamesOf(shape);
   const isExcluded = excluded.testFor(shape, keyNames);
   const columns = shape.columns.filter(({ name }) => !isExcluded(name));
   if (columns.length === shape.columns.length) return shape;
@@ -47,7 +47,7 @@ export async function listPartlyGranted(
   table: TableName,
   excluded: ExcludedColumns,
 ): Promise<{ readonly name: string }[]> {
-  const seen = (await session.query(`SHOW COLUMNS FROM ${sqlName(table)}`)).map(({ Field }) => String(Field));
+  const seen = await listVisibleColumns(session.query, table);
   const all = await listColumns(session, table);
   if (hidesOnlyExcluded(table, all, seen, excluded)) return all;
   throw unreadable(`every column that is not excluded from ${displayName(table)}`);

@@ -1,9 +1,10 @@
 import { crc32 } from "node:zlib";
 import { displayName } from "../../model/table-name.ts";
-import { quoted, sqlName } from "../../mysql/catalogue/table-shape.ts";
+import { keyNamesOf } from "../../mysql/catalogue/table-shape.ts";
 import type { IndexShape, KeyPart, TableShape } from "../../mysql/catalogue/table-shape.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
 import { timeZoneFor } from "../../mysql/rows/selection.ts";
+import { quoted, sqlName } from "../../mysql/sql/quoting.ts";
 import type { Filter } from "../filters/filter.ts";
 import { comparisonsOf, isEquality } from "../filters/predicate.ts";
 import type { Predicate } from "../filters/predicate.ts";
@@ -58,7 +59,7 @@ export class WalkPlanner {
     this.#shape = shape;
     this.#filter = filter;
     this.#tableFilter = tableFilter;
-    this.#keyColumns = shape.key.map(({ column }) => shape.columns[column]!.name);
+    this.#keyColumns = keyNamesOf(shape);
   }
 
   /** @param after Where an earlier walk stopped. This one keeps its order. */

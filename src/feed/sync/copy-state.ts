@@ -1,5 +1,11 @@
 import { decodeCheckpoint } from "../../model/checkpoint.ts";
-import { checkpointOf, hasMore, withChanges, withCheckpoint } from "../../model/layout/outgoing.ts";
+import {
+  checkpointOf,
+  hasMore,
+  mayHoldNoticeOrKeylessRow,
+  withChanges,
+  withCheckpoint,
+} from "../../model/layout/outgoing.ts";
 import type { Outgoing } from "../../model/layout/outgoing.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
@@ -7,7 +13,7 @@ import { EVERYTHING, causeOf, joined } from "./causes.ts";
 import type { Cause } from "./causes.ts";
 import { SETTLE_MS, withReloadEnded } from "./pacing.ts";
 import type { Crowd } from "./pacing.ts";
-import { mayNeedSifting, rowsIn, staledBy } from "./sift.ts";
+import { rowsIn, staledBy } from "./sift.ts";
 import { StaleTables } from "./stale-tables.ts";
 import type { Subscriber } from "./stale-tables.ts";
 import { checkpointsOf } from "./sync-checkpoint.ts";
@@ -93,7 +99,7 @@ export class CopyState {
   take(message: Outgoing, reshaped: ReadonlySet<string>): Outgoing | undefined {
     const plain = checkpointOf(message);
     let kept: Outgoing | undefined = message;
-    if (this.#state.stale || reshaped.size > 0 || mayNeedSifting(message)) {
+    if (this.#state.stale || reshaped.size > 0 || mayHoldNoticeOrKeylessRow(message)) {
       const at = decodeCheckpoint(plain).committedAt / 1000;
       this.markStale(staledBy(message, this.#subscriber.filter), at);
       const rows = rowsIn(message, (table) => this.#takesRowsOf(table, reshaped));

@@ -40,7 +40,7 @@ export class Reload implements ScanRules {
 
   async choose(session: RawSession, subscribed: readonly TableName[]): Promise<readonly TableName[]> {
     const tables = subscribed.filter((table) => this.#options.stale.has(table));
-    const keyed = new Set((await listKeyedTables((sql) => session.query(sql), tables)).map(tableKey));
+    const keyed = new Set((await listKeyedTables(session.query, tables)).map(tableKey));
     this.keyless = tables.filter((table) => !keyed.has(tableKey(table)));
     return (this.#chosen = tables.filter((table) => keyed.has(tableKey(table))));
   }

@@ -1,5 +1,5 @@
 import type { Log } from "../../log/log.ts";
-import { changesIn, keepsRows, noticesIn } from "../../model/layout/outgoing.ts";
+import { NOTICE_OPS, changesIn, keepsRows, noticesIn } from "../../model/layout/outgoing.ts";
 import type { Outgoing } from "../../model/layout/outgoing.ts";
 import { hasKey, namesAt, rowOpAt } from "../../model/layout/row-layout.ts";
 import type { Notice } from "../../model/messages.ts";
@@ -8,14 +8,6 @@ import type { TableName } from "../../model/table-name.ts";
 import type { TableSchema } from "../../model/table-schema.ts";
 import type { Filter } from "../filters/filter.ts";
 import type { Names } from "./causes.ts";
-
-const NOTICE_OPS = ["create", "alter", "truncate", "drop", "rename", "cascade"] as const;
-/** Found in any message with a notice or a row without a key, and in few others. */
-const MAY_NEED_SIFTING = new RegExp(`"(?:${NOTICE_OPS.join("|")})","schema":|,"key":null,`);
-
-/** If not, a copy with no stale table takes the message as it is. */
-export const mayNeedSifting = ({ bytes, start, end }: Outgoing): boolean =>
-  MAY_NEED_SIFTING.test(bytes.toString("latin1", start, end));
 
 /** The subscribed tables that a message's notices make stale. */
 export function staledBy(message: Outgoing, filter: Filter): Names[] {

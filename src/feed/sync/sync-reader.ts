@@ -1,5 +1,5 @@
 import { Refusal } from "../../model/errors.ts";
-import { outgoing } from "../../model/layout/outgoing.ts";
+import { mayHoldNoticeOrKeylessRow, outgoing } from "../../model/layout/outgoing.ts";
 import type { Outgoing } from "../../model/layout/outgoing.ts";
 import { tableKey } from "../../model/table-name.ts";
 import { catchUp } from "../barrier.ts";
@@ -13,7 +13,7 @@ import { causeOf, isFull } from "./causes.ts";
 import type { CopyState } from "./copy-state.ts";
 import { nextReloadAt, onceCurrent, restlessTables, withReloadBegun, withReloadEnded } from "./pacing.ts";
 import { Reload, keylessWarnings } from "./reload.ts";
-import { mayNeedSifting, reshapedAfter, staledBy } from "./sift.ts";
+import { reshapedAfter, staledBy } from "./sift.ts";
 import { StaleTables } from "./stale-tables.ts";
 import type { Subscriber } from "./stale-tables.ts";
 import { checkpointsOf, isSettled } from "./sync-checkpoint.ts";
@@ -187,7 +187,9 @@ export class SyncReader implements Reader {
   #reshapedAhead(): ReadonlySet<string> {
     const { log, filter } = this.#context;
     const reshaped = reshapedAfter(log, this.#cursor.address);
-    for (const [schema, table] of this.#pending.filter(mayNeedSifting).flatMap((one) => staledBy(one, filter))) {
+    for (const [schema, table] of this.#pending
+      .filter(mayHoldNoticeOrKeylessRow)
+      .flatMap((one) => staledBy(one, filter))) {
       if (schema !== null && table !== null) reshaped.add(tableKey({ schema, table }));
     }
     return reshaped;

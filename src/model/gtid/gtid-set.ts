@@ -66,6 +66,15 @@ export class GtidSet {
     return this.#origins.size === 0;
   }
 
+  /** How many GTIDs it has, modulo 2^64 as in a checkpoint. */
+  get count(): bigint {
+    const intervals = [...this.#origins.values()].flat();
+    return BigInt.asUintN(
+      64,
+      intervals.reduce((sum, { start, end }) => sum + end - start + 1n, 0n),
+    );
+  }
+
   /** Origins in MySQL's order, each with its intervals. */
   entries(): [origin: string, intervals: readonly Readonly<Interval>[]][] {
     return [...this.#origins].toSorted(([a], [b]) => (a < b ? -1 : 1));

@@ -10,10 +10,12 @@ import { holdsAt, skipValue } from "./json-scan.ts";
 import type { Outgoing } from "./outgoing.ts";
 
 /*
- * The body of a block is its messages, one to a line and exactly as they are served, then an index of u32 words, then
- * the offset of that index. Per message the index has: its end, `changes * 2 + more`, and the start of each change.
- * Offsets count from the start of the body. A transaction with no changes has a message too, which is never served,
- * so that every position can be sought.
+ * A transaction's message is one line of JSON with no white space. Its checkpoint has one length, so that and the GTID
+ * lie at fixed offsets:
+ *
+ *   {"type":"transaction","checkpoint":"…","gtid":"…","committedAt":"…","changes":[…]}
+ *
+ * Every part of a large transaction but the last ends with `"more":true`.
  */
 const OPENING = '{"type":"transaction","checkpoint":"';
 const BEFORE_GTID = '","gtid":"';

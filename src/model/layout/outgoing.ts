@@ -73,6 +73,10 @@ export function withCheckpoint(message: Outgoing, checkpoint: string): Outgoing 
 const firstChangeAt = ({ bytes, start }: Outgoing): number =>
   bytes.indexOf(CHANGES_MEMBER, start) + CHANGES_MEMBER.length;
 
+/** Which transaction a message is of. None of its changes is parsed. */
+export const commitIn = (message: Outgoing): Pick<TransactionMessage, "gtid" | "committedAt"> =>
+  JSON.parse(`${message.bytes.toString("utf8", message.start, firstChangeAt(message))}]}`);
+
 /** The JSON of each change of a transaction's message. */
 export function changesIn(message: Outgoing): Buffer[] {
   const { bytes } = message;
@@ -96,6 +100,13 @@ export function noticesIn({ bytes, start, end }: Outgoing, ops: readonly Notice[
   const { changes }: TransactionMessage = JSON.parse(json.toString());
   return changes.filter((change): change is Notice => ops.some((op) => op === change.op));
 }
+
+export const NOTICE_OPS = ["create", "alter", "truncate", "drop", "rename", "cascade"] as const;
+const NOTICE_OR_KEYLESS_ROW = new RegExp(`"(?:${NOTICE_OPS.join("|")})","schema":|,"key":null,`);
+
+/** True of every message with a notice or a row without a key, and of few others. */
+export const mayHoldNoticeOrKeylessRow = ({ bytes, start, end }: Outgoing): boolean =>
+  NOTICE_OR_KEYLESS_ROW.test(bytes.toString("latin1", start, end));
 
 export const keepsRows = (notice: Notice): boolean => notice.op === "alter" && notice.rowsChanged === false;
 

@@ -1,7 +1,7 @@
 import { OPEN_BRACE } from "../bytes/ascii.ts";
 import type { RowOp } from "../messages.ts";
 import type { TableName } from "../table-name.ts";
-import { skipString, skipValue } from "./json-scan.ts";
+import { holdsAt, skipString, skipValue } from "./json-scan.ts";
 
 /*
  * A row change has no white space, and its members come in one order:
@@ -15,7 +15,12 @@ export const ROW_OPENINGS = {
   update: Buffer.from('{"op":"update'),
   delete: Buffer.from('{"op":"delete'),
 };
-export const IMAGE_LABELS = { before: Buffer.from(',"before":'), after: Buffer.from(',"after":') };
+export const [BEFORE_LABEL, AFTER_LABEL] = [',"before":', ',"after":'];
+export const IMAGE_LABELS = { before: Buffer.from(BEFORE_LABEL), after: Buffer.from(AFTER_LABEL) };
+
+/** A row change up to the value of its `key`. */
+export const rowHead = (op: RowOp, { schema, table }: TableName): string =>
+  `${JSON.stringify({ op, schema, table }).slice(0, -1)},"key":`;
 
 const OP_OFFSET = '{"op":"'.length;
 /** From the start of a change to the names of its schema and table. */
@@ -30,6 +35,9 @@ export function rowOpAt(bytes: Buffer, start: number): RowOp | undefined {
   if (bytes[at] === U) return "update";
   return bytes[at] === D && bytes[at + 1] === E ? "delete" : undefined;
 }
+
+const RENAME_OPENING = Buffer.from('{"op":"rename"');
+export const isRenameAt = (bytes: Buffer, start: number): boolean => holdsAt(bytes, start, RENAME_OPENING);
 
 /** The length of `"shop","table":"orders"`, which is the same in all row changes of a table. */
 export const namesLengthAt = (bytes: Buffer, start: number): number =>

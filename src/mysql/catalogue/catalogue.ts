@@ -1,5 +1,5 @@
 import type { Capture } from "../../model/capture.ts";
-import { Fingerprint } from "../../model/gtid/fingerprint.ts";
+import { groupBy } from "../../model/group-by.ts";
 import type { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { Interruption } from "../../model/interruption.ts";
 import { tableKey } from "../../model/table-name.ts";
@@ -9,7 +9,6 @@ import type { SourceQuery } from "../source-query.ts";
 import { logsCascadedRows, readForeignKeys } from "./foreign-keys.ts";
 import type { ForeignKey } from "./foreign-keys.ts";
 import { readAtMoment } from "./reading.ts";
-import { groupBy } from "./scope.ts";
 import { describeTables } from "./tables.ts";
 import type { TableDescription } from "./tables.ts";
 import { unseenParts } from "./visibility.ts";
@@ -114,7 +113,7 @@ export class Catalogue {
       if (isFirst) this.logsCascadedRows = await logsCascadedRows(this.#query);
       return { keys: await readForeignKeys(this.#query, isFirst ? "all" : forgotten) };
     });
-    if (isFirst || forgotten.length > 0) this.latestCount = new Fingerprint(latest).count;
+    if (isFirst || forgotten.length > 0) this.latestCount = latest.count;
     for (const table of forgotten) this.#remove(table);
     this.#forgotten.clear();
     const byChild = groupBy(keys, ({ child }) => tableKey(child));

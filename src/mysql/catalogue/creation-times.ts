@@ -2,17 +2,16 @@ import type { Capture } from "../../model/capture.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { SourceQuery } from "../source-query.ts";
-import { folded, selectByTable } from "./scope.ts";
+import { selectByTable } from "./scope.ts";
+import { capturedScope } from "./tables.ts";
 
 /** When each captured table was made, or last altered or rebuilt, in seconds. It opens no table, so it is quick. */
 export async function readCreationTimes(query: SourceQuery, capture: Capture): Promise<Map<string, number>> {
-  const all = await query(`SELECT ${folded("SCHEMA_NAME")} AS name FROM information_schema.SCHEMATA`);
-  const schemas = all.map(({ name }) => String(name)).filter((schema) => capture.has(schema, null));
-  const rows = await selectByTable(
-    query,
-    { schemas },
-    { view: "TABLES", columns: "UNIX_TIMESTAMP(CREATE_TIME) AS madeAt", where: "TABLE_TYPE = 'BASE TABLE'" },
-  );
+  const rows = await selectByTable(query, await capturedScope(query, capture), {
+    view: "TABLES",
+    columns: "UNIX_TIMESTAMP(CREATE_TIME) AS madeAt",
+    where: "TABLE_TYPE = 'BASE TABLE'",
+  });
   const captured = rows.filter(({ schema, table }) => capture.has(schema, table));
   return new Map(captured.map((row) => [tableKey(row), Number(row.madeAt)]));
 }

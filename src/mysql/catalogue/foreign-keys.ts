@@ -1,7 +1,8 @@
+import { groupBy } from "../../model/group-by.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { SourceQuery } from "../source-query.ts";
-import { folded, groupBy, inOrder, selectByTable } from "./scope.ts";
+import { folded, inOrder, selectByTable } from "./scope.ts";
 import type { CatalogueRow, Scope } from "./scope.ts";
 
 export type Rule = "cascade" | "set_null" | "none";

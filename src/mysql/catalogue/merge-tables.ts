@@ -1,6 +1,6 @@
-import { escapeId } from "mysql2";
 import type { TableName } from "../../model/table-name.ts";
 import type { SourceQuery } from "../source-query.ts";
+import { sqlName } from "../sql/quoting.ts";
 import { SqlTokens } from "../sql/tokens.ts";
 import { selectByTable } from "./scope.ts";
 
@@ -13,7 +13,7 @@ export interface MergeTable extends TableName {
 export async function readMergeTables(query: SourceQuery): Promise<MergeTable[]> {
   const found = await selectByTable(query, "all", { view: "TABLES", where: "ENGINE = 'MRG_MYISAM'" });
   const describe = async ({ schema, table }: TableName): Promise<MergeTable> => {
-    const [row] = await query(`SHOW CREATE TABLE ${escapeId(schema, true)}.${escapeId(table, true)}`).catch(() => []);
+    const [row] = await query(`SHOW CREATE TABLE ${sqlName({ schema, table })}`).catch(() => []);
     return { schema, table, members: row && readUnion(String(row["Create Table"]), schema) };
   };
   return Promise.all(found.map(describe));

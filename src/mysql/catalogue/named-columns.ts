@@ -4,9 +4,12 @@ import { GtidSet } from "../../model/gtid/gtid-set.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { SourceAddress } from "../address.ts";
 import { judgeFailure } from "../failures.ts";
+import { readExecuted } from "../gtid-variables.ts";
 import { RawSession } from "../rows/raw-session.ts";
 import { QueryError } from "../rows/result-reader.ts";
 import { SessionPool } from "../rows/session-pool.ts";
+import type { SourceQuery } from "../source-query.ts";
+import { sqlName } from "../sql/quoting.ts";
 import type { PartialGrantTest } from "./schemas.ts";
 
 const PRIMARY_KEY_FLAG = 0x02;
@@ -36,6 +39,11 @@ export interface ColumnReading {
 export async function listColumns(session: RawSession, table: TableName): Promise<ListedColumn[]> {
   const fields = await session.listFields(table);
   return fields.map(({ name, flags }) => ({ name, isInKey: (flags & PRIMARY_KEY_FLAG) !== 0 }));
+}
+
+/** The columns that the account may see. */
+export async function listVisibleColumns(query: SourceQuery, table: TableName): Promise<string[]> {
+  return (await query(`SHOW COLUMNS FROM ${sqlName(table)}`)).map(({ Field }) => String(Field));
 }
 
 /** Whether the columns that the account cannot see are all excluded ones. */
@@ -85,8 +93,7 @@ export async function readNamedColumns(source: SourceAddress, excluded: Excluded
         else if (!UNSEEN_ERRORS.includes(error.errno)) throw judgeFailure(error);
       }
     }
-    const [row] = await session.query("SELECT @@global.gtid_executed AS executed");
-    return { tables, executed: GtidSet.parse(String(row!.executed)) };
+    return { tables, executed: await readExecuted(session.query) };
   } finally {
     session.close();
   }

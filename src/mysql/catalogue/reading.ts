@@ -1,7 +1,6 @@
-import { escape } from "mysql2";
-import { GtidSet } from "../../model/gtid/gtid-set.ts";
+import type { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { Interruption } from "../../model/interruption.ts";
-import { readCommitting, readExecuted } from "../gtid-variables.ts";
+import { readCommitting, readExecuted, waitForExecuted } from "../gtid-variables.ts";
 import type { SourceQuery } from "../source-query.ts";
 
 /** Shorter than any query's deadline. A commit shows within a moment of being logged, unless it waits for a replica. */
@@ -36,13 +35,12 @@ async function waitUntilExecuted(query: SourceQuery, after: GtidSet | undefined)
   for (let tries = 0; tries < VISIBILITY_TRIES; tries++) {
     const executed = await readExecuted(query);
     if (after === undefined || executed.contains(after)) return executed;
-    await query(`SELECT WAIT_FOR_EXECUTED_GTID_SET(${escape(String(after))}, ${VISIBILITY_SECONDS})`);
+    await waitForExecuted(query, after, VISIBILITY_SECONDS);
   }
   throw new Interruption("MySQL does not show all the transactions that the gateway has read.");
 }
 
 /** A commit shows a moment before its GTID counts as executed. Until then it is listed as owned. */
 async function readVisible(query: SourceQuery): Promise<GtidSet> {
-  const sets = [await readCommitting(query), await readExecuted(query)];
-  return GtidSet.parse(sets.filter((set) => !set.isEmpty).join());
+  return (await readCommitting(query)).union(await readExecuted(query));
 }

@@ -41,12 +41,6 @@ export async function selectByTable(query: SourceQuery, scope: Scope, selection:
   return rows.filter((row) => wanted.has(tableKey(row)));
 }
 
-export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) if (groups.get(keyOf(item))?.push(item) === undefined) groups.set(keyOf(item), [item]);
-  return groups;
-}
-
 /** Sorts rows by their `position`, which is cheaper here than in the server's temporary tables. */
 export const inOrder = (rows: readonly CatalogueRow[]): CatalogueRow[] =>
   rows.toSorted((a, b) => Number(a.position) - Number(b.position));

@@ -1,13 +1,14 @@
 import { crc32 } from "node:zlib";
 import { LRUCache } from "lru-cache";
-import { escape, escapeId } from "mysql2";
+import { escape } from "mysql2";
 import { parseColumnType } from "../../model/column-spelling.ts";
+import { groupBy } from "../../model/group-by.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { RawSession } from "../rows/raw-session.ts";
 import { QueryError } from "../rows/result-reader.ts";
 import type { Row } from "../session.ts";
-import { groupBy } from "./scope.ts";
+import { sqlName } from "../sql/quoting.ts";
 
 const ER_TABLEACCESS_DENIED_ERROR = 1142;
 
@@ -57,8 +58,7 @@ export interface TableShape extends TableName {
   readonly digest: number;
 }
 
-export const quoted = (name: string): string => escapeId(name, true);
-export const sqlName = ({ schema, table }: TableName): string => `${quoted(schema)}.${quoted(table)}`;
+export const keyNamesOf = ({ key, columns }: TableShape): string[] => key.map(({ column }) => columns[column]!.name);
 
 const shapesByDefinition = new LRUCache<string, TableShape>({
   maxSize: 4 << 20,

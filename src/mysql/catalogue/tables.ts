@@ -1,9 +1,10 @@
 import type { Capture } from "../../model/capture.ts";
+import { groupBy } from "../../model/group-by.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { ColumnSchema, TableSchema } from "../../model/table-schema.ts";
 import type { SourceQuery } from "../source-query.ts";
-import { folded, groupBy, inOrder, selectByTable } from "./scope.ts";
+import { folded, inOrder, selectByTable } from "./scope.ts";
 import type { CatalogueRow, Scope } from "./scope.ts";
 
 export interface ColumnDescription extends ColumnSchema {

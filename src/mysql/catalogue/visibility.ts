@@ -1,7 +1,7 @@
 import type { Capture } from "../../model/capture.ts";
 import { isExact, parseTablePattern } from "../../model/table-patterns.ts";
 import type { Grants } from "../grants.ts";
-import { quoted } from "./table-shape.ts";
+import { quoted } from "../sql/quoting.ts";
 
 /** The parts of the capture that no grant covers, as GRANT would name them. The catalogue leaves them out in silence. */
 export function unseenParts(grants: Grants, capture: Capture): string[] {

@@ -77,7 +77,7 @@ export class RawSession {
   }
 
   /** For small results. Each value is a string, or null. */
-  async query(sql: string): Promise<Row[]> {
+  readonly query = async (sql: string): Promise<Row[]> => {
     const rows: Row[] = [];
     let names: string[] = [];
     await this.read(sql, {
@@ -91,12 +91,12 @@ export class RawSession {
       },
     });
     return rows;
-  }
+  };
 
   /** A global grant is listed at once, but holds only for new connections. So this one ends if the list has changed. */
   async grants(): Promise<Grants> {
     const listed = JSON.stringify(await this.query("SHOW GRANTS"));
-    if (listed === this.#grantsAtLogin) return Grants.read((sql) => this.query(sql));
+    if (listed === this.#grantsAtLogin) return Grants.read(this.query);
     this.close();
     throw new Interruption("The account's grants have just changed.");
   }

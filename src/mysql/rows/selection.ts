@@ -3,9 +3,9 @@ import { ColumnType } from "../../encode/column-type.ts";
 import { fieldFormat } from "../../encode/field-format.ts";
 import type { Column } from "../../encode/plan.ts";
 import type { Field } from "../../encode/result-field.ts";
-import { quoted } from "../catalogue/table-shape.ts";
 import type { ColumnShape } from "../catalogue/table-shape.ts";
 import { readDefaultTimeZone } from "../session-settings.ts";
+import { quoted } from "../sql/quoting.ts";
 import type { RawSession } from "./raw-session.ts";
 
 /* How to select a table's columns so that they encode to the same JSON as they do from the binary log. */
@@ -28,7 +28,7 @@ export const inUtc = (column: string): string =>
  * the binary log has it in the writer's.
  */
 export async function timeZoneFor(session: RawSession, columns: readonly ColumnShape[]): Promise<string | undefined> {
-  return columns.some(({ isVirtual }) => isVirtual) ? readDefaultTimeZone((sql) => session.query(sql)) : undefined;
+  return columns.some(({ isVirtual }) => isVirtual) ? readDefaultTimeZone(session.query) : undefined;
 }
 
 export const timeZoneHint = (timeZone: string | undefined): string =>
