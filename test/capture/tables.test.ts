@@ -96,6 +96,9 @@ describe("rowsChanged", () => {
   test.for([
     [BINARY, "ALTER TABLE t MODIFY s VARCHAR(9) COMMENT 'x'", true],
     [BINARY, "ALTER TABLE t MODIFY s VARCHAR(9) CHARACTER SET utf8mb4 COMMENT 'x'", false],
+    [KEYED, "ALTER TABLE t DEFAULT CHARACTER SET = latin1 COLLATE latin1_bin", false],
+    [KEYED, "ALTER TABLE t MODIFY s VARCHAR(9), CHARSET binary", true],
+    [KEYED, "ALTER TABLE t CONVERT TO CHARACTER SET latin1", true],
     [KEYED, "ALTER TABLE t ADD INDEX (s), ADD UNIQUE KEY (n), DROP INDEX i, ALGORITHM = COPY", false],
     [KEYED, "CREATE UNIQUE INDEX j ON t (n)", false],
     [KEYED, "DROP INDEX u ON t", false],

@@ -30,7 +30,7 @@ export function mayChangeRows(alteration: Alteration, before: TableRecord, isStr
     const old = column(name);
     if (old?.name !== name || withoutWidth(old.type) !== withoutWidth(type)) return true;
     if (isAutoIncrement && before.autoIncrement !== name) return true;
-    const staysText = namesCharset || before.defaultsToText;
+    const staysText = namesCharset || (before.defaultsToText && !alteration.setsDefaultCharset);
     if (/char|text|^enum|^set/.test(type) && !(isStrict && staysText)) return true;
     // Whether a bare TIMESTAMP takes NULL depends on the session.
     if (nullable === undefined && type.startsWith("timestamp")) return true;

@@ -113,7 +113,7 @@ export class TableRecorder {
       former: alteration.namedColumns.filter(isNew),
       keyIndex: keyIndexAfter(alteration, old, rowsChanged),
       autoIncrement: dropsCounter || rowsChanged ? undefined : old.autoIncrement,
-      defaultsToText: rowsChanged ? undefined : old.defaultsToText,
+      defaultsToText: rowsChanged || alteration.setsDefaultCharset ? undefined : old.defaultsToText,
       isStale: old.isStale || rowsChanged || undefined,
     });
     return rowsChanged;

@@ -19,6 +19,7 @@ export class Alteration {
   changesRows = false;
   primaryKey: "added" | "dropped" | undefined;
   renamesIndex = false;
+  setsDefaultCharset = false;
   dropsForeignKey = false;
   /** Columns that the table has had, by the statement's own word: those that it creates, drops or renames. */
   readonly namedColumns: string[] = [];
@@ -57,7 +58,7 @@ export function readClause(sql: SqlNames, into: Alteration, isRename: boolean): 
     readColumnClause(sql, into);
   } else if (!sql.accept("ALTER")) {
     // ALTER sets a default or a visibility, and the feed has invisible columns too.
-    while (sql.accept(...HARMLESS_OPTIONS)) {
+    while (sql.accept(...HARMLESS_OPTIONS) || acceptDefaultCharset(sql, into)) {
       sql.accept("=");
       sql.take();
     }
@@ -68,6 +69,15 @@ export function readClause(sql: SqlNames, into: Alteration, isRename: boolean): 
   if (sql.sees("PARTITION")) into.changesRows = true;
   sql.skipTo(",", "TABLE");
   if (sql.accept("TABLE")) into.exchanged.push(sql.table());
+}
+
+/** Takes the name of a table option that matters only to columns that are added or given again. */
+function acceptDefaultCharset(sql: SqlNames, into: Alteration): boolean {
+  sql.accept("DEFAULT");
+  if (!sql.accept(...CHARSET_WORDS)) return false;
+  sql.accept("SET");
+  into.setsDefaultCharset = true;
+  return true;
 }
 
 /** Reads the columns and indexes of CREATE TABLE, if they come next. */
