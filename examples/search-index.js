@@ -1,5 +1,5 @@
-// A cron job that keeps a search index of shop.products. It starts from a snapshot, and each run goes on from the last.
-// The gateway keeps the position. The JSON file stands in for a search service.
+// A cron job that keeps a search index of shop.products. It starts from the rows that exist, and each run
+// goes on from the last. The gateway keeps the position. The JSON file stands in for a search service.
 // examples/README.md has the steps to run it on the demo.
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { drain } from "tailrace/client";
@@ -10,7 +10,7 @@ const { TAILRACE_URL: url = "http://127.0.0.1:8787", TAILRACE_TOKEN: token, INDE
 const created = await fetch(`${url}/v1/consumers/search`, {
   method: "PUT",
   headers: { authorization: `Bearer ${token}` },
-  body: JSON.stringify({ from: "snapshot", tables: ["shop.products"], columns: ["name"] }),
+  body: JSON.stringify({ sync: true, tables: ["shop.products"], columns: ["name"] }),
 });
 if (!created.ok) throw new Error(await created.text());
 
@@ -20,8 +20,7 @@ const result = await drain({ url, token, consumer: "search", deadline: Date.now(
   for (const { op, key, after } of messages.flatMap(({ changes }) => changes)) {
     if (op === "insert" || op === "update") index.set(key.id, after.name.toLowerCase().split(/\s+/));
     else if (op === "delete") index.delete(key.id);
-    else if (op === "truncate") index.clear();
-    else throw new Error(`After this ${op}, empty the index and seek the consumer to a new snapshot.`);
+    else if (op === "reload" || op === "drop") index.clear();
   }
   writeFileSync(`${INDEX}.new`, JSON.stringify([...index]));
   renameSync(`${INDEX}.new`, INDEX);

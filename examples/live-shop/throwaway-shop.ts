@@ -1,7 +1,7 @@
 // Stands in for your own database: the MySQL of `tailrace demo`, and the shop that trades in it.
 import { join } from "node:path";
 import { findMysqld } from "../../src/cli/demo/find-mysqld.ts";
-import { Shop } from "../../src/cli/demo/shop.ts";
+import { openShop, trade } from "../../src/cli/demo/shop.ts";
 import { ThrowawayMysql } from "../../src/cli/demo/throwaway-mysql.ts";
 import { stopSignal } from "../../src/cli/foreground.ts";
 
@@ -12,9 +12,9 @@ export async function withThrowawayShop(start: Start): Promise<void> {
   const signal = stopSignal("SIGTERM", "SIGINT", "SIGHUP");
   const mysql = await ThrowawayMysql.launch(await findMysqld(console.log, signal), [], signal);
   try {
-    const shop = await Shop.open(mysql.port);
+    await openShop(mysql.port);
     const app = await start({ mysqlUrl: mysql.url, dataDir: join(mysql.directory, "gateway") });
-    await shop.trade(signal).finally(() => app.close());
+    await trade(mysql.port, signal, console.log).finally(() => app.close());
   } catch (error) {
     if (!signal.aborted) throw error;
   } finally {

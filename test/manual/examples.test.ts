@@ -35,7 +35,7 @@ test("the cron job builds its index from a snapshot, and each run goes on from t
     return [stdout, Object.fromEntries(JSON.parse(readFileSync(INDEX, "utf8")))];
   };
   expect(await indexAfterRun()).toEqual([
-    "3 changes, up_to_date\n",
+    "5 changes, up_to_date\n",
     { 1: ["green", "tea"], 2: ["black", "tea"], 3: ["mug"] },
   ]);
   await shop.mysql.sql("UPDATE products SET name = 'Cup' WHERE id = 3; DELETE FROM products WHERE id = 2");

@@ -17,7 +17,9 @@ const scratch = mkdtempSync(join(ROOT, ".compiled-"));
 const demos = [];
 let demo;
 
-beforeAll(async () => void (demo = await startDemo()));
+beforeAll(async () => {
+  demo = await startDemo();
+});
 afterAll(async () => {
   await Promise.all(demos.map(({ child, ended }) => (child.kill(), ended)));
   rmSync(scratch, { recursive: true });
@@ -41,7 +43,9 @@ function blocksUnder(heading: string, language: string) {
 function shell(script: string, env = demo) {
   const local = script.replaceAll("npx tailrace", `node '${CLI}'`).replaceAll(":3000", `:${env.PORT}`);
   const running = start("sh", ["-ec", local], { env, cwd: ROOT, detached: true });
-  onTestFinished(() => void (running.child.exitCode === null && process.kill(-running.child.pid!, "SIGKILL")));
+  onTestFinished(() => {
+    if (running.child.exitCode === null) process.kill(-running.child.pid!, "SIGKILL");
+  });
   return running;
 }
 
