@@ -544,6 +544,10 @@ components:
           type: array
           items:
             type: string
+        changed:
+          type: array
+          items:
+            type: string
         where:
           type: object
           propertyNames:

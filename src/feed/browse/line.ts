@@ -22,7 +22,7 @@ export interface Found {
 }
 
 export function lineOf(found: Found): ChangeLine {
-  const { place, span, entry, pick } = found;
+  const { place, entry, pick } = found;
   const { gtid, committedAt } = commitIn(entry);
   return {
     type: "change",
