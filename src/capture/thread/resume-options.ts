@@ -1,6 +1,7 @@
 import { lossOfUnknownTables } from "../../model/gap.ts";
 import type { Commit } from "../../model/gtid/commit.ts";
 import { GtidSet, formatGtid } from "../../model/gtid/gtid-set.ts";
+import { lastOf } from "../../model/gtid/last-gtid.ts";
 import { Halt } from "../../model/halts.ts";
 import type { HaltReason } from "../../model/halts.ts";
 import { displayName } from "../../model/table-name.ts";
@@ -9,7 +10,6 @@ import { Gap } from "../../mysql/history.ts";
 import type { History } from "../../mysql/history.ts";
 import { detourOf } from "../../supervisor/gap-permit.ts";
 import type { Detour, GapPermit, ResumePoint } from "../../supervisor/gap-permit.ts";
-import { lastOf } from "./starting-point.ts";
 
 /** The ways past a halt, should the operator accept a gap. */
 export interface ResumeOptions {

@@ -1,5 +1,6 @@
 import { GtidSet, parseGtid } from "../../model/gtid/gtid-set.ts";
 import type { Gtid } from "../../model/gtid/gtid-set.ts";
+import { lastOf } from "../../model/gtid/last-gtid.ts";
 import { findStart } from "../start/find-start.ts";
 import type { StartSearch } from "../start/find-start.ts";
 import type { Assignment } from "./protocol.ts";
@@ -20,10 +21,4 @@ export async function startingPoint(position: Assignment["position"], search: St
   const anchor = position.anchor && { ...position.anchor, gtid: parseGtid(position.anchor.gtid) };
   const isReadable = anchor !== undefined && !purged.has(anchor.gtid);
   return { gtidSet: GtidSet.parse(position.gtidSet), anchor: isReadable ? anchor : undefined, logIsEmpty: false };
-}
-
-/** Which transaction of a set came last can be told only if they all have one origin. */
-export function lastOf(set: GtidSet): Gtid | undefined {
-  const [only, another] = set.entries();
-  return only && !another ? { origin: only[0], number: only[1].at(-1)!.end } : undefined;
 }

@@ -9,6 +9,9 @@ export type Ending = Extract<Report, { type: "halted" | "interrupted" }>;
 /** What the host has to act on while the connection lasts. */
 export type News = Exclude<Report, Ending | { type: "alive" }>;
 
+/** Next to nothing outlives a transaction there, so V8's usual 48 MB would save no time. */
+const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 12 } as const;
+
 /** Its files are read anew for each connection, and may be missing or half written while they are being replaced. */
 function failedToStart(error: unknown): Interruption {
   const problem = "The thread that reads the source cannot start. If the gateway is being upgraded, restart it.";
@@ -27,7 +30,11 @@ export async function runThread(
   const { signal, stalls } = attempt;
   if (signal.aborted) return undefined;
   // A host application's own flags, such as --input-type, may not suit the thread.
-  const worker = new Worker(new URL("worker.js", import.meta.url), { workerData: assignment, execArgv: [] });
+  const worker = new Worker(new URL("worker.js", import.meta.url), {
+    workerData: assignment,
+    execArgv: [],
+    resourceLimits: RESOURCE_LIMITS,
+  });
   const listening = new AbortController();
   /** Set by its first word. */
   let running: Task | undefined;

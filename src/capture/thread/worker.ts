@@ -1,6 +1,5 @@
 import { parentPort, workerData } from "node:worker_threads";
 import { VERSION } from "../../model/package.ts";
-import { Connection } from "./connection.ts";
 import type { Assignment, Report } from "./protocol.ts";
 
 const SIGNS_OF_LIFE_PER_TIMEOUT = 4;
@@ -8,6 +7,10 @@ const SIGNS_OF_LIFE_PER_TIMEOUT = 4;
 const assignment: Assignment = workerData;
 // The host would write into its log what another release has encoded.
 if (assignment.version !== VERSION) throw Object.assign(new Error("Another release is installed."), { code: VERSION });
+
+// zstddec loads its WebAssembly through `fetch` if there is one, which would bring a whole HTTP client into this thread.
+Reflect.deleteProperty(globalThis, "fetch");
+const { Connection } = await import("./connection.ts");
 
 const send = (report: Report): void => parentPort?.postMessage(report, report.type === "blocks" ? report.blocks : []);
 send({ type: "alive" });
