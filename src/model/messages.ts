@@ -125,7 +125,6 @@ export const pageSchema = z
   })
   .meta({ id: "Page" });
 
-export type RowChange = z.infer<typeof rowChangeSchema>;
 /** A change that is not a row. */
 export type Notice = z.infer<typeof noticeSchema>;
 /** What a copy is told to do with whole tables, with `sync=true`. A `reload` of one table has `key` and `columns`. */

@@ -1,19 +1,16 @@
-import { chromium, firefox } from "playwright-core";
+import { chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { findProgram } from "../support/programs.ts";
 
 export const [TOKEN, ADMIN] = ["reader", "admin"].map((word) => word.repeat(8));
 
-const LAUNCHERS = {
-  chromium: () => chromium.launch({ executablePath: findProgram("chromium") }),
-  // This channel drives a stock Firefox, through WebDriver BiDi.
-  firefox: () => firefox.launch({ channel: "moz-firefox", executablePath: findProgram("firefox") }),
-};
+export const numbers = (count: number) =>
+  `WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${count}) SELECT i FROM n`;
 
-/** One browser for a test file. A page fails its test if it throws, breaks its security policy or asks another origin. */
-export function useBrowser(name: keyof typeof LAUNCHERS) {
+/** One Chromium for a test file. A page fails its test if it throws, breaks its security policy or asks another origin. */
+export function useBrowser() {
   let browser;
-  beforeAll(async () => void (browser = await LAUNCHERS[name]()));
+  beforeAll(async () => void (browser = await chromium.launch({ executablePath: findProgram("chromium") })));
   afterAll(() => browser?.close());
   return async (url: string, options = {}) => {
     const page = await browser.newPage(options);

@@ -8,7 +8,7 @@ import { start } from "../support/command.ts";
 import { CLI, until } from "../support/gateway.ts";
 import { useBrowser } from "./browser.ts";
 
-const open = useBrowser("chromium");
+const open = useBrowser();
 let demo, url;
 beforeAll(async () => {
   url = `http://127.0.0.1:${await freePort()}`;

@@ -7,7 +7,7 @@ import { startGateway } from "../support/gateway.ts";
 import { ADMIN, TOKEN, containing, press, shows, signIn, type, useBrowser } from "./browser.ts";
 
 const shop = useShop({ token: TOKEN });
-const open = useBrowser("chromium");
+const open = useBrowser();
 
 async function otherGateway(flags = {}) {
   const gateway = await startGateway(shop.mysql, flags);
