@@ -6,7 +6,7 @@ import { filterSpecSchema } from "../src/feed/filters/filter-spec.ts";
 import { Refusal } from "../src/model/errors.ts";
 import type { Core } from "../src/server/core.ts";
 
-/** What a consumer has of its own. */
+/** A consumer has its own values for these, so a request that names one may not give them. */
 const OWN_PARAMETERS = ["from", ...filterSpecSchema.keyof().options] as const;
 
 /** A parameter that is not a list may be repeated only with the same value. */

@@ -2,7 +2,7 @@ import type { FastifyReply } from "fastify";
 import type { Shares } from "../src/feed/shares/shares.ts";
 import { sendPieces } from "./take-over.ts";
 
-/** Sends an answer that keeps a seat, and its memory out of the token's share, until the peer has read it or gone. */
+/** Sends an answer. It keeps a seat, and counts against the token's memory, until the peer has read it or gone. */
 export function sendFromShare(shares: Shares, reply: FastifyReply, pieces: Buffer[]): void {
   const { raw, request } = reply;
   const { socket } = request.raw;

@@ -203,7 +203,10 @@ export class Follower {
     this.#reachGoals();
   }
 
-  /** A pulse counts as life only once the log has reached it. Otherwise pulses would hide that messages no longer arrive. */
+  /**
+   * A pulse feeds the watchdog only once the log has reached it. Otherwise pulses would hide that messages no longer
+   * arrive.
+   */
   #reachGoals(): void {
     const reached = this.#goals.findLast(({ sequence }) => sequence <= this.#sequence);
     if (reached === undefined) return;

@@ -15,13 +15,16 @@ export async function created(feed: Feed, from: string, settings: Settings): Pro
   return { settings, edition: randomUUID(), checkpoint: await resolve(feed, from, settings), receipts: [] };
 }
 
-/** At another position, with no lease, waiting page or failure. Its dead letters stay. */
+/** The record at another position, with no lease, waiting page or failure. Its dead letters stay. */
 export async function moved(feed: Feed, record: ConsumerRecord, from: string): Promise<ConsumerRecord> {
   const { settings, receipts, sender, deadLetters, lastLetter, movedFrom } = record;
   return { ...(await created(feed, from, settings)), receipts, sender, deadLetters, lastLetter, movedFrom };
 }
 
-/** At the same position. A page that waits for the webhook is read again if it would now be another. */
+/**
+ * The record with other settings, at the same position. A page that waits for the webhook is read again if it would now
+ * differ.
+ */
 export async function configured(feed: Feed, record: ConsumerRecord, settings: Settings): Promise<ConsumerRecord> {
   if (JSON.stringify(settings) === JSON.stringify(record.settings) && record.pause === undefined) return record;
   const next = { ...record, settings, edition: randomUUID(), pause: undefined };

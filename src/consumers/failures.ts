@@ -13,7 +13,7 @@ export interface FailedAttempt {
 /** A page that was handed out, and the checkpoint at which it ends. */
 type HandedOut = PageSummary & { readonly checkpoint: string };
 
-/** With one dead letter changed, or, if `change` gives nothing, taken away. */
+/** The record with one dead letter changed or, if `change` gives nothing, taken away. */
 export const withLetter = (
   record: ConsumerRecord,
   id: string,

@@ -20,13 +20,13 @@ export function assertPullable(record: ConsumerRecord, now: number): void {
   if (retryAfterMs > 0) throw new Refusal("consumer_busy", undefined, { retryAfterMs });
 }
 
-/** Past a page that has nothing to acknowledge. */
+/** The record, moved past a page that has nothing to acknowledge. */
 export const advanced = (record: ConsumerRecord, checkpoint: string | null): ConsumerRecord =>
   checkpoint === null || (checkpoint === record.checkpoint && !record.lease)
     ? record
     : { ...record, checkpoint, lease: undefined };
 
-/** With a page handed out. Whoever held the lease before has lost it. */
+/** The record once a page has been handed out. Whoever held the lease before has lost it. */
 export function leased(record: ConsumerRecord, page: ConsumerPage, now: number): ConsumerRecord {
   const changes = changesIn(page);
   if (changes.length === 0 || page.checkpoint === null) return advanced(record, page.checkpoint);
@@ -36,8 +36,8 @@ export function leased(record: ConsumerRecord, page: ConsumerPage, now: number):
 }
 
 /**
- * With a page acknowledged up to a checkpoint. Short of its end, the rest is free for the next pull at once, and
- * until there is one, the same lease may acknowledge more.
+ * The record once a page has been acknowledged up to a checkpoint. Short of its end, the rest is free for the next pull
+ * at once, and until there is one, the same lease may acknowledge more.
  * @throws Refusal
  */
 export function acknowledged(record: ConsumerRecord, id: string, checkpoint: string): ConsumerRecord {
@@ -60,7 +60,7 @@ export function acknowledged(record: ConsumerRecord, id: string, checkpoint: str
   };
 }
 
-/** With a page given back because its handler failed. @throws Refusal */
+/** The record once a page has been given back because its handler failed. @throws Refusal */
 export function givenBack(record: ConsumerRecord, id: string, message: string): ConsumerRecord {
   const receipt = `${id} nack`;
   if (record.receipts.includes(receipt)) return record;

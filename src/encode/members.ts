@@ -12,7 +12,8 @@ import { putDatetime, putStoredDate, putTimestamp } from "./temporal.ts";
 import { putUtf8 } from "./text.ts";
 import { putNull } from "./value-writer.ts";
 
-// As constants of this file, these are compiled into the loop, and the switch becomes a table of jumps.
+// These are copied into constants of this file, so that V8 compiles them into the loop and turns the switch into a jump
+// table.
 const memory = sharedMemory();
 const { words, texts } = plans;
 const { AFTER, NOWHERE, spans } = images;
@@ -23,10 +24,13 @@ const { PRINTED_INT, PRINTED_BIG_NUMBER, PRINTED_DOUBLE, PRINTED_DATETIME, PRINT
 /** From here on, a call into native code beats a loop. */
 const LONG_COPY = 512;
 
-/** By step: where each member last written begins, and where the last ends. */
+/**
+ * Where the JSON of each step's member began when it was last written. The entry after the last step is where that
+ * ended.
+ */
 const bounds = new Int32Array(Joint.COUNT + 2 * MOST_COLUMNS + 1);
 
-/** The constant text of a step, in the plan that is installed at `base`. */
+/** Writes the constant text of a step of the plan that is installed at `base`. */
 export function putText(at: number, base: number, step: number): number {
   const { view } = memory;
   const word = (base + step * WORDS) | 0;
@@ -42,7 +46,7 @@ export function putText(at: number, base: number, step: number): number {
   return end;
 }
 
-/** The members of the steps from `first` up to `last`, with their values from an image. */
+/** Writes the members of the steps from `first` up to `last`, with their values from an image. */
 export function putMembers(at: number, plan: Plan, base: number, first: number, last: number, image: number): number {
   for (let step = first; step < last; step++) {
     bounds[step] = at;
@@ -129,7 +133,9 @@ export function putUpdatedMembers(at: number, plan: Plan, base: number): number 
   return putAgain(at, unchanged, bounds[stepCount]!);
 }
 
-/** JSON that has been written, and that more JSON follows. So it is valid UTF-8, and safe to copy as doubles. */
+/**
+ * Copies JSON from earlier in the output. It is valid UTF-8 with more JSON after it, so it is safe to copy as doubles.
+ */
 function putAgain(at: number, start: number, end: number): number {
   const { bytes, view } = memory;
   const size = (end - start) | 0;

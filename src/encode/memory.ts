@@ -45,8 +45,8 @@ const memory = { ...usual, loads: 0 };
 let givingBack: NodeJS.Timeout | undefined;
 
 /**
- * Each file keeps this in a constant of its own. V8 compiles such a constant, and the views within it, into the code,
- * which it does not do for an import.
+ * Each file keeps the result in a constant of its own. V8 compiles such a constant, and the views within it, into the
+ * code, which it does not do for an import.
  */
 export const sharedMemory = (): Readonly<typeof memory> => memory;
 

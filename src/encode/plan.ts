@@ -19,7 +19,10 @@ export interface Column {
  */
 export const Step = { TEXT: 0, LENGTH: 1, KIND: 2, POSITION: 3, PRECISION: 4, SCALE: 5, WORDS: 6 } as const;
 
-/** The first steps are the text around the objects. The members of the key follow, and then those of a row. */
+/**
+ * The first steps are the joints: the constant text that joins the key and the images into a change. The members of the
+ * key follow, and then those of a row.
+ */
 export const Joint = {
   INSERT: 0,
   UPDATE: 1,
@@ -42,7 +45,7 @@ export const plans = { words: new Int32Array(inUse), texts: new Float64Array(inU
 let usedWords = 0;
 let generation = 0;
 
-/** All about one table's changes that does not depend on the row. */
+/** How to write one table's changes: everything that does not depend on the row, as integers for the row loop. */
 export class Plan {
   /** The members of the key are the steps from `Joint.COUNT` to this one, with which those of a row begin. */
   readonly rowStep: number;
@@ -75,7 +78,10 @@ export class Plan {
     this.room = 2 * (this.#words.byteLength + valueRoom);
   }
 
-  /** Puts it among the plans in use, and gives the word at which it starts. That holds until another is installed. */
+  /**
+   * Copies it into `plans` unless it is there, and gives the word at which it starts. That holds until another is
+   * installed.
+   */
   install(): number {
     if (this.#generation === generation) return this.#start;
     if (usedWords + this.#words.length > IN_USE_BYTES / WORD) {

@@ -24,15 +24,20 @@ export class ChangeTooLarge extends Error {
 /** Bytes that hold whole rows, from `at` to `end`. */
 export type Rows = Pick<ByteReader, "bytes" | "at" | "end">;
 
-/** Of the input that is loaded: where its plan is installed, where each change is written, and how long one may be. */
+/**
+ * For the rows that are loaded: where their plan is installed, where each change is written, and how long one may be.
+ */
 let base = 0;
 let output = 0;
 let room = 0;
-/** The changes of one input open alike, so that text is written once. Which `Joint` it is, and where it ends. */
+/**
+ * The changes of one event begin with the same text, which is written once. These say which `Joint` that is, and where
+ * it ends.
+ */
 let head = -1;
 let headEnd = 0;
 
-/** Gives where the input ends. */
+/** Copies the rows into the shared memory, installs their plan, and gives where the rows end there. */
 function begin(plan: Plan, { bytes, at, end }: Rows): number {
   // A value of the key is written twice.
   room = Math.min(plan.room + 2 * roomFor(end - at), MAX_CHANGE_BYTES);

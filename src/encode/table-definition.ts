@@ -12,8 +12,8 @@ import { readColumnNames, readErasedColumns, readFields, readPrimaryKey, readTra
 import type { MetadataFields } from "./table-metadata.ts";
 
 /**
- * What a table map says of its table. The columns are made sense of only when they are first needed, so a table that
- * is not captured may have any type or character set.
+ * What a table map says of its table. The columns are decoded only when they are first needed, so a table that is not
+ * captured may have any type or character set.
  */
 export class TableDefinition {
   readonly schema: string;

@@ -5,15 +5,15 @@ import type { Outgoing } from "../model/layout/outgoing.ts";
 
 const CACHE_BYTES = { LEAST: 1 << 20, MOST: 48 << 20 } as const;
 
-/** The open cursors that have one filter. */
-export interface Company {
+/** Counts the open cursors that have the same filter. */
+export interface CursorGroup {
   readonly key: string;
   cursors: number;
 }
 
 /** What one read gave, and where it ended. */
 export interface Batch {
-  readonly company: Company;
+  readonly group: CursorGroup;
   readonly messages: readonly Outgoing[];
   readonly from: Place;
   readonly to: Place;
@@ -23,9 +23,9 @@ export interface Batch {
   readonly full: boolean;
 }
 
-/** Its messages keep all the memory that they lie in. A filter's key may be longer than that. */
-function sizeOf({ messages, company }: Batch): number {
-  let size = company.key.length;
+/** A batch keeps alive every buffer that its messages lie in, and its filter's key, which may be longer than those. */
+function sizeOf({ messages, group }: Batch): number {
+  let size = group.key.length;
   for (let i = 0; i < messages.length; i++) {
     if (i === 0 || messages[i]!.bytes !== messages[i - 1]!.bytes) size += messages[i]!.bytes.length;
   }
@@ -37,27 +37,27 @@ export class Batches {
   readonly #log: Log;
   readonly #cache = new SharedCache<Batch>(CACHE_BYTES.LEAST, CACHE_BYTES.MOST, sizeOf);
   /** By the key of each filter that an open cursor has. */
-  readonly #companies = new Map<string, Company>();
+  readonly #groups = new Map<string, CursorGroup>();
 
   constructor(log: Log) {
     this.#log = log;
     log.on("repair", () => this.#cache.clear());
   }
 
-  join(key: string): Company {
-    const company = this.#companies.get(key) ?? { key, cursors: 0 };
-    if (company.cursors++ === 0) this.#companies.set(key, company);
-    return company;
+  join(key: string): CursorGroup {
+    const group = this.#groups.get(key) ?? { key, cursors: 0 };
+    if (group.cursors++ === 0) this.#groups.set(key, group);
+    return group;
   }
 
-  leave(company: Company): void {
-    if (--company.cursors === 0) this.#companies.delete(company.key);
+  leave(group: CursorGroup): void {
+    if (--group.cursors === 0) this.#groups.delete(group.key);
   }
 
   /** A batch that stopped at the end of the log is of use only while the log still ends there. */
-  find({ address, messages }: Place, company: Company): Batch | undefined {
+  find({ address, messages }: Place, group: CursorGroup): Batch | undefined {
     const batch = this.#cache.get(address + messages);
-    if (batch?.company !== company || batch.from.address !== address) return undefined;
+    if (batch?.group !== group || batch.from.address !== address) return undefined;
     return batch.full || batch.to.address === this.#log.end ? batch : undefined;
   }
 

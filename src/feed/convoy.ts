@@ -4,7 +4,7 @@ import type { Log } from "../log/log.ts";
 import type { Opening } from "../log/segment.ts";
 import { Stretch } from "./filters/stretch.ts";
 
-/** Fewer cursors than this read on their own. By default, one token cannot make up a convoy. */
+/** Fewer cursors than this read on their own. It is more than one token may open by default. */
 const LEAST_CURSORS = 128;
 /** A cursor that is closer to the tip finds its few spans in the cache. */
 const LEAST_LAG_BYTES = 512 << 10;

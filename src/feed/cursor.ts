@@ -5,7 +5,7 @@ import { Walker } from "../log/walker.ts";
 import type { Refusal } from "../model/errors.ts";
 import { checkpointOf } from "../model/layout/outgoing.ts";
 import type { Outgoing } from "../model/layout/outgoing.ts";
-import type { Batches, Company } from "./batches.ts";
+import type { Batches, CursorGroup } from "./batches.ts";
 import type { Convoy } from "./convoy.ts";
 import type { Filter } from "./filters/filter.ts";
 import { Selector } from "./filters/selector.ts";
@@ -30,16 +30,21 @@ export interface CursorContext {
   readonly convoy: Convoy;
 }
 
-/** Reads the log through a filter. Catching up and following live are the same thing, so there is no hand-over. */
+/**
+ * Reads the log through a filter. Catching up and following live are the same thing, so there is no hand-over.
+ *
+ * A read takes a batch that another cursor with the same filter has made, if there is one. Otherwise it finds a span,
+ * in memory or on disk, has the `Selector` pick the changes that pass, and has the `Gatherer` collect them as messages.
+ */
 export class Cursor implements Reader, Sleeper {
   readonly filter: Filter;
   readonly converged = true;
   checkpoint: string;
   readonly #context: CursorContext;
   readonly #share: Share;
-  /** What it keeps from one read to the next. */
+  /** The memory of a part that it holds back from one read to the next. */
   readonly #holding: Holding;
-  readonly #company: Company;
+  readonly #group: CursorGroup;
   readonly #walker: Walker;
   readonly #gatherer = new Gatherer();
   readonly #selector: Selector;
@@ -56,7 +61,7 @@ export class Cursor implements Reader, Sleeper {
     this.#walker = new Walker(context.log, place);
     this.#selector = new Selector(filter);
     this.#crossSegments();
-    this.#company = context.batches.join(filter.key);
+    this.#group = context.batches.join(filter.key);
     context.log.readers++;
   }
 
@@ -68,7 +73,7 @@ export class Cursor implements Reader, Sleeper {
     return this.#gatherer.midTransaction;
   }
 
-  get isNarrow(): boolean {
+  get hasWhere(): boolean {
     return this.filter.hasWhere;
   }
 
@@ -84,7 +89,7 @@ export class Cursor implements Reader, Sleeper {
     if (!this.#holding.mayGrow) return this.#share.memory.waitForRoom().then(() => []);
     const shared = this.#takeSharedBatch();
     if (shared) return shared;
-    if (this.isNarrow && !convoy.stretchAt(this.address) && convoy.isWorthWaitingAt(this.address)) {
+    if (this.hasWhere && !convoy.stretchAt(this.address) && convoy.isWorthWaitingAt(this.address)) {
       await convoy.wait(this.address, () => this.#share.turn(false, true));
     }
     const source = this.#sourceInMemory() ?? (await this.#readFromDisk());
@@ -97,6 +102,14 @@ export class Cursor implements Reader, Sleeper {
     if (!this.atTip) return Promise.resolve();
     this.#context.idle.sleep(this);
     return new Promise((resolve) => (this.#resolveWait = resolve));
+  }
+
+  /** As `wait`, but also woken by changes that its filter leaves out. Catching up with rows that were read may need those. */
+  waitForAnyChange(): Promise<void> {
+    const wake = (): void => this.wake();
+    const { log } = this.#context;
+    log.once("advance", wake);
+    return this.wait().finally(() => log.off("advance", wake));
   }
 
   wake(): void {
@@ -115,7 +128,7 @@ export class Cursor implements Reader, Sleeper {
     this.wake();
     this.#holding.release();
     this.#context.idle.remove(this);
-    this.#context.batches.leave(this.#company);
+    this.#context.batches.leave(this.#group);
     this.#context.log.readers--;
   }
 
@@ -126,7 +139,7 @@ export class Cursor implements Reader, Sleeper {
 
   #sourceInMemory(): Stretch | Span | undefined {
     const { convoy, log } = this.#context;
-    return (this.isNarrow ? convoy.stretchAt(this.address) : undefined) ?? log.peek(this.address);
+    return (this.hasWhere ? convoy.stretchAt(this.address) : undefined) ?? log.peek(this.address);
   }
 
   #readFromDisk(): Promise<Span> {
@@ -134,17 +147,17 @@ export class Cursor implements Reader, Sleeper {
       this.#assertReadable();
       const span = await this.#context.log.stride(this.address);
       // Any number of cursors may have waited for this one read.
-      await this.#share.turn(false, this.isNarrow);
+      await this.#share.turn(false, this.hasWhere);
       return span;
     });
   }
 
   get #canShare(): boolean {
-    return this.#company.cursors > 1 && !this.#gatherer.held && this.#obstacle === undefined;
+    return this.#group.cursors > 1 && !this.#gatherer.held && this.#obstacle === undefined;
   }
 
   #takeSharedBatch(): readonly Outgoing[] | undefined {
-    const batch = this.#canShare ? this.#context.batches.find(this.#walker.place, this.#company) : undefined;
+    const batch = this.#canShare ? this.#context.batches.find(this.#walker.place, this.#group) : undefined;
     if (batch === undefined) return undefined;
     if (batch.messages.length > 0) this.#gatherer.midTransaction = batch.midTransaction;
     this.#walker.place = batch.to;
@@ -167,7 +180,7 @@ export class Cursor implements Reader, Sleeper {
       if (this.address === source.end) source = source instanceof Span ? log.peek(this.address) : undefined;
     }
     // A cursor with a `where` gets through the whole cache at once, so many of them would evict each other's read-ahead.
-    if (!this.isNarrow && !this.atTip) void log.readAhead(this.address, READ_AHEAD_BYTES);
+    if (!this.hasWhere && !this.atTip) void log.readAhead(this.address, READ_AHEAD_BYTES);
     if (gatherer.reached) this.checkpoint = checkpointOf(gatherer.reached);
     gatherer.messages = [];
     gatherer.reached = undefined;
@@ -176,7 +189,7 @@ export class Cursor implements Reader, Sleeper {
     if (from && this.#canShare) {
       const { checkpoint, midTransaction } = this;
       batches.keep({
-        company: this.#company,
+        group: this.#group,
         messages,
         from,
         to: this.#walker.place,

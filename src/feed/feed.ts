@@ -78,7 +78,7 @@ export class Feed {
   readonly #options: FeedOptions;
   readonly #cursors: CursorContext;
   readonly #subscriptions = new Set<Subscription>();
-  /** How the subscribers' filters match names. */
+  /** Whether the open subscribers' filters were built for a source that folds names. */
   #foldsNames: boolean | undefined;
   #closed = false;
 

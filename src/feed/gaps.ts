@@ -4,7 +4,10 @@ import { Refusal } from "../model/errors.ts";
 import { isConfined } from "../model/gap.ts";
 import type { Filter } from "./filters/filter.ts";
 
-/** A gap or a change of capture, as sync meets it. It makes tables stale, and the subscriber never hears of it. */
+/**
+ * What a cursor throws under sync at a gap or a change of capture. Sync reloads the stale tables, and the subscriber
+ * never sees it.
+ */
 export class Discontinuity extends Refusal {
   /** Just past it. */
   readonly checkpoint: string;

@@ -9,7 +9,10 @@ import type { Selection } from "./filters/selector.ts";
  */
 export class Gatherer {
   messages: Outgoing[] = [];
-  /** The message whose checkpoint has been reached. Most are passed before anyone asks, so it is not decoded here. */
+  /**
+   * The message whose checkpoint the cursor has reached. Most are passed before anyone asks, so the checkpoint is read
+   * only later.
+   */
   reached: Outgoing | undefined;
   midTransaction = false;
   #held: Outgoing | undefined;

@@ -3,11 +3,14 @@ import type { Outgoing } from "../model/layout/outgoing.ts";
 /** One subscriber's way through the feed. Streams and pages pull from it, and nothing is ever pushed. */
 export interface Reader {
   /** Whether it has a `where`, and so may go through much of the log for each message that it sends. */
-  readonly isNarrow?: boolean;
-  /** What the subscriber should be told at the start, a sentence each. It is read once the reader has been opened. */
+  readonly hasWhere?: boolean;
+  /**
+   * What the subscriber should be told at the start, a sentence each. The feed looks at it just after opening the
+   * reader.
+   */
   readonly warnings?: readonly string[];
   /** Warnings that arise on the way. Checkpoint messages and pages carry them for as long as they stand. */
-  readonly alerts?: readonly string[];
+  readonly standingWarnings?: readonly string[];
   /** Resumes after everything that `read` has given. */
   readonly checkpoint: string;
   /** Whether it has read all that there is for now. */
@@ -29,6 +32,9 @@ export interface Reader {
   close(): void;
 }
 
-/** Warnings and alerts as a message has them: each once, and nothing if there are none. */
-export const together = (warnings: readonly string[] = [], alerts: readonly string[] = []): string[] | undefined =>
-  warnings.length + alerts.length === 0 ? undefined : [...new Set([...warnings, ...alerts])];
+/** Both kinds of warning as a message has them: each once, and nothing if there are none. */
+export const mergeWarnings = (
+  warnings: readonly string[] = [],
+  standingWarnings: readonly string[] = [],
+): string[] | undefined =>
+  warnings.length + standingWarnings.length === 0 ? undefined : [...new Set([...warnings, ...standingWarnings])];

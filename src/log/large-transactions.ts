@@ -3,13 +3,13 @@ import type { Segment } from "./segment.ts";
 
 /** A transaction that takes this share of the size limit would be trimmed almost as soon as it had committed. */
 const LARGE_SHARE = 0.75;
-/** No run of ordinary transactions makes a segment overshoot by this much, so from here up its size tells enough. */
+/** Ordinary transactions never make a segment overshoot by this much, so a segment this large needs no search. */
 const BEYOND_DOUBT_BYTES = 8 << 20;
-/** The time that everyone gets, since a subscriber may be about to reconnect. */
+/** How long a large transaction is always kept, since a subscriber that polls cannot be seen between its pages. */
 const GRACE = { LEAST_MS: 30_000, BYTES_PER_MS: 2000 } as const;
 /** A reader that is seen to be behind gets this many times as long. */
 const READER_PATIENCE = 10;
-/** The disk must not fill up with them. */
+/** At most this many segments are spared, so that the disk does not fill up. */
 const MOST_SPARED = 3;
 
 /** Finds the segments that retention by size must leave out of account for now, so that they can be read at all. */

@@ -16,7 +16,7 @@ import { TABLE_FILE, saveTables } from "./table-file.ts";
 import type { TableRecords } from "./table-history.ts";
 import { Tip } from "./tip.ts";
 
-/** Of an unfinished transaction, parts are kept for readers at the tip up to this size. */
+/** Up to this much of an unfinished transaction stays in memory, for the readers at the tip. */
 const KEPT_PART_BYTES = 8 << 20;
 
 /** Where a feed begins, or goes on after a gap or with another capture. */
@@ -69,7 +69,7 @@ export class LogWriter {
   append(block: Buffer): Promise<void> {
     if (this.#nextBatch === undefined || this.#nextBatch.bytes >= this.#segmentBytes) {
       const blocks: Buffer[] = [];
-      const durable = this.#inTurnIfSound(() => {
+      const durable = this.#inTurnUnlessFailed(() => {
         if (this.#nextBatch?.blocks === blocks) this.#nextBatch = undefined;
         return this.#write(blocks);
       });
@@ -82,7 +82,7 @@ export class LogWriter {
 
   /** Opens a segment at a position of the caller's choosing. */
   begin(start: Start): Promise<void> {
-    return this.#inTurnIfSound(() => this.#openSegment(start));
+    return this.#inTurnUnlessFailed(() => this.#openSegment(start));
   }
 
   /** Closes the newest segment if it holds anything and was opened before the given time, so that it can expire. */
@@ -96,7 +96,7 @@ export class LogWriter {
 
   /** Resolves once all that was appended is durable. */
   drain(): Promise<void> {
-    return this.#inTurnIfSound(async () => {});
+    return this.#inTurnUnlessFailed(async () => {});
   }
 
   /** Waits for all that was appended, then drops an unfinished transaction and whatever a failed write left behind. */
@@ -122,7 +122,7 @@ export class LogWriter {
     );
   }
 
-  #inTurnIfSound(operation: () => Promise<void>): Promise<void> {
+  #inTurnUnlessFailed(operation: () => Promise<void>): Promise<void> {
     this.#nextBatch = undefined;
     return this.#inTurn(async () => {
       const obstacle = this.#damage ?? this.#failure;
@@ -143,8 +143,8 @@ export class LogWriter {
 
   async #write(blocks: Buffer[]): Promise<void> {
     if (this.log.end - this.log.tip!.segment.base >= this.#segmentBytes) {
-      // A segment can close only between transactions. In a backlog of large ones every batch may start within one,
-      // so its last blocks are written apart.
+      // A segment can close only between transactions. In a backlog of large ones every batch may start within a
+      // transaction, so the blocks that finish that one are written first, by themselves.
       const ending = blocks.findIndex((block) => blockKind(block) === BlockKind.COMMITTED) + 1;
       const isStraddling = this.#written > this.log.end && ending > 0 && ending < blocks.length;
       if (isStraddling) await this.#writeInSegment(blocks.splice(0, ending));

@@ -14,7 +14,10 @@ import type { Tip } from "./tip.ts";
 import { UnderWay } from "./under-way.ts";
 
 const CACHE_BYTES = { LEAST: 10 << 20, MOST: 64 << 20 } as const;
-/** The more cursors wait for one span, the further the log reads on, so that each has much to send in one write. */
+/**
+ * A stride is a read that goes on past the span that was asked for. The more cursors wait for it, the further it goes,
+ * so that each has much to send in one write.
+ */
 const STRIDE = { PER_WAITER: 64 << 10, MOST: 16 << 20 } as const;
 const GONE_OR_UNREADABLE = new Set<unknown>(["ENOENT", "EIO"]);
 
@@ -24,7 +27,7 @@ const ignore = (): void => {};
 interface LogEvents {
   /** The tip has moved. */
   advance: [];
-  /** The log was recovered anew, and addresses may have changed their meaning. */
+  /** The log was recovered anew, or conceals other columns. What readers have cached, addresses included, is void. */
   repair: [];
   /** A reader met damage. */
   damage: [Halt];
@@ -44,8 +47,8 @@ export class Log extends EventEmitter<LogEvents> {
   readonly cache = new SharedCache<Span>(CACHE_BYTES.LEAST, CACHE_BYTES.MOST, ({ bytes }) => bytes.buffer.byteLength);
   reportedExclusions: KnownExclusions | undefined;
   #concealment = new Concealment(ExcludedColumns.NONE);
-  /** Until it is told what to conceal, the log goes by its newest segment. */
-  #isTold = false;
+  /** Until `conceal` is called, the excluded columns are those of the newest segment. */
+  #hasBeenToldToConceal = false;
   readonly #strides = new UnderWay<{ waiters: number; readonly span: Promise<Span> }>();
   readonly #reading = new UnderWay<Promise<Span>>();
   /** Reads queue up in two lanes, so that deep replays leave threads in the pool for the writer. */
@@ -70,12 +73,15 @@ export class Log extends EventEmitter<LogEvents> {
     this.segments = segments;
     this.tip = tip;
     this.tables = tables;
-    if (!this.#isTold)
+    if (!this.#hasBeenToldToConceal)
       this.#concealment = new Concealment(new ExcludedColumns(tip?.segment.opening.capture.excludeColumns ?? []));
     this.#startAfresh();
   }
 
-  /** An edge's log does not hold them, so there it is what the publisher last reported. */
+  /**
+   * What has become of the excluded columns. An edge's log does not hold that, so an edge goes by the publisher's last
+   * report.
+   */
   get knownExclusions(): KnownExclusions | undefined {
     const exclusions = this.tip?.state?.exclusions;
     return this.reportedExclusions ?? (exclusions && { ...exclusions, checkpoint: this.tip!.checkpoint });
@@ -88,7 +94,7 @@ export class Log extends EventEmitter<LogEvents> {
 
   /** From now on no reader sees these columns, not even in segments that hold them. Those who were reading start again. */
   conceal(excluded: ExcludedColumns): void {
-    this.#isTold = true;
+    this.#hasBeenToldToConceal = true;
     if (String(excluded.patterns) === String(this.excluded.patterns)) return;
     this.#concealment = new Concealment(excluded);
     this.#startAfresh();

@@ -23,7 +23,9 @@ const captureSchema = z.object({
   foldsNames: z.boolean().optional(),
 });
 
-/** What a segment's opening and a stream's position both say of a place from which to start. */
+/**
+ * What a reader needs in order to start at a place. Both a segment's opening and a position in the NATS stream hold it.
+ */
 export const startSchema = z.object({
   /** The place, as a checkpoint and in full. */
   checkpoint: z.string(),
@@ -47,7 +49,7 @@ const openingSchema = startSchema.extend({
 
 export type Opening = z.infer<typeof openingSchema>;
 
-/** A place from which to seek. */
+/** An address whose position is known, so that a seek can begin there. */
 export interface Mark {
   readonly address: number;
   readonly position: Position;

@@ -5,7 +5,7 @@ import { SHORTEST_MESSAGE, checkpointIn, closingOf } from "../model/layout/messa
 import { BLOCK_HEADER, BlockKind, blockKind, blockLength, blockText } from "./block.ts";
 import type { TableRecords } from "./table-history.ts";
 
-/** One message of a span. It lies in the span's bytes from `start` to `end`. */
+/** One message of a span, with the index of its changes. It lies in the span's bytes from `start` to `end`. */
 export interface Entry {
   readonly bytes: Buffer;
   readonly start: number;
@@ -16,7 +16,9 @@ export interface Entry {
   readonly more: boolean;
 }
 
-/** Consecutive verified blocks, indexed by message and by change. It never changes, so all readers share it. */
+/**
+ * Consecutive verified blocks of the log, indexed by message and by change. It never changes, so all readers share it.
+ */
 export class Span {
   readonly address: number;
   readonly bytes: Buffer;

@@ -49,7 +49,10 @@ export class TableHistory {
     return [...this.#versions.values()].flatMap((versions) => versionAt(versions, address)?.record ?? []);
   }
 
-  /** If not, every answer is the same at both addresses and at all between them. */
+  /**
+   * Whether any record lies between the two. If none does, every answer is the same at both addresses and at all
+   * between them.
+   */
   changedBetween(from: number, to: number): boolean {
     return countUpTo(this.#written, from) < countUpTo(this.#written, to);
   }

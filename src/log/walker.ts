@@ -7,7 +7,7 @@ import type { Span } from "./span.ts";
 /** A place in the log that moves on through spans and segments. */
 export class Walker {
   address: number;
-  /** How many messages past `address` have been read. They may fill several spans. */
+  /** How many messages past `address` have been read already. They may fill several spans. */
   skipped: number;
   readonly #log: Log;
   readonly #generation: number;

@@ -11,7 +11,7 @@ export interface Position {
   readonly committedAt: number;
   /** The digest of the capture. */
   readonly capture: number;
-  /** How many changes of the last transaction lie behind; 0 for all of them. */
+  /** How many changes of the last transaction have been passed. 0 means all of them. */
   readonly change: number;
 }
 

@@ -18,7 +18,10 @@ export interface ColumnPattern extends TablePattern {
 }
 
 const LONGEST_NAME = 64;
-/** pt-online-schema-change adds underscores until the name is free, and gh-ost may put a time before `_del`. */
+/**
+ * A twin is the copy of a table that an online migration makes. pt-online-schema-change adds underscores until the name
+ * is free, and gh-ost may put a time before `_del`.
+ */
 const TWIN = /^_(.+?)(?:_\d{14})?_(?:new|old|gho|del)$/su;
 /** What may be left of the ending, where the name was cut short to fit. */
 const CUT_ENDING = /(?:_\d{14})?(?:_(?:new?|old?|n|o|gho|del)?)?$/u;

@@ -9,14 +9,20 @@ import {
 import type { ColumnPattern } from "./column-patterns.ts";
 import type { TableName } from "./table-name.ts";
 
-/** A pattern that a rename has led to, and the configured pattern that it came from. It lasts as long as that one does. */
+/**
+ * A pattern that a rename has led to. `origin` is the configured pattern that it came from, and it lasts as long as
+ * that one does.
+ */
 export const followedPatternSchema = z.object({ pattern: z.string(), origin: z.string() });
 export type FollowedPattern = z.infer<typeof followedPatternSchema>;
 
 export interface Exclusion extends ColumnPattern {
   /** The configured pattern that it is, or that it came from. */
   readonly origin: string;
-  /** Whether that names one column exactly, and this is that column, in its table or under a later name of that. */
+  /**
+   * Whether `origin` has no wildcard and this is the very column that it names, perhaps in a table that has since been
+   * renamed.
+   */
   readonly isExact: boolean;
 }
 
@@ -45,7 +51,7 @@ export class ExcludedColumns {
     return more.length === 0 ? this : new ExcludedColumns(this.patterns, [...this.followed, ...more]);
   }
 
-  /** Those that were not among these patterns. */
+  /** The exclusions that these earlier patterns lacked. */
   newSince(patterns: readonly string[] = []): ExcludedColumns {
     const added = this.patterns.filter((pattern) => !patterns.includes(pattern));
     return new ExcludedColumns(added, this.followed);

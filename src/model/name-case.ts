@@ -8,3 +8,6 @@ const UNFOLDED =
  */
 export const foldName = (name: string): string =>
   name.replace(/[A-Z\u0080-\uffff]/g, (letter) => (UNFOLDED.test(letter) ? letter : letter.toLowerCase()[0]!));
+
+/** MySQL ignores case in the names of columns and indexes, on every server. */
+export const isSameName = (a: string, b: string): boolean => a === b || a.toLowerCase() === b.toLowerCase();

@@ -25,7 +25,7 @@ export const tableRecordSchema = name
   .extend({
     /** Null where no captured table is known by this name. */
     shape: shapeSchema.nullable(),
-    /** Columns that a table of this name has had. Those that its shape lacks are lost. */
+    /** Columns that a table of this name has had. Those that its shape now lacks count as lost. */
     former: z.array(z.string()).readonly(),
     /** The index that is the key, and the AUTO_INCREMENT column, where known. They decide what an ALTER does to rows. */
     keyIndex: z.string().optional(),

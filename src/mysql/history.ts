@@ -15,7 +15,7 @@ export interface History {
   readonly executed: GtidSet;
   readonly purged: GtidSet;
   readonly activity: Activity;
-  /** Changes with the server, and with every RESET statement: a reset can reuse GTIDs and show no other trace. */
+  /** Differs for another server, and after every RESET statement: a reset can reuse GTIDs and leave no other trace. */
   readonly incarnation: string;
 }
 

@@ -1,7 +1,7 @@
 import type { GapPermit } from "./gap-permit.ts";
 import type { StallWatch } from "./stall-watch.ts";
 
-/** What a pipeline may say to its supervisor during one connection. Once that is over, nothing said here counts. */
+/** What a pipeline may tell its supervisor during one connection. Once that has ended, these calls do nothing. */
 export interface Attempt {
   readonly signal: AbortSignal;
   /** To be told of all work that the pipeline waits for from the disk or a thread. */

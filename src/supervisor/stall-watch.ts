@@ -1,5 +1,5 @@
 const TICKS_PER_TIMEOUT = 8;
-/** A stall that lasts for this many timeouts is taken for good. */
+/** A stall that lasts for this many timeouts halts the feed. */
 export const TIMEOUTS_TO_HALT = 15;
 
 /** The parts of the gateway itself that can stall, and how to say so. A blocked disk blocks the thread too, so it is first. */
@@ -10,7 +10,7 @@ const PROBLEMS = {
 
 export type Part = keyof typeof PROBLEMS;
 
-/** Work that a part owes. */
+/** Work that a part has begun and not finished. */
 export interface Task {
   progress(): void;
   finish(): void;

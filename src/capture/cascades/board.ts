@@ -1,7 +1,7 @@
 import type { CascadeStatus, CascadeTable } from "../../model/cascade-status.ts";
 import type { CascadeNews } from "./states.ts";
 
-/** The host's picture of the cascades, as the thread that reads MySQL last told it. */
+/** What the main thread knows of the cascades, as the thread that reads MySQL last told it. */
 export class CascadeBoard {
   readonly #tables = new Map<string, CascadeTable>();
   #isSettled = false;

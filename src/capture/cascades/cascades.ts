@@ -65,11 +65,11 @@ export class Cascades {
   /** Writes the rows if they are captured, and those that they cascaded to. Says whether it wrote any. */
   addRows(map: TableMap, event: BinlogEvent, isCaptured: boolean): boolean {
     const operation = rowOpOf(event)!;
-    const isInnodbs = operation !== "insert" && (rowsFlags(event) & UNCASCADED) === 0;
-    if (isInnodbs) this.#notices.noteRows(map, event, operation === "delete");
+    const ranKeyActions = operation !== "insert" && (rowsFlags(event) & UNCASCADED) === 0;
+    if (ranKeyActions) this.#notices.noteRows(map, event, operation === "delete");
     const plan = this.#keeper.planOf(map);
     const follower = this.#keeper.rows;
-    const rows = plan && { map, event, operation, cascades: isInnodbs };
+    const rows = plan && { map, event, operation, cascades: ranKeyActions };
     if (!rows || !follower.concerns(plan, rows)) {
       if (isCaptured) writeRows(map, event, this.#options.sink);
       return isCaptured;

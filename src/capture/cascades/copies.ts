@@ -196,7 +196,10 @@ export class Copies {
     return [...this.live.keys(), ...(this.load?.copies.keys() ?? [])].flatMap((id) => this.plans.get(id) ?? []);
   }
 
-  /** It is taken higher each time that a load runs out of room, so that such loads end. */
+  /**
+   * The size of a row in the store. The estimate grows each time that a load runs out of room, so that such loads do
+   * not repeat for ever.
+   */
   #bytesPerRow(id: string): number | undefined {
     const added = (this.live.get(id) ?? this.load?.copies.get(id))?.added;
     return added?.rows

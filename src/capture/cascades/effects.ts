@@ -1,8 +1,9 @@
+import { isSameName } from "../../model/name-case.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { Catalogue } from "../../mysql/catalogue/catalogue.ts";
 import type { ForeignKey } from "../../mysql/catalogue/foreign-keys.ts";
 
-/** What befell some of a table's rows. */
+/** What happened to some of a table's rows. */
 export interface Effect {
   readonly table: TableName;
   readonly isDeleted: boolean;
@@ -10,9 +11,6 @@ export interface Effect {
 }
 
 export const anythingIn = (table: TableName): Effect => ({ table, isDeleted: true, mayHaveChanged: () => true });
-
-/** MySQL takes a column's name in any case. */
-export const isSameColumn = (a: string, b: string): boolean => a === b || a.toLowerCase() === b.toLowerCase();
 
 /** What a key does to its child's rows: deletes them, or changes its own columns. */
 export interface Action extends Effect {
@@ -23,7 +21,7 @@ const actionOf = (key: ForeignKey, isDeleted: boolean): Action => ({
   key,
   table: key.child,
   isDeleted,
-  mayHaveChanged: (column) => !isDeleted && key.columns.some((name) => isSameColumn(name, column)),
+  mayHaveChanged: (column) => !isDeleted && key.columns.some((name) => isSameName(name, column)),
 });
 
 /** What one key does about an effect on its parent. */
@@ -35,10 +33,10 @@ export function actionsOf(key: ForeignKey, { isDeleted, mayHaveChanged }: Effect
 }
 
 /** Follows effects down to the last descendant. A key passes on at most one delete and one update, so cycles end. */
-export function actionsAfter(origins: readonly Effect[], catalogue: Catalogue): Action[] {
+export function actionsAfter(logged: readonly Effect[], catalogue: Catalogue): Action[] {
   const actions: Action[] = [];
   const passedOn = { deletes: new Set<ForeignKey>(), updates: new Set<ForeignKey>() };
-  const effects = [...origins];
+  const effects = [...logged];
   for (const effect of effects) {
     for (const action of catalogue.referringTo(effect.table).flatMap((key) => actionsOf(key, effect))) {
       const seen = action.isDeleted ? passedOn.deletes : passedOn.updates;

@@ -1,6 +1,7 @@
 import type { Capture } from "../../model/capture.ts";
 import type { CascadeTable } from "../../model/cascade-status.ts";
 import type { ExcludedColumns } from "../../model/excluded-columns.ts";
+import { isSameName } from "../../model/name-case.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { SourceAddress } from "../../mysql/address.ts";
@@ -13,7 +14,6 @@ import type { SqlContext } from "../../mysql/sql/names.ts";
 import type { Definition, TableNotice } from "../../mysql/sql/statement.ts";
 import type { TransactionSink } from "../transactions/transaction-sink.ts";
 import { Copies } from "./copies.ts";
-import { isSameColumn } from "./effects.ts";
 import { RowFollower } from "./follower.ts";
 import { Loader } from "./loader.ts";
 import { withDescendants } from "./plan.ts";
@@ -134,9 +134,7 @@ export class Keeper {
         continue;
       }
       const isReferenced = ({ key }: { key: ForeignKey }): boolean =>
-        key.parentColumns.some(
-          (column) => alteration?.namedColumns.some((named) => isSameColumn(named, column)) ?? true,
-        );
+        key.parentColumns.some((column) => alteration?.namedColumns.some((named) => isSameName(named, column)) ?? true);
       const reachesChildren =
         op !== "alter" || (mayGainKeys && /CASCADE|NULL/i.test(text)) || plan?.children.some(isReferenced);
       const changesCopy = op !== "alter" || notice.rowsChanged !== false || alteration?.dropsForeignKey;

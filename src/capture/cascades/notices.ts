@@ -1,5 +1,6 @@
 import type { Capture } from "../../model/capture.ts";
 import type { Notice } from "../../model/messages.ts";
+import { isSameName } from "../../model/name-case.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { Catalogue } from "../../mysql/catalogue/catalogue.ts";
@@ -9,7 +10,7 @@ import { collectChangedColumns } from "../events/rows.ts";
 import type { TableMap } from "../events/table-map.ts";
 import { writeNotice } from "../transactions/transaction-sink.ts";
 import type { TransactionSink } from "../transactions/transaction-sink.ts";
-import { actionsAfter, anythingIn, isSameColumn } from "./effects.ts";
+import { actionsAfter, anythingIn } from "./effects.ts";
 import type { Effect } from "./effects.ts";
 
 interface RowActivity {
@@ -148,7 +149,7 @@ export class Notices {
 
 function effectOf({ schema, table, columnNames = [] }: TableMap, { isDeleted, changedColumns }: RowActivity): Effect {
   const mayHaveChanged = (column: string): boolean => {
-    const index = columnNames.findIndex((name) => isSameColumn(name, column));
+    const index = columnNames.findIndex((name) => isSameName(name, column));
     return index < 0 ? changedColumns.size > 0 : changedColumns.has(index);
   };
   return { table: { schema, table }, isDeleted, mayHaveChanged };

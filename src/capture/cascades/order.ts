@@ -57,7 +57,7 @@ export function mayDependOnOrder(plan: TablePlan, isDeleted: boolean): boolean {
  */
 export function assertOrderFree(
   copies: ReadonlyMap<string, Copy>,
-  origin: TablePlan,
+  changedTable: TablePlan,
   before: Row,
   after: Row | undefined,
 ): void {
@@ -81,7 +81,7 @@ export function assertOrderFree(
     if (differing.length === earlier.length) pending.push([link.child, child, outcome]);
   };
 
-  const pending: [TablePlan, Row, Row | undefined][] = [[origin, before, after]];
+  const pending: [TablePlan, Row, Row | undefined][] = [[changedTable, before, after]];
   for (const [plan, old, changed] of pending) {
     for (const link of plan.children) {
       const copy = copies.get(link.child.id);

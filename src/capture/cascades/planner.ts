@@ -1,5 +1,6 @@
 import type { Capture } from "../../model/capture.ts";
 import type { ExcludedColumns } from "../../model/excluded-columns.ts";
+import { isSameName } from "../../model/name-case.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { Catalogue } from "../../mysql/catalogue/catalogue.ts";
@@ -8,7 +9,7 @@ import type { ColumnDescription, TableDescription } from "../../mysql/catalogue/
 import type { SourceQuery } from "../../mysql/source-query.ts";
 import { quoted } from "../../mysql/sql/quoting.ts";
 import { Doubt, toDoubt } from "./doubt.ts";
-import { actionsOf, anythingIn, isSameColumn } from "./effects.ts";
+import { actionsOf, anythingIn } from "./effects.ts";
 import { KeyValues } from "./key-values.ts";
 import { closure, withDependents } from "./plan.ts";
 import type { Link, TablePlan } from "./plan.ts";
@@ -69,7 +70,7 @@ export class Planner {
     const wanted = [...key, ...own, ...this.#catalogue.referringTo(name).flatMap(({ parentColumns }) => parentColumns)];
     const columns = (description === undefined ? [] : excluded.narrow(name, description).columns)
       .map((column) => column.name)
-      .filter((column) => isWhole || wanted.some((other) => isSameColumn(column, other)));
+      .filter((column) => isWhole || wanted.some((other) => isSameName(column, other)));
     return {
       id: tableKey(name),
       name,
@@ -158,7 +159,7 @@ export class Planner {
 }
 
 const positionsOf = (names: readonly string[], columns: readonly string[]): number[] =>
-  names.map((name) => columns.findIndex((column) => isSameColumn(column, name)));
+  names.map((name) => columns.findIndex((column) => isSameName(column, name)));
 
 function columnsOf(
   described: Map<string, TableDescription>,
@@ -166,7 +167,7 @@ function columnsOf(
   names: readonly string[],
 ): ColumnDescription[] {
   return names.map((name) => {
-    const column = described.get(tableKey(table))?.columns.find((one) => isSameColumn(one.name, name));
+    const column = described.get(tableKey(table))?.columns.find((one) => isSameName(one.name, name));
     if (column === undefined) throw new Doubt("hidden");
     return column;
   });

@@ -10,7 +10,10 @@ const FIRST_EVENT_POSITION = 4;
 /** A year, the most allowed: our own back-pressure must never make the server give up on us. */
 const WRITE_TIMEOUT_SECONDS = 31_536_000;
 
-/** Asks for every transaction that is not in `have`. From here on the session is good for nothing but its socket. */
+/**
+ * Asks for every transaction that is not in `have`, and gives the socket on which the events arrive. The session can
+ * run no more queries.
+ */
 export function startDump(
   session: Session,
   serverId: number,
@@ -55,7 +58,10 @@ async function send(session: Session, command: Buffer, heartbeatPeriodMs: number
   return socket;
 }
 
-/** Tells the socket's failures, which a retry may cure, from those of whoever consumes its bytes. */
+/**
+ * Reads the socket, and turns its failures into an `Interruption` or a `Halt`. An error thrown by the caller's loop is
+ * left as it is.
+ */
 export async function* chunksOf(socket: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   try {
     yield* socket;

@@ -6,7 +6,7 @@ export const CRC_RESIDUE = 0x21_44_df_1c;
 
 /** A packet's header and its marker, which are all that lies between two events. */
 const BETWEEN = PACKET_HEADER + 1;
-/** After a zero, these four bytes take a CRC from the residue back to where it starts. */
+/** Feeding a zero and then these four bytes to a CRC that stands at the residue resets it to its initial value. */
 const RESTART = 0x80_fd_fb_ab;
 
 const run = Buffer.allocUnsafeSlow(256 << 10);
@@ -27,7 +27,10 @@ export class EventChecksums {
     this.#runEnd = 0;
   }
 
-  /** For each event in turn, with its checksum. One that spans chunks lies in other `bytes`. */
+  /**
+   * Call for each event in order, with its checksum. An event that spans chunks has been copied, so its `bytes` are not
+   * the chunk.
+   */
   isSound(bytes: Buffer, start: number, end: number): boolean {
     const mayBeInRun = bytes === this.#chunk && end - start <= run.length;
     if (mayBeInRun && end > this.#runEnd) this.#checkRun(bytes, start, end);

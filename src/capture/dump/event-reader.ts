@@ -18,9 +18,9 @@ export class EventReader {
   readonly #spillPath: string;
   /** Each FORMAT_DESCRIPTION sets this for its file. */
   #checksumBytes = 0;
-  #described = false;
-  #joining: LargeEvent | undefined;
-  #joined: LargeEvent | undefined;
+  #hasSeenFormat = false;
+  #largeArriving: LargeEvent | undefined;
+  #largeFinished: LargeEvent | undefined;
 
   constructor(spillPath: string) {
     this.#spillPath = spillPath;
@@ -31,34 +31,38 @@ export class EventReader {
     this.#checksums.begin(chunk);
   }
 
-  /** The next event, if all of it has arrived. It is good until the next call. */
+  /** The next event, if all of it has arrived. Its bytes are valid until the next call. */
   next(): BinlogEvent | undefined {
-    this.#joined?.discard();
-    this.#joined = undefined;
+    this.#largeFinished?.discard();
+    this.#largeFinished = undefined;
     while (this.#packets.next()) {
       const { bytes, start, end } = this.#packets;
       const goesOn = end - start === MAX_PACKET;
-      if (this.#joining !== undefined) {
-        this.#joining.add(bytes.subarray(start, end));
+      if (this.#largeArriving !== undefined) {
+        this.#largeArriving.add(bytes.subarray(start, end));
         if (goesOn) continue;
-        [this.#joined, this.#joining] = [this.#joining, undefined];
-        return this.#joined.finish(this.#checksumBytes);
+        [this.#largeFinished, this.#largeArriving] = [this.#largeArriving, undefined];
+        return this.#largeFinished.finish(this.#checksumBytes);
       }
       if (bytes[start] !== Marker.EVENT) throw endOfDump(bytes.subarray(start, end));
       if (!goesOn) return this.#verify(bytes, start + 1, end);
-      this.#joining = new LargeEvent(bytes.subarray(start + 1, end), this.#spillPath);
+      this.#largeArriving = new LargeEvent(bytes.subarray(start + 1, end), this.#spillPath);
     }
     this.#verifyArriving();
     return undefined;
   }
 
-  /** A packet whose length is damaged would swallow all that follows, and heartbeats would keep it from timing out. */
+  /**
+   * Checks the length of a packet that is still arriving. If that were damaged, the packet would swallow all that
+   * follows, and heartbeats would keep the stream from timing out.
+   */
   #verifyArriving(): void {
     const { length, payload } = this.#packets.arriving() ?? {};
     if (payload === undefined) return;
     const hasHeader = payload[0] === Marker.EVENT && payload.length > HEADER.LENGTH;
-    const due = this.#joining?.missingBytes ?? (hasHeader ? 1 + payload.readUInt32LE(1 + HEADER.SIZE) : undefined);
-    if (due !== undefined && length !== Math.min(due, MAX_PACKET)) throw damagedEvent();
+    const expected =
+      this.#largeArriving?.missingBytes ?? (hasHeader ? 1 + payload.readUInt32LE(1 + HEADER.SIZE) : undefined);
+    if (expected !== undefined && length !== Math.min(expected, MAX_PACKET)) throw damagedEvent();
   }
 
   #verify(bytes: Buffer, start: number, end: number): BinlogEvent {
@@ -71,8 +75,8 @@ export class EventReader {
     if (checksumBytes > 0 && !this.#checksums.isSound(bytes, start, end)) throw damagedEvent();
     if (type === EventType.FORMAT_DESCRIPTION) {
       this.#checksumBytes = checksumBytesOf(bytes[end - CRC_BYTES - 1]!);
-      this.#described = true;
-    } else if (!this.#described && type !== EventType.ROTATE && type !== EventType.HEARTBEAT) {
+      this.#hasSeenFormat = true;
+    } else if (!this.#hasSeenFormat && type !== EventType.ROTATE && type !== EventType.HEARTBEAT) {
       // Nothing else comes this early, and no checksum is known yet that could show a damaged type.
       throw damagedEvent();
     }

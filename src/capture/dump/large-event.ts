@@ -29,7 +29,7 @@ export class LargeEvent {
     if (this.#type === EventType.TRANSACTION_PAYLOAD) {
       this.#bytes = Buffer.from(first.subarray(0, HEADER.LENGTH));
       this.#spill = onDisk(() => openSync(spillPath, "w+", 0o600));
-      // Unnamed, its space comes back however this thread ends.
+      // With its name removed, the system frees the file however this thread ends.
       onDisk(() => rmSync(spillPath));
     } else if (this.#size > MAX_EVENT_BYTES) {
       throw new Halt("limit_exceeded", "An event is larger than 1 GiB.", { bytes: this.#size });
@@ -59,7 +59,7 @@ export class LargeEvent {
     return { ...event, end: HEADER.LENGTH, spilled: readBack(this.#spill, event.end) };
   }
 
-  /** Once the event has been dealt with. */
+  /** Call once the event has been dealt with. */
   discard(): void {
     if (this.#spill !== undefined) closeSync(this.#spill);
   }

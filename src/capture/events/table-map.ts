@@ -13,7 +13,10 @@ export const FLAGS_SIZE = 2;
 
 const REFERRED_BY_FOREIGN_KEY = 0x02;
 
-/** Counted in the maps' own bytes: some 18,000 tables of ten columns. Compiled, a map takes 50 times as much. */
+/**
+ * Counted in the maps' raw bytes, this holds some 18,000 tables of ten columns. A compiled map takes 50 times its raw
+ * size.
+ */
 const CACHE_BYTES = 3 * 2 ** 20;
 
 export interface TableMap {

@@ -32,7 +32,7 @@ export class CatalogueFollower {
   readonly #capture: Capture;
   readonly #position: Pick<TransactionWriter, "gtidSet" | "count">;
   readonly #recorder: TableRecorder;
-  readonly #willDo: PartialGrantTest;
+  readonly #isSeenEnough: PartialGrantTest;
   #stage: Stage = { name: "idle" };
   #fault: unknown;
 
@@ -41,9 +41,9 @@ export class CatalogueFollower {
     capture: Capture,
     position: TransactionWriter,
     recorder: TableRecorder,
-    willDo: PartialGrantTest,
+    isSeenEnough: PartialGrantTest,
   ) {
-    this.#willDo = willDo;
+    this.#isSeenEnough = isSeenEnough;
     this.#query = query;
     this.#capture = capture;
     this.#position = position;
@@ -77,8 +77,8 @@ export class CatalogueFollower {
     this.#stage = { name: "reading" };
     try {
       const reading = await (asked
-        ? readTableSchemas(this.#query, asked, after, this.#willDo)
-        : readCapturedSchemas(this.#query, this.#capture, after, this.#willDo));
+        ? readTableSchemas(this.#query, asked, after, this.#isSeenEnough)
+        : readCapturedSchemas(this.#query, this.#capture, after, this.#isSeenEnough));
       const { count } = reading.latest;
       this.#stage = { name: "ahead", at: performance.now(), asked, reading, count };
     } catch (error) {

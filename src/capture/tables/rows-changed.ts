@@ -1,8 +1,6 @@
+import { isSameName } from "../../model/name-case.ts";
 import type { ColumnSchema, TableRecord } from "../../model/table-schema.ts";
 import type { Alteration, RestatedColumn } from "../../mysql/sql/alteration.ts";
-
-/** MySQL ignores case in the names of columns and indexes. */
-export const isSameName = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 
 /** Whether two spellings differ at most in what only the catalogue knows: a display width, ZEROFILL, a vector's size. */
 export function isSameStorage(a: string, b: string): boolean {

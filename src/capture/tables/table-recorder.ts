@@ -1,5 +1,6 @@
 import type { TableDefinition } from "../../encode/table-definition.ts";
 import type { Capture } from "../../model/capture.ts";
+import { isSameName } from "../../model/name-case.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { TableRecord } from "../../model/table-schema.ts";
@@ -8,7 +9,7 @@ import type { Alteration } from "../../mysql/sql/alteration.ts";
 import type { Definition, TableNotice } from "../../mysql/sql/statement.ts";
 import type { ExclusionGuard } from "../exclusions/exclusion-guard.ts";
 import type { TransactionSink } from "../transactions/transaction-sink.ts";
-import { isSameName, isSameStorage, keyIndexAfter, mayChangeRows } from "./rows-changed.ts";
+import { isSameStorage, keyIndexAfter, mayChangeRows } from "./rows-changed.ts";
 
 type Facts = Partial<Omit<TableRecord, keyof TableName>>;
 

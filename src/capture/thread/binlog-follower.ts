@@ -51,12 +51,17 @@ export const historyChanged = (): Interruption =>
     problem: "The source's history is being verified again.",
   });
 
-const reused = ({ gtid }: Commit): Halt =>
+const gtidReused = ({ gtid }: Commit): Halt =>
   new Halt("source_identity_mismatch", "The source has used one of our GTIDs for another transaction.", {
     reused: formatGtid(gtid),
   });
 
-/** Follows the events of one dump: makes sure that they continue our history, and has the new ones assembled. */
+/**
+ * Follows the events of one dump: makes sure that they continue our history, and has the new ones assembled.
+ *
+ * The dump is asked to begin one transaction early, with the last one that the log holds. That is the anchor. If its
+ * commit time is the one that we stored, the source has the history that we read, and the stream counts as verified.
+ */
 export class BinlogFollower {
   readonly writer: TransactionWriter;
   readonly sampler: Sampler;
@@ -68,7 +73,7 @@ export class BinlogFollower {
   readonly #assembler: Assembler;
   readonly #outbox: Outbox;
   #anchor: StartingPoint["anchor"];
-  #files = 0;
+  #filesSeen = 0;
   #nextFileName = "";
   /** The file that the stream is in, from when it is known to be of our history until it has been marked. */
   #unmarkedFile: BinlogFile | undefined;
@@ -76,12 +81,15 @@ export class BinlogFollower {
   /** An older file may hold transactions without GTIDs, of which no sample knows, so the stream has not caught up in one. */
   #isInOlderFile = true;
   #verified = false;
-  /** Within the anchor, which we have already. */
-  #skipping = false;
+  /** Whether the events are those of the anchor, which the log has already. */
+  #isInAnchor = false;
   /** The anchor as the source has it, until its events show whether its commit time can be compared. */
   #rereading: { readonly commit: Commit; readonly knownTime: number } | undefined;
-  /** Why a block was dropped. The stream may run on after a timer has met that, and no later block may leave. */
-  #loss: Halt | undefined;
+  /**
+   * Why a block could not be sent. If that happened in a timer, the stream runs on for a moment, and must send no later
+   * block.
+   */
+  #sendFailure: Halt | undefined;
 
   constructor(options: FollowerOptions) {
     const { start, capture, side, history, window, report } = options;
@@ -104,8 +112,8 @@ export class BinlogFollower {
       durableCount: () => window.durableCount,
       onNews: (news) => report({ type: "cascades", ...news }),
     });
-    const willDo = partialGrantTest(options.source, () => this.exclusions.excluded);
-    this.catalogue = new CatalogueFollower(query, capture, this.writer, recorder, willDo);
+    const isSeenEnough = partialGrantTest(options.source, () => this.exclusions.excluded);
+    this.catalogue = new CatalogueFollower(query, capture, this.writer, recorder, isSeenEnough);
     this.sampler = new Sampler(side, history, this.writer.gtidSet);
     this.#resetCheck = new ResetCheck(options.sourceDirectory, query);
     this.tableWatch = new TableWatch({
@@ -117,7 +125,7 @@ export class BinlogFollower {
     });
   }
 
-  /** A promise, which is rare, must be awaited before the next event. */
+  /** Takes the next event. On the rare occasions when it gives a promise, await that before the event after. */
   accept(event: BinlogEvent): Promise<void> | undefined {
     switch (event.type) {
       case EventType.GTID:
@@ -140,16 +148,16 @@ export class BinlogFollower {
       case EventType.STOP:
         return undefined;
       default:
-        if (this.#skipping && event.type !== EventType.INCIDENT) return this.#withinAnchor(event);
-        if (event.type === EventType.VIEW_CHANGE && this.#assembler.isOpen) this.writer.undate();
+        if (this.#isInAnchor && event.type !== EventType.INCIDENT) return this.#withinAnchor(event);
+        if (event.type === EventType.VIEW_CHANGE && this.#assembler.isOpen) this.writer.omitCommitTime();
         return this.#assembler.accept(event)?.then(this.#followCatalogue) ?? this.#followCatalogue();
     }
   }
 
   sendCommitted(): void {
     try {
-      // Or the samples would count what was dropped as reached.
-      if (this.#loss) throw this.#loss;
+      // Otherwise the sampler would take the transactions of the dropped block for delivered.
+      if (this.#sendFailure) throw this.#sendFailure;
       this.writer.flush();
     } finally {
       this.#outbox.send();
@@ -172,29 +180,32 @@ export class BinlogFollower {
     this.#markFile();
   }
 
-  /** The stream waits for the reading after DDL, so that as a rule a notice and its table's new shape are synced together. */
+  /**
+   * After DDL the stream waits for the catalogue to be read, so that as a rule a notice and its table's new shape are
+   * synced together.
+   */
   readonly #followCatalogue = (): Promise<void> | undefined =>
     this.#assembler.isOpen || !this.#verified
       ? undefined
       : this.catalogue.step()?.then(() => void this.catalogue.step());
 
   #emit(block: ArrayBuffer): void {
-    if (this.#loss) throw this.#loss;
+    if (this.#sendFailure) throw this.#sendFailure;
     try {
       this.#assembler.beforeFlush();
       this.tableWatch.definitions.save();
     } catch (error) {
-      throw (this.#loss = toHalt(error));
+      throw (this.#sendFailure = toHalt(error));
     }
     this.#outbox.add(block, this.writer.count);
   }
 
   #onGtid(commit: Commit): void {
     this.#assertBetweenTransactions();
-    this.#skipping = this.writer.gtidSet.has(commit.gtid);
-    if (this.#skipping) return this.#onKnownGtid(commit);
+    this.#isInAnchor = this.writer.gtidSet.has(commit.gtid);
+    if (this.#isInAnchor) return this.#onKnownGtid(commit);
     // After a failover, transactions of several origins may come in another order, and the anchor later.
-    if (!this.#verified) this.#verify();
+    if (!this.#verified) this.#reportVerified();
     this.writer.begin(commit);
     this.#assembler.begin();
     if (this.#fileVersion < OLDEST_VERSION) {
@@ -205,7 +216,7 @@ export class BinlogFollower {
   #onKnownGtid(commit: Commit): void {
     const anchor = this.#anchor;
     this.#anchor = undefined;
-    if (anchor === undefined || formatGtid(anchor.gtid) !== formatGtid(commit.gtid)) throw reused(commit);
+    if (anchor === undefined || formatGtid(anchor.gtid) !== formatGtid(commit.gtid)) throw gtidReused(commit);
     this.#rereading = { commit, knownTime: anchor.committedAt };
   }
 
@@ -215,9 +226,9 @@ export class BinlogFollower {
     const { commit, knownTime } = this.#rereading;
     this.#rereading = undefined;
     const isViewChange = event.type === EventType.VIEW_CHANGE;
-    if (!isViewChange && knownTime !== 0 && knownTime !== commit.originalTime) throw reused(commit);
+    if (!isViewChange && knownTime !== 0 && knownTime !== commit.originalTime) throw gtidReused(commit);
     const committedAt = isViewChange ? 0 : commit.originalTime;
-    if (!this.#verified) this.#verify({ gtid: formatGtid(commit.gtid), committedAt });
+    if (!this.#verified) this.#reportVerified({ gtid: formatGtid(commit.gtid), committedAt });
   }
 
   #onFile(event: BinlogEvent): Promise<void> {
@@ -229,8 +240,8 @@ export class BinlogFollower {
     const { startedAt } = this.#options.history.activity;
     if (createdAt >= startedAt - 1) this.#assembler.onServerStart(startedAt);
     this.#assertBetweenTransactions();
-    this.#skipping = false;
-    if (++this.#files === 1) return this.#onFirstFile(file);
+    this.#isInAnchor = false;
+    if (++this.#filesSeen === 1) return this.#onFirstFile(file);
     // After a reset, a dump slides into the new history at a rotation, skipping the reused GTIDs without a word.
     return this.sampler.sample().then((unchanged) => {
       if (!unchanged) throw historyChanged();
@@ -244,7 +255,7 @@ export class BinlogFollower {
     if (!hasAnchorTime)
       await this.#resetCheck.assertNoReset(file, isRewound, this.writer.gtidSet, this.#options.history);
     this.#unmarkedFile = file;
-    if (!isRewound) this.#verify();
+    if (!isRewound) this.#reportVerified();
   }
 
   #onPreviousGtids(event: BinlogEvent): void {
@@ -252,7 +263,10 @@ export class BinlogFollower {
     if (!missing.isEmpty) throw new Gap("The stream passed over transactions without delivering them.", missing);
   }
 
-  /** It costs a sync, so files that the stream only passes through are not marked. */
+  /**
+   * Stores which file the stream is in, for `ResetCheck`. That costs a sync, so files that the stream only passes
+   * through are left out.
+   */
   #markFile(): void {
     if (this.#unmarkedFile) this.#resetCheck.mark(this.#unmarkedFile, this.writer.gtidSet, this.sampler.latest);
     this.#unmarkedFile = undefined;
@@ -262,7 +276,7 @@ export class BinlogFollower {
     if (this.#assembler.isOpen) throw new Halt("unsupported_event", "A transaction in the binary log has no end.");
   }
 
-  #verify(anchor?: { gtid: string; committedAt: number }): void {
+  #reportVerified(anchor?: { gtid: string; committedAt: number }): void {
     const { start, report } = this.#options;
     const begin = {
       gtidSet: start.gtidSet.toString(),

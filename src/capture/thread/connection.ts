@@ -27,7 +27,7 @@ import { startingPoint } from "./starting-point.ts";
 
 /** However short the stream timeout, a login or a query gets this long. */
 const LEAST_STEP_TIMEOUT_MS = 1000;
-/** After a chunk this large more is on its way, as a rule, and what has committed waits this long for it. */
+/** A chunk this large usually has more behind it, so what has committed waits this long to share a write with that. */
 const [BUSY_CHUNK_BYTES, BUSY_FLUSH_MS] = [16 << 10, 2];
 
 /** One connection to the source, from login to the failure that ends it. Its thread is then discarded, sockets and all. */
@@ -37,7 +37,7 @@ export class Connection {
   readonly #side: SideSession;
   readonly #send: (report: Report) => void;
   readonly #report: (report: Report) => void;
-  #reading: { history: History; gtidSet: GtidSet; skipped: SkippedTables; follower?: BinlogFollower } | undefined;
+  #progress: { history: History; gtidSet: GtidSet; skipped: SkippedTables; follower?: BinlogFollower } | undefined;
   #ended = false;
 
   constructor(assignment: Assignment, report: (report: Report) => void) {
@@ -52,7 +52,7 @@ export class Connection {
 
   async run(): Promise<void> {
     const failure = this.#flushAfter(await this.#connect().catch((error: unknown) => error));
-    // Timers and the sampler may run on while the failure is looked into. Nothing more of theirs counts.
+    // Timers and the sampler may run on while the failure is looked into, so their reports are dropped from here on.
     this.#ended = true;
     this.#send(await this.#describe(failure));
   }
@@ -69,10 +69,10 @@ export class Connection {
     const history = await readHistory(session.query);
     const traits = { capture, serverVersion: facts.version, lowerCaseTableNames: foldsNames };
     const skipped = new SkippedTables(traits);
-    this.#reading = { history, skipped, gtidSet: new GtidSet() };
+    this.#progress = { history, skipped, gtidSet: new GtidSet() };
     const { spillPath } = this.#assignment;
     const start = await startingPoint(position, { ...traits, history, source, timeoutMs: this.#timeoutMs, spillPath });
-    this.#reading.gtidSet = start.gtidSet;
+    this.#progress.gtidSet = start.gtidSet;
     await assertSameHistory(session.query, history, start.gtidSet);
     assertNothingPurged(history, start.gtidSet);
 
@@ -91,12 +91,13 @@ export class Connection {
       window: new WriteWindow(window),
       report: (report) => this.#report(report.type === "verified" ? { ...report, foldsNames } : report),
     });
-    this.#reading = { history, skipped, gtidSet: follower.writer.gtidSet, follower };
-    // No rotation can be passed without the second connection, so its lack should show now and not at the first one.
+    this.#progress = { history, skipped, gtidSet: follower.writer.gtidSet, follower };
+    // Each rotation needs a sample from the second connection. If that cannot be had, fail now and not at the first
+    // rotation.
     if (!(await follower.sampler.sample())) throw historyChanged();
     follower.exclusions.seeSource(await readNamedColumns(source, follower.exclusions.excluded));
     const catalogued = follower.catalogue.readAll();
-    // A log that knows its tables already need not wait to hear of them again.
+    // Only a log with no table records has to wait for the catalogue before it streams.
     if (tables.length === 0) await catalogued;
     await follower.tableWatch.start();
     const have = start.anchor ? start.gtidSet.minus(GtidSet.of(start.anchor.gtid)) : start.gtidSet;
@@ -157,7 +158,7 @@ export class Connection {
   /** Flushes what committed before a failure, and says which failure counts if that fails too. */
   #flushAfter(failure: unknown): unknown {
     try {
-      this.#reading?.follower?.sendCommitted();
+      this.#progress?.follower?.sendCommitted();
     } catch (error) {
       if (failure instanceof Interruption) return error;
     }
@@ -171,7 +172,7 @@ export class Connection {
     }
     const halt = toHalt(failure);
     // A halt over tables is not about the transaction that happened to be arriving.
-    const open = halt instanceof TableGap ? undefined : this.#reading?.follower?.writer.open;
+    const open = halt instanceof TableGap ? undefined : this.#progress?.follower?.writer.open;
     return {
       type: "halted",
       reason: halt.reason,
@@ -182,9 +183,9 @@ export class Connection {
   }
 
   async #resumeOptions(halt: Halt, open: Commit | undefined): Promise<ResumeOptions | undefined> {
-    if (this.#reading === undefined) return undefined;
-    const { history, skipped } = this.#reading;
-    const gtidSet = this.#reading.gtidSet.clone();
+    if (this.#progress === undefined) return undefined;
+    const { history, skipped } = this.#progress;
+    const gtidSet = this.#progress.gtidSet.clone();
     const options = resumeOptions(halt, history, gtidSet, open);
     if (options === undefined) return undefined;
     const { nearest, present } = options;
@@ -197,7 +198,7 @@ export class Connection {
   }
 }
 
-/** A sample that cannot be had is no reason to end a healthy stream: the feed just stops claiming to be up to date. */
+/** A failed sample is no reason to end a healthy stream: the feed just stops claiming to be up to date. */
 async function sampleIfPossible({ sampler }: BinlogFollower): Promise<void> {
   const unchanged = await sampler.sample().catch((error: unknown) => {
     if (error instanceof Interruption) return true;

@@ -37,17 +37,23 @@ interface MysqlPipelineOptions {
   readonly cascadeStoreBytes: number;
 }
 
-/** A password and its file seldom change at the same moment. With the default back-off: two minutes, or ten seconds. */
+/**
+ * How often a refused password is read from its file again, since a rotation seldom changes the server and the file at
+ * the same moment. With the default back-off these take two minutes, and ten seconds.
+ */
 const PASSWORD_RETRIES = { RUNNING: 20, FIRST_START: 6 } as const;
 
 const gapOf = (reason: string, loss: Loss): AcceptedGap => ({ at: new Date().toISOString(), reason, ...loss });
 
-/** The host's side of reading MySQL: runs each connection in a thread of its own, and writes what that reports. */
+/**
+ * Reads MySQL into the log. It runs on the main thread (the host), starts a worker thread for each connection, and
+ * writes what that reports.
+ */
 export class MysqlPipeline {
   readonly cascades = new CascadeBoard();
   readonly #options: MysqlPipelineOptions;
   readonly #foldingCapture: Capture;
-  /** Once a source has been verified: whether it folds names. Until then the log knows best. */
+  /** Whether the source folds names. Until a connection has been verified, the log's newest opening says so. */
   #foldsNames: boolean | undefined;
 
   constructor(options: MysqlPipelineOptions) {
@@ -84,7 +90,7 @@ export class MysqlPipeline {
     if (ending.type === "interrupted") throw new Interruption(ending.message, ending.traits);
 
     const { reason, message, details, options } = ending;
-    if (options === undefined) throw this.#patiently(new Halt(reason, message, details));
+    if (options === undefined) throw this.#postponeIfPasswordMayChange(new Halt(reason, message, details));
     const permit = attempt.gapPermit();
     const detour = permit && permittedDetour(permit, ending, options);
     if (!permit || !detour) throw new PassableHalt(reason, message, details, options.nearest ?? options.present);
@@ -92,7 +98,8 @@ export class MysqlPipeline {
     await writer.rollBack();
     // Any prepared XA transaction may have been settled, and its name used again, within the gap.
     await rm(directory.xa, { recursive: true, force: true });
-    // The way from the old anchor is known to be readable as far as the nearest point, and no further.
+    // The old anchor is kept only when stepping to the nearest point, since the binary log is known to be readable that
+    // far.
     const { anchor } = detour.to.historyChanged ? detour.to : (writer.log.tip ?? {});
     const gap = gapOf(permit.toNow ? reason : permit.halt.reason, detour.loss);
     await attempt.stalls.onDisk(this.#begin({ ...detour.to, anchor }, gap));
@@ -111,7 +118,7 @@ export class MysqlPipeline {
     return rm(this.#options.directory.cascades, { recursive: true, force: true });
   }
 
-  #patiently(halt: Halt): Halt | PostponedHalt {
+  #postponeIfPasswordMayChange(halt: Halt): Halt | PostponedHalt {
     const { source, writer } = this.#options;
     if (source.passwordFile === undefined || !isWrongPassword(halt)) return halt;
     const retries = writer.log.tip ? PASSWORD_RETRIES.RUNNING : PASSWORD_RETRIES.FIRST_START;
@@ -122,7 +129,10 @@ export class MysqlPipeline {
     );
   }
 
-  /** What tables lost with nothing logged is lost whatever the source says now, so that gap is written at once. */
+  /**
+   * An accepted `unlogged_change` skips no transaction and needs no word from the source, so its gap is written before
+   * connecting.
+   */
   async #recordConfinedGap(attempt: Attempt): Promise<void> {
     const { tip } = this.#options.writer.log;
     const permit = attempt.gapPermit();
@@ -172,7 +182,8 @@ export class MysqlPipeline {
         case "streaming":
           return whenDurable(() => attempt.verified());
         case "blocks":
-          // V8 looks whether young buffers are worth collecting when one is made here, not when one is handed over.
+          // Makes V8 consider collecting old blocks. It does that when this thread allocates a buffer, and not when it
+          // is handed one.
           Buffer.allocUnsafeSlow(1);
           durable = stalls.onDisk(Promise.all(report.blocks.map((block) => writer.append(Buffer.from(block)))));
           return whenDurable(() => {

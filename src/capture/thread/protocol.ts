@@ -40,7 +40,7 @@ export type Report =
   | { type: "established" }
   /** The source is the right one. An empty log is to begin at `begin`; another is to note a newly dated `anchor`. */
   | { type: "verified"; begin?: ResumePoint; anchor?: Opening["anchor"]; foldsNames?: boolean }
-  /** Follows `verified` and the first table records, so that whoever sees the feed streaming finds its tables. */
+  /** Sent after `verified` and the first table records, so that whoever sees the feed streaming finds its tables. */
   | { type: "streaming" }
   /** `count` is the size of the GTID set once these blocks are in the log. */
   | { type: "blocks"; blocks: ArrayBuffer[]; bytes: number; count: bigint }

@@ -19,7 +19,7 @@ export class Sampler {
   #idle = { position: -1, heartbeats: 0 };
   #sampledSinceHeartbeat = true;
 
-  /** @param ours The live set of what has been read. */
+  /** @param ours The GTIDs that have been read. The stream keeps adding to this very set. */
   constructor(source: SideSession, atConnect: History, ours: GtidSet) {
     this.latest = atConnect;
     this.#source = source;
@@ -46,7 +46,8 @@ export class Sampler {
     for (let oldest = this.#ahead[0]; oldest !== undefined; oldest = this.#ahead[0]) {
       const logged = oldest.executed.minus(oldest.purged);
       if (!this.#ours.contains(logged)) break;
-      // What is purged came before what is logged, so it is not merely still on its way.
+      // Purged transactions are older than logged ones. With none logged, the stream may simply not have brought them
+      // yet.
       if (logged.isEmpty && !this.#ours.contains(oldest.purged)) break;
       assertNothingPurged(oldest, this.#ours);
       at = this.#ahead.shift()?.at;

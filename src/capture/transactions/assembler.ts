@@ -122,7 +122,7 @@ export class Assembler {
     this.#sink.recordState({ prepared, temporaryTables, exclusions: exclusions.state });
   }
 
-  /** Call at each file that the server has begun since it last started. */
+  /** Call with the time at which the server started, at each file that it has begun since. */
   onServerStart(time: number): void {
     this.#temporaryTables.onServerStart(time);
   }

@@ -32,7 +32,10 @@ export class MergeTables {
     this.#written.set(tableKey(table), table);
   }
 
-  /** For a table that such a write opened, and logged no rows of. That shows a member even if its MERGE table is gone by now. */
+  /**
+   * For a table that such a write opened without logging rows of it. That finds a member even if its MERGE table has
+   * been dropped since.
+   */
   noteOpened(table: TableName): void {
     this.#stale.set(tableKey(table), table);
   }
@@ -41,7 +44,7 @@ export class MergeTables {
     if (this.#known?.length !== 0 || MAY_MAKE_ONE.test(text)) this.#known = undefined;
   }
 
-  /** Before the commit. */
+  /** Call before the commit. */
   finish(): Promise<void> | undefined {
     if (this.#written.size === 0) return undefined;
     if (this.#known === undefined) return readMergeTables(this.#query).then((known) => this.#announce(known));

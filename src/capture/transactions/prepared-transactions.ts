@@ -51,7 +51,7 @@ export class PreparedTransactions {
     return Array.from(this.#unsettled.values(), ({ preparedAt }) => String(preparedAt));
   }
 
-  /** A place for the events of a transaction that may yet commit in one phase. */
+  /** Begins to hold a transaction's events. It is not listed until `prepare`, since it may yet commit in one phase. */
   start(xid: string, preparedAt: bigint): Prepared {
     const name = { id: idOf(xid), preparedAt };
     return { ...name, held: new HeldEvents(this.#pathOf(name), "memory") };
@@ -69,7 +69,7 @@ export class PreparedTransactions {
     return this.#settle(idOf(xid), settledAt);
   }
 
-  /** One whose prepare and outcome leave for the log together needs no file. */
+  /** Brings the files up to date. A transaction whose prepare and outcome leave for the log together needs none. */
   save(committedCount: bigint): void {
     let isDirectoryChanged = false;
     for (const prepared of this.#changed) {

@@ -29,8 +29,11 @@ export class TransactionWriter {
   readonly #emit: (block: Buffer<ArrayBuffer>) => void;
   #open: Commit | undefined;
   #changes = 0;
-  /** Set once the transaction has a derived change: the CRC of its parts from that one on. */
-  #variant: number | undefined;
+  /**
+   * The CRC of the transaction's parts, from the first with a derived change on. It is mixed into each part's
+   * checkpoint, so that a gateway which derived other changes refuses that checkpoint.
+   */
+  #derivedCrc: number | undefined;
   /** The state after the committed transactions, if the log has an older one. */
   #newState: CaptureState | undefined;
 
@@ -51,7 +54,7 @@ export class TransactionWriter {
   begin(commit: Commit): void {
     this.#open = commit;
     this.#changes = 0;
-    this.#variant = undefined;
+    this.#derivedCrc = undefined;
     this.#fingerprint.add(commit.gtid);
     writeOpening(this.out, this.#position(commit, 0), commit);
   }
@@ -63,7 +66,7 @@ export class TransactionWriter {
   }
 
   markDerived(): void {
-    this.#variant ??= 0;
+    this.#derivedCrc ??= 0;
   }
 
   recordTables(records: readonly TableRecord[]): void {
@@ -81,7 +84,7 @@ export class TransactionWriter {
   }
 
   /** Leaves the commit time out of the open transaction's checkpoint, for one that has another time on each server. */
-  undate(): void {
+  omitCommitTime(): void {
     this.#builder.setCheckpoint(encodeCheckpoint({ ...this.#position(this.#open!, 0), committedAt: 0 }));
   }
 
@@ -109,8 +112,8 @@ export class TransactionWriter {
   #endPart(commit: Commit): void {
     this.flush();
     const position = this.#position(commit, this.#changes);
-    if (this.#variant !== undefined) this.#variant = crc32(this.out.written(), this.#variant);
-    const digest = position.digest ^ BigInt(this.#variant === undefined ? 0 : this.#variant + 1);
+    if (this.#derivedCrc !== undefined) this.#derivedCrc = crc32(this.out.written(), this.#derivedCrc);
+    const digest = position.digest ^ BigInt(this.#derivedCrc === undefined ? 0 : this.#derivedCrc + 1);
     this.#builder.setCheckpoint(encodeCheckpoint({ ...position, digest }));
     this.#builder.endMessage(true);
     this.#emit(this.#builder.take(BlockKind.PART));

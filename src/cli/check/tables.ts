@@ -1,34 +1,28 @@
-import { escapeId } from "mysql2";
 import { Capture } from "../../model/capture.ts";
+import { LISTED_NAMES, displayName, listOfNames } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
-import { covers, formatTablePattern, parseTablePattern, tableNamed } from "../../model/table-patterns.ts";
+import { covers, parseTablePattern, tableNamed } from "../../model/table-patterns.ts";
 import { capturedScope, listKeyedTables, listTables } from "../../mysql/catalogue/tables.ts";
 import type { Finding } from "../../mysql/requirements.ts";
 import type { Session } from "../../mysql/session.ts";
+import { sqlName } from "../../mysql/sql/quoting.ts";
 
-const LISTED_TABLES = 20;
-
-const nameOf = ({ schema, table }: TableName): string => formatTablePattern(tableNamed(schema, table));
-
-export function listed(tables: readonly TableName[]): string {
-  const more = tables.length - LISTED_TABLES;
-  return tables.slice(0, LISTED_TABLES).map(nameOf).join(", ") + (more > 0 ? ` and ${more} more` : "");
-}
+export const listed = (tables: readonly TableName[]): string => listOfNames(tables.map(displayName));
 
 /** What subscribers should know of the captured tables that the account can see. */
 export async function inspectTables(session: Session, capture: Capture): Promise<Finding[]> {
   const { query } = session;
   const isCaptured = ({ schema, table }: TableName): boolean => capture.has(schema, table);
   const scope = await capturedScope(query, capture);
-  const visible = (await listTables(query, "all")).toSorted((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1));
+  const visible = (await listTables(query, "all")).toSorted((a, b) => (displayName(a) < displayName(b) ? -1 : 1));
   const tables = visible.filter(isCaptured);
-  const keyed = new Set((await listKeyedTables(query, scope)).map(nameOf));
+  const keyed = new Set((await listKeyedTables(query, scope)).map(displayName));
   const byDefault = new Capture().spec.exclude;
   const excluded = capture.spec.exclude.filter((text) => !byDefault.includes(text));
   return [
     ...unmatched("--capture", capture.spec.include, tables),
     ...unmatched("--exclude", excluded, visible),
-    ...keyless(tables.filter((table) => !keyed.has(nameOf(table)))),
+    ...keyless(tables.filter((table) => !keyed.has(displayName(table)))),
   ];
 }
 
@@ -54,8 +48,8 @@ function keyless(tables: readonly TableName[]): Finding[] {
     {
       problem: `No primary key, so changes have "key": null and a snapshot is refused: ${listed(tables)}.`,
       sql: tables
-        .slice(0, LISTED_TABLES)
-        .map(({ schema, table }) => `${escapeId(schema, true)}.${escapeId(table, true)}`)
+        .slice(0, LISTED_NAMES)
+        .map(sqlName)
         .map((name) => `ALTER TABLE ${name} ADD COLUMN row_id BIGINT UNSIGNED AUTO_INCREMENT INVISIBLE PRIMARY KEY;`),
     },
   ];

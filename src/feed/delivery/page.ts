@@ -1,7 +1,7 @@
 import { Refusal } from "../../model/errors.ts";
 import { checkpointOf, outgoing } from "../../model/layout/outgoing.ts";
 import type { Outgoing } from "../../model/layout/outgoing.ts";
-import { together } from "../reader.ts";
+import { mergeWarnings } from "../reader.ts";
 import { Holding } from "../shares/memory.ts";
 import { listFraming } from "./framing.ts";
 import type { Subscription } from "./subscription.ts";
@@ -32,7 +32,8 @@ export interface RawPage {
 
 /** Reads one page, which ends where the log did when it was asked for, and closes the subscription. */
 export async function readPage(subscription: Subscription, limits: PageLimits): Promise<RawPage> {
-  const warningsNow = (): string[] | undefined => together(subscription.warnings, subscription.reader?.alerts);
+  const warningsNow = (): string[] | undefined =>
+    mergeWarnings(subscription.warnings, subscription.reader?.standingWarnings);
   const warnings = warningsNow();
   const maxBytes = limits.maxBytes - (warnings ? Buffer.byteLength(JSON.stringify({ warnings })) : 0);
   return { ...(await readMessages(subscription, { ...limits, maxBytes })), warnings: warningsNow() };
@@ -44,7 +45,7 @@ async function readMessages(subscription: Subscription, { limit, maxBytes, waitM
   const holding = new Holding(memory);
   const messages: Outgoing[] = [];
   const [began, from] = [Date.now(), reader?.checkpoint];
-  let [bytes, mayWait, head] = [0, waitMs > 0, subscription.head];
+  let [bytes, mayWait, logEnd] = [0, waitMs > 0, subscription.logEnd];
   const timer = setTimeout(() => {
     mayWait = false;
     reader?.wake();
@@ -68,10 +69,10 @@ async function readMessages(subscription: Subscription, { limit, maxBytes, waitM
       const isLate = Date.now() - began > Math.max(messages.length > 0 ? 0 : waitMs, SCAN_MS);
       // Within a large transaction the checkpoint may stand still, and the next page would only start over.
       if (isLate && reader.checkpoint !== from) break;
-      if (!reader.atTip && (reader.address < head || !reader.converged)) continue;
+      if (!reader.atTip && (reader.address < logEnd || !reader.converged)) continue;
       if (messages.length > 0 || !mayWait || subscription.haltedMessage()) break;
       await subscription.wait();
-      head = subscription.head;
+      logEnd = subscription.logEnd;
     }
     if (subscription.ending instanceof Refusal) throw subscription.ending;
     const halted = messages.length < limit ? subscription.haltedMessage() : undefined;

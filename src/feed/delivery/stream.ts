@@ -3,7 +3,7 @@ import { Refusal } from "../../model/errors.ts";
 import { outgoing } from "../../model/layout/outgoing.ts";
 import type { Outgoing } from "../../model/layout/outgoing.ts";
 import type { CheckpointMessage, Message } from "../../model/messages.ts";
-import { together } from "../reader.ts";
+import { mergeWarnings } from "../reader.ts";
 import type { MemoryShare } from "../shares/memory.ts";
 import type { Framing } from "./framing.ts";
 import type { Ending, Subscription } from "./subscription.ts";
@@ -26,7 +26,7 @@ export async function stream(subscription: Subscription, outlet: Outlet): Promis
   const { memory } = subscription.share;
   const onClose = (): void => subscription.end("left");
   let said: CheckpointMessage | undefined;
-  let saidAlerts: readonly string[] = [];
+  let saidWarnings: readonly string[] = [];
   let [isDue, wasBehind] = [true, false];
   const timer = setInterval(() => {
     isDue = true;
@@ -38,11 +38,12 @@ export async function stream(subscription: Subscription, outlet: Outlet): Promis
     if (reader === undefined || reader.midTransaction) return undefined;
     const now = subscription.checkpointMessage(reader);
     const hasNews = reader.atTip && (wasBehind || now.upToDate !== said?.upToDate || now.state !== said.state);
-    const { alerts = [] } = reader;
+    const { standingWarnings = [] } = reader;
     const hasGoneStale = said?.upToDate === true && !reader.converged;
-    if (!isDue && !hasNews && !hasGoneStale && alerts.every((alert) => saidAlerts.includes(alert))) return undefined;
-    const warnings = together(said ? undefined : subscription.warnings, alerts);
-    [said, saidAlerts, isDue, wasBehind] = [now, alerts, false, !reader.atTip];
+    if (!isDue && !hasNews && !hasGoneStale && standingWarnings.every((warning) => saidWarnings.includes(warning)))
+      return undefined;
+    const warnings = mergeWarnings(said ? undefined : subscription.warnings, standingWarnings);
+    [said, saidWarnings, isDue, wasBehind] = [now, standingWarnings, false, !reader.atTip];
     return send(outlet, memory, [outgoing({ ...now, warnings })]);
   }
 
@@ -62,7 +63,7 @@ export async function stream(subscription: Subscription, outlet: Outlet): Promis
     }
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    // So that a client that reconnects by itself starts right at the obstacle, and is refused outright.
+    // With this checkpoint, a client that reconnects by itself starts right at the obstacle, and is refused outright.
     if (reader && !reader.midTransaction) say(outlet, subscription.checkpointMessage(reader));
     subscription.end(error);
   } finally {
@@ -73,12 +74,12 @@ export async function stream(subscription: Subscription, outlet: Outlet): Promis
   return subscription.ending ?? "left";
 }
 
-/** Sends a last word, without waiting for it to be read. */
+/** Sends a last message, without waiting for it to be read. */
 export function say(outlet: Outlet, message: Message): void {
   write(outlet, [outgoing(message)]);
 }
 
-/** Gives what it wrote. */
+/** Frames the messages and writes them. Gives the pieces that it wrote. */
 function write(outlet: Outlet, messages: readonly Outgoing[]): Buffer[] {
   if (!outlet.isOpen()) return [];
   const { socket } = outlet;

@@ -51,11 +51,11 @@ export class Subscription {
   }
 
   get lagBytes(): number {
-    return this.#waiting ? 0 : this.head - (this.reader?.address ?? 0);
+    return this.#waiting ? 0 : this.logEnd - (this.reader?.address ?? 0);
   }
 
-  /** Where the log ends. */
-  get head(): number {
+  /** The address at which the log ends. */
+  get logEnd(): number {
     return this.#context.log.end;
   }
 
@@ -65,7 +65,7 @@ export class Subscription {
 
   /** Waits for its turn, then reads a batch. */
   async read(): Promise<readonly Outgoing[]> {
-    await this.share.turn(this.lagBytes < LIVE_BYTES, this.reader?.isNarrow);
+    await this.share.turn(this.lagBytes < LIVE_BYTES, this.reader?.hasWhere);
     return this.ending === undefined && this.reader ? this.reader.read() : [];
   }
 

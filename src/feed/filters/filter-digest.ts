@@ -22,7 +22,10 @@ function unordered(value: unknown): unknown {
   return items.map((item) => (isObject(item) ? sortedJson(item) : JSON.stringify(unordered(item)))).toSorted();
 }
 
-/** For operators. `unordered` escapes its own output again at each level, which would double its length each time. */
+/**
+ * Spells an object of operators. `unordered` would escape its own output again at each level, doubling its length each
+ * time.
+ */
 function sortedJson(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(sortedJson).toSorted().join()}]`;
   if (!isObject(value)) return JSON.stringify(value);

@@ -24,7 +24,7 @@ export class Filter {
   readonly key: string;
   /** Whether messages pass as the log holds them. */
   readonly passesAll: boolean;
-  /** The request's, or else the token's. */
+  /** The tables that the request asks for or, if it names none, those of the token. */
   readonly tables: TableSet;
   /** The tables that the request names outright, or the only one of its token, as `displayName` gives them. */
   readonly named: ReadonlySet<string>;
@@ -36,7 +36,7 @@ export class Filter {
   readonly changed: ColumnList | undefined;
   /** All must hold, but for those on a column of another table. The token's come first. */
   readonly conditions: readonly Predicate[];
-  /** The token's. */
+  /** What the token allows. */
   readonly visibleTables: TableSet;
   readonly visibleColumns: ColumnList | undefined;
 

@@ -12,7 +12,10 @@ import type { TableRows } from "./table-rows.ts";
 
 /** Testing so few rows costs less than looking them up. */
 const FEW_ROWS = 2;
-/** An index is made in one go, so a filter gets only a few: for so many conditions, each on so many columns. */
+/**
+ * Building an index cannot be spread over turns, so a filter gets few: for this many conditions, each on this many
+ * columns.
+ */
 const MOST_LOOKUPS = 3;
 
 /** Some rows of one table that might pass a filter. */

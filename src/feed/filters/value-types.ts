@@ -23,12 +23,14 @@ export interface ValueType {
   compare(a: string, b: string): number;
 }
 
-/** No operand is longer. */
+/** The longest operand that a `where` may have. */
 export const MAX_VALUE_BYTES = 4096;
-/** So this much of a value's JSON decides any comparison, even if it is all escapes of six characters. */
+/**
+ * This much of a value's JSON decides any comparison with such an operand, even if it is all escapes of six characters.
+ */
 const MOST_READ_BYTES = 6 * (MAX_VALUE_BYTES + 4);
 
-/** No byte, so it begins no text. */
+/** This character is no byte, so no canonical text of a real value begins with it. */
 const UNORDERED = "\u0100";
 export const NULL = `${UNORDERED}null`;
 

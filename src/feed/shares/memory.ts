@@ -125,7 +125,10 @@ export class Holding {
     this.#share = share;
   }
 
-  /** With no room, one holder of work in progress still goes on, or they could all wait for each other. */
+  /**
+   * Whether it may take more. With no room, the oldest holder of work in progress still may, or they could all wait for
+   * each other.
+   */
   get mayGrow(): boolean {
     return this.#share.room > 0 || this.#share.working.values().next().value === this;
   }

@@ -45,7 +45,10 @@ export class Workload {
   }
 }
 
-/** Served in alternation. A subscriber to everything needs many turns, and must not wait out 10,000 tenants for each. */
+/**
+ * The lines of subscribers without a `where` (wide) and with one (narrow), served in alternation. A subscriber to
+ * everything needs many turns, and must not wait for 10,000 tenants before each.
+ */
 class Lines {
   readonly wide = new Queue<Party>();
   readonly narrow = new Queue<Party>();
@@ -72,8 +75,8 @@ export class Scheduler {
   #aloneFrom = 0;
 
   /** The turn lasts for as long as the caller then awaits nothing but settled promises. */
-  turn(isLive: boolean, isNarrow = false, workload = this.trusted): Promise<void> {
-    const line = (isLive ? this.#live : this.#replaying)[isNarrow ? "narrow" : "wide"];
+  turn(isLive: boolean, hasWhere = false, workload = this.trusted): Promise<void> {
+    const line = (isLive ? this.#live : this.#replaying)[hasWhere ? "narrow" : "wide"];
     let party = workload.parties.get(line);
     if (party === undefined) workload.parties.set(line, (party = { workload, line, waiters: new Queue() }));
     const { waiters } = party;

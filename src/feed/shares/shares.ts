@@ -14,7 +14,10 @@ const MOST = { JWT: 1 / 4, TRUSTED: 1 / 2 } as const;
 const LOG_READS = { JWT: 1, TRUSTED: 16 } as const;
 /** What a filter takes for each name or value in it, and how much of that comes with a seat. */
 const FILTER_BYTES = { PER_ITEM: 200, WITH_SEAT: 16 << 10 } as const;
-/** A token that pages has no seat between two requests, and must not shed its debt of time with it. */
+/**
+ * A token that polls has no seat between two requests. Its share is remembered, so that it cannot shed the rest that it
+ * owes.
+ */
 const REMEMBERED_TOKENS = 1000;
 
 interface SeatLimits {
@@ -25,7 +28,10 @@ interface SeatLimits {
 /** A JWT's claims. Anyone else is trusted, and has none. */
 type Claims = (Scope & { readonly id?: string }) | undefined;
 
-/** What one JWT has of the gateway, or what all the trusted have together. */
+/**
+ * What one JWT may use of the gateway, or what all other callers (the trusted) may use together. A seat is room for one
+ * subscriber.
+ */
 export class Share {
   /** Undefined for the trusted. */
   readonly id: string | undefined;
@@ -51,8 +57,8 @@ export class Share {
     return this.#scheduler.paces(this.#workload);
   }
 
-  turn(isLive: boolean, isNarrow?: boolean): Promise<void> {
-    return this.#scheduler.turn(isLive, isNarrow, this.#workload);
+  turn(isLive: boolean, hasWhere?: boolean): Promise<void> {
+    return this.#scheduler.turn(isLive, hasWhere, this.#workload);
   }
 
   /** Undefined for a filter of ordinary size. @throws Refusal if there is no room for it. */

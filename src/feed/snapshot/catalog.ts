@@ -2,7 +2,7 @@ import type { Log } from "../../log/log.ts";
 import type { Capture } from "../../model/capture.ts";
 import { Refusal } from "../../model/errors.ts";
 import type { TableName } from "../../model/table-name.ts";
-import { displayName } from "../../model/table-name.ts";
+import { displayName, listOfNames } from "../../model/table-name.ts";
 import { formatTablePattern, overlaps, parseTablePattern, tableNamed } from "../../model/table-patterns.ts";
 import type { TablePattern } from "../../model/table-patterns.ts";
 import { describeTable } from "../../mysql/catalogue/table-shape.ts";
@@ -16,7 +16,6 @@ import { TableFilter } from "../filters/table-filter.ts";
 import { invalidated, unreadable } from "./failures.ts";
 import { assertHasExcluded, excludedAtTip, listPartlyGranted, withoutExcluded } from "./visible-shape.ts";
 
-const LISTED_NAMES = 20;
 const HIDDEN_SCHEMAS =
   "The snapshot has only the schemas that the gateway's MySQL account can see, while changes come from all that match. Name the schemas in `tables`, or grant the account SELECT on *.*.";
 
@@ -136,11 +135,6 @@ export class Catalog {
       this.#partlyGranted.add(displayName({ schema, table }));
     }
   }
-}
-
-export function listOfNames(names: readonly string[]): string {
-  const more = names.length > LISTED_NAMES ? ` and ${names.length - LISTED_NAMES} more` : "";
-  return names.slice(0, LISTED_NAMES).join(", ") + more;
 }
 
 function refuseKeyless(names: readonly string[]): Refusal {

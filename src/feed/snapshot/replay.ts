@@ -21,7 +21,10 @@ export class Replay implements Reader {
   readonly #cursor: Cursor;
   readonly #filter: number;
   readonly #target: bigint;
-  /** The cursor has read past it, so where the subscriber stands is kept with it. */
+  /**
+   * DDL that has invalidated the snapshot. The cursor has read past it, so the subscriber's own checkpoint is kept
+   * here.
+   */
   #obstacle: { readonly refusal: Refusal; readonly plain: string } | undefined;
 
   constructor(feed: Feed, cursor: Cursor, filter: number, target: bigint) {
@@ -37,7 +40,7 @@ export class Replay implements Reader {
   }
 
   get atTip(): boolean {
-    // It is a read that makes it converge, so one more is due once it could.
+    // Only a read sets `converged`, so one more read is due once it could.
     return this.#obstacle === undefined && this.#cursor.atTip && (this.converged || !this.#agreesWithRows());
   }
 
@@ -53,14 +56,9 @@ export class Replay implements Reader {
     return this.converged ? this.#cursor.read() : this.#readUnconverged();
   }
 
-  /** A cursor sleeps through changes that its `where` leaves out, and one of those may be the last that is needed. */
   wait(): Promise<void> {
     if (this.converged) return this.#cursor.wait();
-    if (!this.atTip) return Promise.resolve();
-    const wake = (): void => this.wake();
-    const { log } = this.#feed;
-    log.once("advance", wake);
-    return this.#cursor.wait().finally(() => log.off("advance", wake));
+    return this.atTip ? this.#cursor.waitForAnyChange() : Promise.resolve();
   }
 
   wake(): void {

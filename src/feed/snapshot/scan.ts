@@ -20,10 +20,10 @@ import { TableReader } from "./table-reader.ts";
 import { WalkPlanner } from "./walk.ts";
 import type { Walk } from "./walk.ts";
 
-/** A message ends with the row that takes it to either. */
+/** A message ends with the row that takes it to either limit. */
 const [MESSAGE_ROWS, MESSAGE_BYTES] = [500, 256 << 10];
 
-/** It comes before every table. */
+/** A place that sorts before every table. */
 const PAST_OPENING: ScanPlace = { schema: "", table: "" };
 
 /** What one chunk gave. */
@@ -35,7 +35,10 @@ export interface Step {
   readonly unseen?: ScanPlace;
 }
 
-/** What makes a scan a reload. Without them it reads every subscribed table, sends only rows, and ends at any DDL. */
+/**
+ * The hooks that make a scan a reload. Without them it reads every subscribed table, sends only rows, and ends at any
+ * DDL.
+ */
 export interface ScanRules {
   /** Of the subscribed tables, those to read. */
   choose(session: RawSession, subscribed: readonly TableName[]): Promise<readonly TableName[]>;

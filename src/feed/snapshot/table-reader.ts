@@ -16,7 +16,10 @@ import { invalidated } from "./failures.ts";
 import { Keyset } from "./keyset.ts";
 import type { Walk } from "./walk.ts";
 
-/** Of JSON. The number of rows is chosen to meet the first, and a result that passes the second is cut off there. */
+/**
+ * In bytes of JSON. The number of rows is chosen to meet the first, and a result that passes the second is cut off
+ * there.
+ */
 const [CHUNK_BYTES, MOST_CHUNK_BYTES] = [1 << 20, 4 << 20];
 /** For a token that is short of memory, or shares the thread. */
 const SMALL_CHUNK_BYTES = 64 << 10;

@@ -3,9 +3,12 @@ import { z } from "zod";
 import type { TableName } from "../../model/table-name.ts";
 import { viewSchema } from "./view.ts";
 
-/** Of JSON: with this many causes noted, their tables are read before the log is followed further. */
+/** Once the causes take this much JSON, their tables are read before the log is followed further. */
 const FULL_LENGTH = 1000;
-/** Deflated: past this, which takes one statement that touches very many tables, whole schemas stand in for them. */
+/**
+ * Once the causes take this much when deflated, whole schemas stand in for their tables. Only a statement on very many
+ * tables does that.
+ */
 const MOST_BYTES = 900;
 /** Every table is tested against each cause that is not one name. */
 const MOST_TESTS = 32;

@@ -14,10 +14,10 @@ import { SyncReader, openCursorFor } from "./sync-reader.ts";
 import type { SyncContext } from "./sync-reader.ts";
 import { isSameView, viewOf } from "./view.ts";
 
-/** Where a copy begins, as against a checkpoint that it resumes. */
+/** Where a new copy begins. */
 export interface Beginning {
   readonly plain: string;
-  /** If not, the subscriber says that it has the rows as they were there. */
+  /** False if the subscriber says that it has the rows as they were there. */
   readonly isEmpty: boolean;
 }
 

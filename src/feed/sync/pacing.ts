@@ -47,7 +47,7 @@ export function nextReloadAt({ stale, rest }: SyncState, atTip: boolean): number
   return atTip ? due : due + BEHIND_MS;
 }
 
-/** With the stale tables being read, but for those that still rest. */
+/** The state once a reload of the stale tables has begun. Those that still rest are left for later. */
 export function withReloadBegun(state: SyncState, now: number): SyncState {
   const { stale, rest } = state;
   const rests = among(rest && now < rest.until && !isFull(stale!.causes) ? rest.causes : []);
@@ -56,7 +56,7 @@ export function withReloadBegun(state: SyncState, now: number): SyncState {
   return { ...state, stale: left.length > 0 ? { ...stale!, causes: left } : undefined, reload };
 }
 
-/** With the tables that were being read at rest. */
+/** The state once a reload has ended, and its tables rest. */
 export function withReloadEnded(state: SyncState, now: number): SyncState {
   const { reload, rest } = state;
   if (reload === undefined || reload.isFirst) return { ...state, reload: undefined };
@@ -66,7 +66,7 @@ export function withReloadEnded(state: SyncState, now: number): SyncState {
   return { ...state, reload: undefined, rest: isFull(resting) ? undefined : { causes: resting, until, repeats } };
 }
 
-/** For a copy that is current: it is the same state if there is nothing to forget. */
+/** The state once the copy is current. It is the same object if there is nothing to forget. */
 export function onceCurrent(state: SyncState, now: number): SyncState {
   const { rest } = state;
   if (rest === undefined || (rest.repeats === 0 && now < rest.until)) return state;

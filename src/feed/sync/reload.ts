@@ -1,11 +1,10 @@
 import type { TableChange } from "../../model/messages.ts";
-import { displayName, tableKey } from "../../model/table-name.ts";
+import { displayName, listOfNames, tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { TableShape } from "../../mysql/catalogue/table-shape.ts";
 import { listKeyedTables } from "../../mysql/catalogue/tables.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
 import type { Filter } from "../filters/filter.ts";
-import { listOfNames } from "../snapshot/catalog.ts";
 import type { ScanRules } from "../snapshot/scan.ts";
 import type { Names } from "./causes.ts";
 import { isWithin } from "./stale-tables.ts";

@@ -27,7 +27,10 @@ export function rowsIn(message: Outgoing, keeps: (table: TableName) => boolean):
   return changesIn(message).filter((change) => rowOpAt(change, 0) && hasKey(change, 0) && keeps(namesAt(change, 0)));
 }
 
-/** What a store needs to take a table's rows. A length or a label more makes no difference to that. */
+/**
+ * What a subscriber's store must know to take a table's rows. A longer length or one more label makes no difference to
+ * that.
+ */
 const outlineOf = ({ key, columns }: Pick<TableSchema, "key" | "columns">): string =>
   JSON.stringify([key, columns.map(({ name, type }) => [name, type.replace(/\(.*\)/s, "")])]);
 

@@ -79,7 +79,7 @@ export class SyncReader implements Reader {
     return [...(this.pass?.scan.warnings ?? []), ...keylessWarnings(keyless)];
   }
 
-  get alerts(): readonly string[] {
+  get standingWarnings(): readonly string[] {
     return [...restlessTables(this.#copy.state), ...keylessWarnings(this.#lastReload?.keyless ?? [])];
   }
 
@@ -101,8 +101,8 @@ export class SyncReader implements Reader {
     return this.#copy.midTransaction;
   }
 
-  get isNarrow(): boolean {
-    return this.#cursor.isNarrow;
+  get hasWhere(): boolean {
+    return this.#cursor.hasWhere;
   }
 
   get address(): number {
@@ -131,19 +131,13 @@ export class SyncReader implements Reader {
     }
   }
 
-  /** A cursor sleeps through changes that its `where` leaves out, and one of those may be the last that is needed. */
   wait(): Promise<void> {
     if (!this.atTip) return Promise.resolve();
     if (this.converged) return this.#cursor.wait();
-    const { log } = this.#context;
-    const wake = (): void => this.wake();
+
     const dueInMs = nextReloadAt(this.#copy.state, true) - Date.now();
-    const timer = dueInMs < Infinity ? setTimeout(wake, dueInMs + 1) : undefined;
-    log.once("advance", wake);
-    return this.#cursor.wait().finally(() => {
-      clearTimeout(timer);
-      log.off("advance", wake);
-    });
+    const timer = dueInMs < Infinity ? setTimeout(() => this.wake(), dueInMs + 1) : undefined;
+    return this.#cursor.waitForAnyChange().finally(() => clearTimeout(timer));
   }
 
   wake(): void {

@@ -9,7 +9,7 @@ import { comparisonsOf } from "../filters/predicate.ts";
 import type { Predicate } from "../filters/predicate.ts";
 import { TableSet, isExclusion, parseTableItem } from "../filters/table-set.ts";
 
-/** Of JSON. Every checkpoint carries the view, so a longer one is kept as a digest alone. */
+/** In characters of JSON. Every checkpoint carries the view, so a longer one is kept only as a digest. */
 const LONGEST_VIEW = 600;
 
 const isShort = (view: unknown): boolean => JSON.stringify(view).length <= LONGEST_VIEW;

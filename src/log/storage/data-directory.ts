@@ -61,7 +61,10 @@ export async function openDataDirectory(path: string): Promise<DataDirectory> {
   }
 }
 
-/** Differs for a copy, be it of the files or of the whole volume. That it differs after a move too does no harm. */
+/**
+ * Identifies this directory on this machine. A copy of the files or of the whole volume gets another value. So does a
+ * move, which does no harm.
+ */
 async function placeOf(root: string): Promise<string> {
   const { dev, ino } = await stat(root, { bigint: true });
   return createHash("sha256")
@@ -75,8 +78,9 @@ async function readIdentity(path: string, place: string): Promise<number> {
   if (stored?.format === FORMAT && stored.place === place) return stored.serverId;
   const serverId = randomInt(2 ** 24, 2 ** 31);
   await writeDurably(path, JSON.stringify({ format: FORMAT, serverId, place })).catch((error: unknown) => {
-    // Older files are read as they are, but the mark must come first, so that an older release never meets newer ones.
-    // An id alone need not be stored, and a full disk must not keep the gateway from starting and trimming its log.
+    // An older directory must be marked with the new format before anything is written to it, so that an older release
+    // refuses it. A new server id need not be stored, and a full disk must not keep the gateway from starting and
+    // trimming its log.
     if (stored?.format !== FORMAT) throw error;
   });
   return serverId;

@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 
-/** Undefined where a way of locking is not to be had. */
+/** Undefined if that way of locking is not available here. */
 type IsLocked = boolean | undefined;
 
 /**

@@ -21,7 +21,7 @@ export class Watchdog {
     this.#quietTicks = 0;
   }
 
-  /** Silence does not count while we ourselves are not listening. */
+  /** Suspends the watch for as long as the work takes, since we ourselves are not listening then. */
   async excuse<Result>(work: Promise<Result>): Promise<Result> {
     this.#excuses++;
     const result = await work.finally(() => this.#excuses--);

@@ -21,7 +21,7 @@ const NO_KEYS: readonly ForeignKey[] = [];
  * depend on how many others there are.
  */
 export class Catalogue {
-  /** What is held reflects no more of the source's transactions than this. */
+  /** How many transactions the source had at the latest reading. Nothing held here reflects a later one. */
   latestCount = 0n;
   logsCascadedRows = false;
   /** Whether a captured table may be hidden from the account, and its keys with it. */
@@ -95,7 +95,7 @@ export class Catalogue {
     }
   }
 
-  /** Those whose DDL has not come by the transaction after this count, and was therefore never logged. */
+  /** The withheld tables, if their DDL has not come by the transaction after this count, and so was never logged. */
   overdueAfter(count: bigint): TableName[] | undefined {
     return this.#withheld.size === 0 || count + 1n < this.#withheldUntil ? undefined : [...this.#withheld.values()];
   }

@@ -16,7 +16,7 @@ export type CataloguedTable = TableSchema &
   Pick<TableDescription, "keyIndex" | "autoIncrement"> &
   Pick<TableRecord, "defaultsToText">;
 
-/** Whether a table will do as the account sees it, though the grant is on single columns. */
+/** For a table that is granted only column by column: whether the account sees all the columns that count. */
 export type PartialGrantTest = (table: TableSchema) => Promise<boolean>;
 
 export interface SchemaReading extends Moment {
@@ -29,10 +29,10 @@ export function readCapturedSchemas(
   query: SourceQuery,
   capture: Capture,
   after?: GtidSet,
-  willDo?: PartialGrantTest,
+  isSeenEnough?: PartialGrantTest,
 ): Promise<SchemaReading> {
   return readAtMoment(query, after, async () => {
-    const tables = await readSchemas(query, await capturedScope(query, capture), willDo);
+    const tables = await readSchemas(query, await capturedScope(query, capture), isSeenEnough);
     return { tables: tables.filter(({ schema, table }) => capture.has(schema, table)) };
   });
 }
@@ -42,16 +42,20 @@ export function readTableSchemas(
   query: SourceQuery,
   tables: readonly TableName[],
   after?: GtidSet,
-  willDo?: PartialGrantTest,
+  isSeenEnough?: PartialGrantTest,
 ): Promise<SchemaReading> {
-  return readAtMoment(query, after, async () => ({ tables: await readSchemas(query, tables, willDo) }));
+  return readAtMoment(query, after, async () => ({ tables: await readSchemas(query, tables, isSeenEnough) }));
 }
 
-async function readSchemas(query: SourceQuery, scope: Scope, willDo?: PartialGrantTest): Promise<CataloguedTable[]> {
+async function readSchemas(
+  query: SourceQuery,
+  scope: Scope,
+  isSeenEnough?: PartialGrantTest,
+): Promise<CataloguedTable[]> {
   const grants = await Grants.read(query);
   const seen: TableDescription[] = [];
   for (const table of await describeTables(query, scope)) {
-    if (grants.sees(table.schema, table.table) || (await willDo?.(table))) seen.push(table);
+    if (grants.sees(table.schema, table.table) || (await isSeenEnough?.(table))) seen.push(table);
   }
   const binary = await selectByTable(query, scope, { view: "TABLES", where: "TABLE_COLLATION = 'binary'" });
   const binaryKeys = new Set(binary.map(tableKey));
