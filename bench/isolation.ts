@@ -10,7 +10,7 @@ import { percentile, seconds } from "./scenario.ts";
 import type { Scenario } from "./scenario.ts";
 
 const SECRET = "a-signing-secret-of-32-characters";
-const [WARM_UP, MEASURED, PAUSE_MS] = [300, 500, 5];
+const [WARM_UP, MEASURED, PAUSE_MS] = [200, 300, 5];
 
 const mint = (claims: object) =>
   new SignJWT({ tables: ["*"], ...claims })

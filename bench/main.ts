@@ -15,6 +15,7 @@ import { pipeline, shapes } from "./pipeline.ts";
 import { reload } from "./reload.ts";
 import { replay } from "./replay.ts";
 import { record, TABLE_HEAD, tableRow } from "./report.ts";
+import { seconds } from "./scenario.ts";
 import type { Result, Scenario } from "./scenario.ts";
 import { copy, snapshot } from "./snapshot.ts";
 import { startUp } from "./start-up.ts";
@@ -47,9 +48,8 @@ const bench = await openBench();
 console.log(
   `${cpus().length} × ${cpus()[0].model}, Node ${process.version}, MySQL ${await bench.mysql.value("@@version")}`,
 );
-for (const name of names) {
-  console.log(`\n### ${name}\n\n${TABLE_HEAD}`);
-  const began = performance.now();
+
+async function run(name: string) {
   await bench.reset();
   const results: Result[] = [];
   for await (const result of SCENARIOS[name](bench)) {
@@ -57,6 +57,18 @@ for (const name of names) {
     results.push(result);
   }
   if (values.record) record(name, results);
-  console.log(`\n${name} took ${Math.round((performance.now() - began) / 1000)} s.`);
+}
+
+for (const name of names) {
+  console.log(`\n### ${name}\n\n${TABLE_HEAD}`);
+  const taken = await seconds(() =>
+    run(name).catch((error: unknown) => {
+      console.error(error);
+      process.exitCode = 1;
+    }),
+  );
+  console.log(`\n${name} took ${Math.round(taken)} s.`);
 }
 await bench.mysql.destroy();
+// A scenario that failed may have left a socket or a peer.
+process.exit();

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { repeat } from "./bench.ts";
+import { FINISH, repeat } from "./bench.ts";
 import { startPeer } from "./peers/run.ts";
 import { drainPages, drainSocket } from "./readers.ts";
 import { medians, seconds } from "./scenario.ts";
@@ -18,7 +18,7 @@ export const replay: Scenario = async function* (bench) {
     const { start } = await bench.load(sql);
     yield* await bench.withFilledGateway(start, async (gateway) => {
       const megabytes = (await gateway.get("/v1/status")).log.bytes / 1e6;
-      const pipe = await startPeer("file-pipe.js", join(gateway.dataDir, "log"));
+      const pipe = await startPeer("file-pipe.js", join(gateway.dataDir, "log"), FINISH);
       const results: Result[] = [];
       for (const [label, filter] of [
         ["", ""],

@@ -1,11 +1,11 @@
-// The limit for replay: the log's files, piped to whoever connects, up to and including the finish.
+// The limit for replay: the log's files, piped to whoever connects, and then the finish.
 import { once } from "node:events";
 import { createReadStream, readdirSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 
-const directory = process.argv[2];
+const [directory, finish] = process.argv.slice(2);
 
 async function pipeAll(socket) {
   for (const name of readdirSync(directory)
@@ -13,6 +13,8 @@ async function pipeAll(socket) {
     .toSorted()) {
     await pipeline(createReadStream(join(directory, name), { highWaterMark: 1 << 20 }), socket, { end: false });
   }
+  // In the files, an index or table records may follow it.
+  socket.write(finish);
 }
 
 const server = createServer(

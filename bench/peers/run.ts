@@ -7,6 +7,9 @@ import { seconds } from "../scenario.ts";
 /** Starts one of the scripts here in a process of its own, and waits for its first message. */
 export async function startPeer(script: string, ...args: (string | number)[]) {
   const child = fork(new URL(script, import.meta.url), args.map(String), { execArgv: [] });
+  const stop = () => child.kill("SIGKILL");
+  process.on("exit", stop);
+  child.once("exit", () => process.off("exit", stop));
   const exited = once(child, "exit").then(([code]) => Promise.reject(new Error(`${script} exited with ${code}`)));
   const reply = async () => (await Promise.race([once(child, "message"), exited]))[0];
   return {
@@ -16,7 +19,7 @@ export async function startPeer(script: string, ...args: (string | number)[]) {
       child.send(message);
       return reply();
     },
-    stop: () => child.kill("SIGKILL"),
+    stop,
   };
 }
 
