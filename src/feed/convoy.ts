@@ -1,4 +1,4 @@
-import { setImmediate as nextLoop } from "node:timers/promises";
+import { setImmediate as nextLoop, setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Log } from "../log/log.ts";
 import type { Opening } from "../log/segment.ts";
@@ -12,9 +12,10 @@ const STRETCH_BYTES = { PER_CURSOR: 64 << 10, MOST: 48 << 20 } as const;
 /** How far ahead of the convoy a cursor waits for it. */
 const WAITING_RANGE_BYTES = 4 * STRETCH_BYTES.MOST;
 const GATHERING_MS = 100;
+const LINGERING = { MOST_MS: 2000, EVERY_MS: 5 } as const;
 
 interface Waiter {
-  readonly address: number;
+  readonly cursor: { readonly address: number };
   /** Resolves once the cursor has had its turn. */
   goOn(): Promise<void>;
 }
@@ -51,16 +52,16 @@ export class Convoy {
   }
 
   /** Resolves in the cursor's turn, once there is a stretch at its address or it should read on its own. */
-  wait(address: number, takeTurn: () => Promise<void>): Promise<void> {
+  wait(cursor: Waiter["cursor"], takeTurn: () => Promise<void>): Promise<void> {
     if (!this.#isMoving) void this.#move();
-    return new Promise((resolve) => this.#waiting.push({ address, goOn: () => takeTurn().then(resolve) }));
+    return new Promise((resolve) => this.#waiting.push({ cursor, goOn: () => takeTurn().then(resolve) }));
   }
 
   async #move(): Promise<void> {
     this.#isMoving = true;
     do {
       await this.#gather();
-      const addresses = Float64Array.from(this.#waiting, ({ address }) => address).toSorted();
+      const addresses = Float64Array.from(this.#waiting, ({ cursor }) => cursor.address).toSorted();
       // A few stragglers must not hold back all the others.
       const start = (this.#address = addresses.find(
         (address, i) => (addresses[i + LEAST_CURSORS - 1] ?? Infinity) < address + STRETCH_BYTES.MOST / 4,
@@ -68,9 +69,10 @@ export class Convoy {
       const bytes = Math.min(addresses.length * STRETCH_BYTES.PER_CURSOR, STRETCH_BYTES.MOST);
       this.#stretch = start === undefined ? undefined : await this.#read(start, bytes);
       const end = this.#stretch?.end ?? Infinity;
-      const turns = this.#waiting.filter(({ address }) => address < end).map((waiter) => waiter.goOn());
-      this.#waiting = this.#waiting.filter(({ address }) => address >= end);
-      if (this.#stretch) await Promise.all(turns).then(() => nextLoop());
+      const served = this.#waiting.filter(({ cursor }) => cursor.address < end);
+      this.#waiting = this.#waiting.filter(({ cursor }) => cursor.address >= end);
+      const turns = served.map((waiter) => waiter.goOn());
+      if (this.#stretch) await Promise.all(turns).then(() => this.#linger(served));
       this.#stretch = undefined;
     } while (this.#waiting.length > 0);
     [this.#isMoving, this.#address] = [false, undefined];
@@ -84,6 +86,15 @@ export class Convoy {
       known = this.#waiting.length;
       await nextLoop();
     } while (this.#waiting.length > known && performance.now() < deadline);
+  }
+
+  /** A cursor with many rows needs many turns. While a lot of those are left, their stretch must not be built again. */
+  async #linger(served: readonly Waiter[]): Promise<void> {
+    const deadline = performance.now() + LINGERING.MOST_MS;
+    const areManyLeft = (): boolean =>
+      served.filter(({ cursor }) => this.stretchAt(cursor.address)).length >= LEAST_CURSORS;
+    await nextLoop();
+    while (areManyLeft() && performance.now() < deadline) await sleep(LINGERING.EVERY_MS);
   }
 
   /** It stops before anything unusual, which each cursor must meet for itself. */

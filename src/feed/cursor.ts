@@ -90,7 +90,7 @@ export class Cursor implements Reader, Sleeper {
     const shared = this.#takeSharedBatch();
     if (shared) return shared;
     if (this.hasWhere && !convoy.stretchAt(this.address) && convoy.isWorthWaitingAt(this.address)) {
-      await convoy.wait(this.address, () => this.#share.turn(false, true));
+      await convoy.wait(this, () => this.#share.turn(false, true));
     }
     const source = this.#sourceInMemory() ?? (await this.#readFromDisk());
     this.#assertReadable();

@@ -167,17 +167,22 @@ export class IdleSubscribers {
     for (const column of (this.#byValue.size < types.size ? this.#byValue : types).keys()) {
       const byValue = this.#byValue.get(column);
       if (byValue === undefined || !types.has(column)) continue;
-      const testing = this.#byColumn.get(column)!;
-      const matched = new Set<Set<Sleeper> | undefined>();
-      // Where waking them costs less than reading the rows, they look for themselves, in turns of their own.
-      if (testing.size < rows.length) matched.add(testing);
-      else rows.forEachValue(column, (value) => matched.add(byValue.get(value)));
-      for (const sleepers of matched) this.#wakeAll(sleepers);
+      this.#wakeByValue(rows, column, byValue);
     }
     const { all, unchecked, shapes } = this.#naming;
     if (!all.has(name)) return;
     this.#wakeAll((shapes.get(name) === shape ? unchecked : all).get(name));
     unchecked.delete(name);
     shapes.set(name, shape);
+  }
+
+  /** Where waking them costs less than reading the rows, the sleepers look for themselves, in turns of their own. */
+  #wakeByValue(rows: TableRows, column: string, byValue: SleepersBy): void {
+    const [testing, asleep] = [this.#byColumn.get(column)!, this.#asleep.indexed];
+    if (testing.size < rows.length) return this.#wakeAll(testing);
+    if (asleep.size < rows.length) return this.#wakeAll([...asleep].filter((sleeper) => testing.has(sleeper)));
+    const matched = new Set<Set<Sleeper> | undefined>();
+    rows.forEachValue(column, (value) => matched.add(byValue.get(value)));
+    for (const sleepers of matched) this.#wakeAll(sleepers);
   }
 }
