@@ -42,7 +42,7 @@ export class Copy {
   }
 }
 
-/** How many times each row was added, less the times that it was removed. */
+/** 1 for each row that was added in all, and -1 for each that was removed. MySQL 9.6 deletes a row that refers to itself twice. */
 export function netOf(changes: any[]) {
   const net: Record<string, number> = {};
   for (const { table, before, after } of changes) {
@@ -52,5 +52,7 @@ export function netOf(changes: any[]) {
     ])
       if (row) net[table + text(row)] = (net[table + text(row)] ?? 0) + times;
   }
-  return Object.fromEntries(Object.entries(net).filter(([, times]) => times !== 0));
+  return Object.fromEntries(
+    Object.entries(net).flatMap(([row, times]) => (times === 0 ? [] : [[row, Math.sign(times)]])),
+  );
 }

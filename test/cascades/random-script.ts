@@ -107,10 +107,12 @@ function randomStatement(random: Random, tables: Table[]) {
   ]);
 }
 
-/** The statements of one transaction. Any but the first and the last may be refused. */
-export function randomTransaction(random: Random, tables: Table[], isPlain = false): string[] {
-  const statements = random.list(random.int(1, 4), () => randomStatement(random, tables));
-  if (isPlain) return ["BEGIN", ...statements, "COMMIT"];
+export const randomStatements = (random: Random, tables: Table[]) =>
+  random.list(random.int(1, 4), () => randomStatement(random, tables));
+
+/** The statements of one transaction, or of a few under one setting. Any of the writes may be refused. */
+export function randomTransaction(random: Random, tables: Table[]): string[] {
+  const statements = randomStatements(random, tables);
   return random.pick([
     ["BEGIN", ...statements, "COMMIT"],
     ["BEGIN", ...statements, "COMMIT"],
@@ -130,16 +132,7 @@ export function randomTransaction(random: Random, tables: Table[], isPlain = fal
 /** A duplicate, a missing or a remaining relative, or a cascade that goes too deep. */
 const REFUSALS = [1062, 1451, 1452, 1761, 1762, 3008, 6575];
 
-/** Gives the errors' numbers, with 0 for a statement that ran. */
 export async function run(sql: (text: string) => Promise<unknown>, statements: string[]) {
-  const outcomes: number[] = [];
-  for (const statement of statements) {
-    outcomes.push(
-      await sql(statement).then(
-        () => 0,
-        (error) => (REFUSALS.includes(error.errno) ? error.errno : Promise.reject(error)),
-      ),
-    );
-  }
-  return outcomes;
+  for (const statement of statements)
+    await sql(statement).catch((error) => REFUSALS.includes(error.errno) || Promise.reject(error));
 }
