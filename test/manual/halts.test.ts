@@ -24,5 +24,5 @@ test("docs/halts.md states the default budgets", () => {
   expect(PAGE).toContain(`| \`--max-command-retries\` | ${maxCommandRetries} |`);
   expect(PAGE).toContain(`| \`--max-reconnect-cycles\` | ${maxReconnectCycles} |`);
   expect(PAGE).toContain(`\`--cycle-window-ms\`, ${cycleWindowMs / 60_000} minutes`);
-  expect(PAGE).toContain(`a heartbeat every ${heartbeatPeriodMs / 1000} s`);
+  expect(PAGE.replaceAll("\n", " ")).toContain(`a heartbeat every ${heartbeatPeriodMs / 1000} s`);
 });
