@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import Database from "libsql";
 import { expect, onTestFinished, test } from "vitest";
-import { Shop } from "../../src/cli/demo/shop.ts";
+import { openShop, trade } from "../../src/cli/demo/shop.ts";
 import { openPage } from "../client/browser.ts";
 import { start, tailrace } from "../support/command.ts";
 import { startGateway, until } from "../support/gateway.ts";
@@ -21,7 +21,7 @@ function run(path: string, env: object) {
 test("the SQLite copy equals SELECT, after kill -9 and a migration, and its types are the shop's", async () => {
   const mysql = await startMysql();
   onTestFinished(() => mysql.destroy());
-  const shop = await Shop.open(mysql.port);
+  await openShop(mysql.port);
   const gateway = await startGateway(mysql);
   onTestFinished(() => gateway.destroy());
   expect((await tailrace(["types", "--url", gateway.url])).stdout).toBe(readFileSync("examples/tables.ts", "utf8"));
@@ -40,13 +40,13 @@ test("the SQLite copy equals SELECT, after kill -9 and a migration, and its type
     }
   };
   const closing = new AbortController();
-  const trading = shop.trade(closing.signal);
+  const trading = trade(mysql.port, closing.signal, console.log);
   const first = run("sqlite-copy.ts", env);
   await until(() => copied().length > 2 || first.output.stderr);
   first.child.kill("SIGKILL");
   expect((await first.ended).stderr).toBe("");
   closing.abort();
-  await trading;
+  await expect(trading).rejects.toMatchObject({ name: "AbortError" });
   await mysql.sql(`DELETE FROM shop.orders WHERE id = 1; ALTER TABLE shop.orders MODIFY total DECIMAL(12, 3);
     UPDATE shop.orders SET items = '[9007199254740993]'`);
   run("sqlite-copy.ts", env);
