@@ -3,6 +3,7 @@ import { ExcludedColumns } from "./excluded-columns.ts";
 import { foldName } from "./name-case.ts";
 import { covers, formatTablePattern, overlaps, parseTablePatterns, tableNamed } from "./table-patterns.ts";
 import type { TablePattern } from "./table-patterns.ts";
+import { leavesOut } from "./twins.ts";
 
 /** A capture as it is configured and stored. */
 export interface CaptureSpec {
@@ -90,6 +91,6 @@ export class Capture {
   }
 
   #excludes(pattern: TablePattern): boolean {
-    return this.#exclude.some((excluded) => covers(excluded, pattern));
+    return this.#exclude.some((excluded) => leavesOut(excluded, pattern));
   }
 }

@@ -1,30 +1,12 @@
 import { foldName } from "./name-case.ts";
 import type { TableName } from "./table-name.ts";
-import {
-  covers,
-  formatGlob,
-  formatTablePattern,
-  globMatches,
-  isExact,
-  overlaps,
-  parseGlobs,
-  tableNamed,
-} from "./table-patterns.ts";
+import { formatGlob, formatTablePattern, globMatches, isExact, parseGlobs, tableNamed } from "./table-patterns.ts";
 import type { Glob, TablePattern } from "./table-patterns.ts";
 
 /** `shop.users.password_hash` or `*.*.card_*`. The column is in lower case, since MySQL ignores its case. */
 export interface ColumnPattern extends TablePattern {
   readonly column: Glob;
 }
-
-const LONGEST_NAME = 64;
-/**
- * A twin is the copy of a table that an online migration makes. pt-online-schema-change adds underscores until the name
- * is free, and gh-ost may put a time before `_del`.
- */
-const TWIN = /^_(.+?)(?:_\d{14})?_(?:new|old|gho|del)$/su;
-/** What may be left of the ending, where the name was cut short to fit. */
-const CUT_ENDING = /(?:_\d{14})?(?:_(?:new?|old?|n|o|gho|del)?)?$/u;
 
 /** @throws SyntaxError, with a message for the person who typed it. */
 export function parseColumnPattern(text: string): ColumnPattern {
@@ -52,16 +34,3 @@ export const exactColumn = (pattern: ColumnPattern): (TableName & { readonly col
     : undefined;
 
 export const matchesColumn = ({ column }: ColumnPattern, name: string): boolean => globMatches(column, foldName(name));
-
-/** Whether the pattern is for this table, or for one of which this is the twin in an online migration. */
-export function reachesTable(pattern: TablePattern, { schema, table }: TableName): boolean {
-  if (covers(pattern, tableNamed(schema, table))) return true;
-  if (!table.startsWith("_")) return false;
-  const isCut = Array.from(table).length >= LONGEST_NAME;
-  let original = isCut ? table.slice(1).replace(CUT_ENDING, "") : TWIN.exec(table)?.[1];
-  for (; original !== undefined; original = original.startsWith("_") ? original.slice(1) : undefined) {
-    if (covers(pattern, tableNamed(schema, original))) return true;
-    if (isCut && isExact(pattern) && overlaps(pattern, { schema: [schema], table: [original, ""] })) return true;
-  }
-  return false;
-}

@@ -1,13 +1,8 @@
 import { z } from "zod";
-import {
-  exactColumn,
-  formatColumnPattern,
-  matchesColumn,
-  parseColumnPattern,
-  reachesTable,
-} from "./column-patterns.ts";
+import { exactColumn, formatColumnPattern, matchesColumn, parseColumnPattern } from "./column-patterns.ts";
 import type { ColumnPattern } from "./column-patterns.ts";
 import type { TableName } from "./table-name.ts";
+import { reachesTable } from "./twins.ts";
 
 /**
  * A pattern that a rename has led to. `origin` is the configured pattern that it came from, and it lasts as long as

@@ -3,4 +3,4 @@ const fs = require("node:fs");
 
 const { readFileSync } = fs;
 fs.readFileSync = (path, ...rest) =>
-  readFileSync(String(path).endsWith("node-sqlite3-wasm.wasm") ? `${path}.missing` : path, ...rest);
+  readFileSync(String(path).endsWith("node-sqlite3-wasm.wasm") ? `${String(path)}.missing` : path, ...rest);

@@ -27,3 +27,9 @@ test("learning that names fold keeps checkpoints, and is a gap only where a patt
   expect(upgrade({ exclude: ["Shop.Cards"] })).toEqual({ sameDigest: false, widens: false });
   expect(upgrade({ include: ["Shop.*"] })).toEqual({ sameDigest: false, widens: true });
 });
+
+test("an excluded table takes the copies that online migrations make of it along", () => {
+  const capture = new Capture({ exclude: ["shop.cards", "*.secret*"] });
+  const tables = ["_cards_new", "__cards_old", "_cards_gho", "_secrets_del", "_orders_new", "cards_new"];
+  expect(tables.filter((table) => capture.has("shop", table))).toEqual(["_orders_new", "cards_new"]);
+});

@@ -1,7 +1,8 @@
 import type { Capture } from "../../model/capture.ts";
-import { formatColumnPattern, matchesColumn, reachesTable } from "../../model/column-patterns.ts";
+import { formatColumnPattern, matchesColumn } from "../../model/column-patterns.ts";
 import type { Exclusion } from "../../model/excluded-columns.ts";
 import { displayName } from "../../model/table-name.ts";
+import { reachesTable } from "../../model/twins.ts";
 import type { SourceAddress } from "../../mysql/address.ts";
 import { readNamedColumns } from "../../mysql/catalogue/named-columns.ts";
 import type { ColumnReading } from "../../mysql/catalogue/named-columns.ts";

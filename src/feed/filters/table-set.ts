@@ -1,6 +1,7 @@
 import type { TableName } from "../../model/table-name.ts";
-import { covers, formatTablePattern, isExact, overlaps, parseTablePatterns } from "../../model/table-patterns.ts";
+import { formatTablePattern, isExact, overlaps, parseTablePatterns } from "../../model/table-patterns.ts";
 import type { TablePattern } from "../../model/table-patterns.ts";
+import { leavesOut } from "../../model/twins.ts";
 
 /** Whether an item of `tables` leaves tables out, as `!shop.audit` does. */
 export const isExclusion = (text: string): boolean => text.trimStart().startsWith("!");
@@ -39,6 +40,6 @@ export class TableSet {
   }
 
   excludes(pattern: TablePattern): boolean {
-    return this.excluded.some((excluded) => covers(excluded, pattern));
+    return this.excluded.some((excluded) => leavesOut(excluded, pattern));
   }
 }
