@@ -125,7 +125,7 @@ export class Publisher {
       return this.#report("fenced", problem);
     }
 
-    const writer = new StreamWriter(stream, info, last, this.#id, log.excluded.patterns);
+    const writer = new StreamWriter(stream, info, last, this.#id, log);
     const tail = await this.#findPlace(last?.to);
     this.#stuckAt = tail instanceof Halt ? last?.to : undefined;
     if (tail instanceof Halt) {

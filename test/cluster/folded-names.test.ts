@@ -73,6 +73,23 @@ test("an edge matches names as its publisher's source does", async () => {
   await expectAnyCaseToMatch(edge);
 });
 
+test("an excluded column is named in any case from the first start, for snapshots and on edges", async () => {
+  const stream = { ...ACCESS, "nats-stream": "private" };
+  const flags = {
+    ...CAPTURE,
+    "exclude-columns": "Shop.Orders.NOTE",
+    "publish-url": nats.url,
+    "nats-max-bytes": "64MB",
+  };
+  const publisher = owned(await startGateway(mysql, { ...stream, ...flags }));
+  const edge = owned(await launchGateway({ ...stream, "follow-url": nats.url, "mysql-url": mysql.url }));
+  for (const server of [publisher, edge]) {
+    await server.caughtUp(mysql);
+    const rows = changesOf((await follow(server, { tables: "shop.orders" })).messages);
+    expect(rows.map(({ after }) => after)).toEqual([{ id: 1 }]);
+  }
+});
+
 test("a gateway that starts while MySQL is down still matches any case, at the same checkpoint", async () => {
   const { checkpoint } = await gateway.get("/v1/status");
   await Promise.all([gateway.stop(), mysql.server.stop()]);

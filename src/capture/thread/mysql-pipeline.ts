@@ -4,6 +4,7 @@ import type { DataDirectory } from "../../log/storage/data-directory.ts";
 import { WriteWindow } from "../../log/write-window.ts";
 import type { Capture } from "../../model/capture.ts";
 import { decodeCheckpoint, encodeCheckpoint } from "../../model/checkpoint.ts";
+import { ExcludedColumns } from "../../model/excluded-columns.ts";
 import { isConfined } from "../../model/gap.ts";
 import type { AcceptedGap, Loss } from "../../model/gap.ts";
 import { Fingerprint } from "../../model/gtid/fingerprint.ts";
@@ -60,7 +61,7 @@ export class MysqlPipeline {
     this.#options = options;
     this.#foldingCapture = options.capture.on({ foldsNames: true });
     // A feed that is halted or damaged never adopts its capture, and still serves what it has.
-    options.writer.log.on("repair", () => options.writer.log.conceal(this.capture.excludedColumns));
+    options.writer.log.on("repair", () => this.#concealExcludedColumns());
   }
 
   /** The configured capture, matching names as the source does. */
@@ -72,9 +73,8 @@ export class MysqlPipeline {
 
   /** Marks the place in the log from which the configured capture holds. */
   async adoptCapture(): Promise<void> {
-    const { log } = this.#options.writer;
-    const { tip } = log;
-    log.conceal(this.capture.excludedColumns);
+    const { tip } = this.#options.writer.log;
+    this.#concealExcludedColumns();
     if (tip && decodeCheckpoint(tip.checkpoint).capture !== this.capture.digest) await this.#reopen(tip.anchor);
   }
 
@@ -105,6 +105,19 @@ export class MysqlPipeline {
     await attempt.stalls.onDisk(this.#begin({ ...detour.to, anchor }, gap));
     if (!detour.loss.tablesComplete) await this.#forgetSource();
     return this.run(attempt);
+  }
+
+  /**
+   * A log of format 1 does not say whether its source folds names. So until the source has been asked about the
+   * patterns, they hold both as they were typed and in lower case.
+   */
+  #concealExcludedColumns(): void {
+    const { log } = this.#options.writer;
+    const { patterns } = this.capture.excludedColumns;
+    const confirmed = log.tip?.state?.exclusions?.confirmed ?? [];
+    const isSpellingKnown = this.#foldsNames !== undefined || patterns.every((one) => confirmed.includes(one));
+    const folded = isSpellingKnown ? [] : this.#foldingCapture.excludedColumns.patterns;
+    log.conceal(new ExcludedColumns([...patterns, ...folded]));
   }
 
   /** What was seen of the source before a gap, or before the log began, says nothing of what comes after. */
@@ -147,6 +160,7 @@ export class MysqlPipeline {
   async #recordSource({ begin, anchor, foldsNames = false }: Extract<Report, { type: "verified" }>): Promise<void> {
     const isNamedOtherwise = foldsNames !== this.capture.foldsNames;
     this.#foldsNames = foldsNames;
+    this.#concealExcludedColumns();
     if (begin) await this.#begin(begin);
     else if (anchor || isNamedOtherwise) await this.#reopen(anchor ?? this.#options.writer.log.tip?.anchor);
   }
