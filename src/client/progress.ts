@@ -1,4 +1,4 @@
-import { hasPassed } from "./barrier.ts";
+import { hasPassed, isOrderInDoubt } from "./barrier.ts";
 import { Connection } from "./connection.ts";
 import type { ConnectionOptions, Query } from "./connection.ts";
 import type { Page } from "./types.ts";
@@ -44,17 +44,22 @@ export class Progress {
   /** Resolves once all that MySQL had committed when this was called has been handled. */
   barrier({ signal }: WaitOptions = {}): Promise<void> {
     return this.#unlessStopped(signal, async (stopped) => {
-      const { checkpoint: barrier } = await this.#ask<{ checkpoint: string }>(
-        { path: "v1/barrier", json: {} },
-        stopped,
-      );
+      let barrier = await this.#askForBarrier(stopped);
       for (;;) {
         const at = this.#checkpoint;
-        if (at !== undefined && (hasPassed(at, barrier) || (await this.#hasNothingBetween(at, barrier, stopped))))
-          return;
+        if (at !== undefined) {
+          // A later barrier serves as well, and one from before a reset of the source might never be passed.
+          if (isOrderInDoubt(at, barrier)) barrier = await this.#askForBarrier(stopped);
+          if (hasPassed(at, barrier) && !isOrderInDoubt(at, barrier)) return;
+          if (await this.#hasNothingBetween(at, barrier, stopped)) return;
+        }
         await this.#until(() => this.#checkpoint !== at, stopped);
       }
     });
+  }
+
+  async #askForBarrier(signal: AbortSignal): Promise<string> {
+    return (await this.#ask<{ checkpoint: string }>({ path: "v1/barrier", json: {} }, signal)).checkpoint;
   }
 
   /** A stream says nothing for seconds of writes that its filter leaves out, so the gateway is asked. */
