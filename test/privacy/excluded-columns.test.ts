@@ -1,3 +1,5 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { ExclusionGuard } from "../../src/capture/exclusions/exclusion-guard.ts";
 import { HeldValues } from "../../src/capture/exclusions/held-values.ts";
@@ -68,6 +70,36 @@ test("a prepared XA transaction waits without the values or its SQL, and stays w
   expect(await rowsOf(gateway, mysql)).toEqual([ann(1), ann(1)]);
 });
 
+test("a write that a prepared XA transaction logged as text waits without its values, and is judged as before", async () => {
+  const { schema, secret, launch } = await newUsers(mysql);
+  await mysql.sql("RENAME TABLE users TO usérs; CREATE TABLE users LIKE usérs");
+  const elsewhere = await mysql.newDatabase();
+  await mysql.sql("CREATE TABLE `2027` (note TEXT, pin DOUBLE)");
+  const gateway = await launch({ "exclude-columns": secret });
+  await gateway.streaming();
+  const prepare = async (statement: Buffer) => {
+    const [before, after] = [
+      "SET NAMES latin1, binlog_format = STATEMENT; XA START 'x';",
+      "; XA END 'x'; XA PREPARE 'x'",
+    ];
+    mysql.script(Buffer.concat([Buffer.from(before), statement, Buffer.from(after)]), elsewhere);
+    await gateway.caughtUp(mysql);
+    const directory = join(gateway.dataDir, "xa");
+    const held = readdirSync(directory).map((name) => readFileSync(join(directory, name), "latin1"));
+    expect(held.join()).toContain("INSERT");
+    expect(held.join()).not.toMatch(new RegExp(`${CANARY}|7654321|c0ffee`));
+    await mysql.sql("XA COMMIT 'x'");
+  };
+
+  await prepare(
+    Buffer.from(`INSERT ${elsewhere}.2027 /*+ ${CANARY} */ VALUES ('it\\'s ${CANARY}', 7654321.7654321),
+      ("${CANARY}", -7654321e-3), (HEX(0xc0ffee), .7654321), (HEX(x'c0ffee'), 1 /*!80000 + 7654321 */)`),
+  );
+  await gateway.caughtUp(mysql);
+  await prepare(Buffer.from(`INSERT ${schema}.usérs VALUES (7654321, '${CANARY}é', 'ann')`, "latin1"));
+  expect(await expectHalt(gateway, "statement_logged")).toMatchObject({ details: { schema, table: "usérs" } });
+});
+
 test.each([
   ["SET binlog_row_image = MINIMAL", "binlog_row_image_not_full"],
   ["SET GLOBAL binlog_row_metadata = MINIMAL", "binlog_row_metadata_not_full"],
@@ -76,7 +108,10 @@ test.each([
   await insert(1);
   const [{ mapEvent, event }] = await logged(mysql, `${setting}; UPDATE users SET password_hash = '${CANARY}2'`);
   await mysql.sql("SET SESSION binlog_row_image = FULL, GLOBAL binlog_row_metadata = FULL");
-  const values = new HeldValues(new ExclusionGuard(new ExcludedColumns([secret]), undefined));
+  const values = new HeldValues(new ExclusionGuard(new ExcludedColumns([secret]), undefined), {
+    serverVersion: 80_400,
+    lowerCaseTableNames: false,
+  });
   const held = { mapEvent: values.erase(mapEvent)!, event: values.erase(event)! };
   expect(held.event.bytes.subarray(held.event.start, held.event.end).includes(CANARY)).toBe(false);
   expect(() => decode([held])).toThrow(expect.objectContaining({ reason }));

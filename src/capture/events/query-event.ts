@@ -110,7 +110,16 @@ export function readQuery(event: BinlogEvent): Query {
   };
 }
 
-function readSession(status: ByteReader): Session {
+/** The same event with another statement, which is in UTF-8 whatever the client's character set was. */
+export function withSql(event: BinlogEvent, sql: string): BinlogEvent {
+  const bytes = Buffer.concat([event.bytes.subarray(event.start, sqlStart(event)), Buffer.from(sql)]);
+  const copy = { type: event.type, bytes, start: 0, end: bytes.length };
+  readSession(new ByteReader(bytes, statusStart(copy), statusEnd(copy)), (at) => bytes.writeUInt16LE(UTF8MB4, at));
+  return copy;
+}
+
+/** @param onCollation Hears where the client's collation is. */
+function readSession(status: ByteReader, onCollation?: (at: number) => void): Session {
   const session: Session = {
     ansiQuotes: false,
     backslashEscapes: true,
@@ -135,6 +144,7 @@ function readSession(status: ByteReader): Session {
         break;
       }
       case Status.CHARSETS:
+        onCollation?.(status.at);
         session.clientCollation = status.uint(2);
         status.skip(4);
         break;

@@ -1,7 +1,11 @@
 import { erasedColumnsField } from "../../encode/table-metadata.ts";
+import { SqlTokens } from "../../mysql/sql/tokens.ts";
 import { EventType, isRowsEvent } from "../events/event.ts";
 import type { BinlogEvent } from "../events/event.ts";
+import { withSql } from "../events/query-event.ts";
 import { eraseLeftOutValues, rowsTableId } from "../events/rows.ts";
+import { readStatement } from "../events/statement.ts";
+import type { ServerTraits } from "../events/statement.ts";
 import type { TableMap } from "../events/table-map.ts";
 import type { ExclusionGuard } from "./exclusion-guard.ts";
 
@@ -9,6 +13,7 @@ import type { ExclusionGuard } from "./exclusion-guard.ts";
 const UNUSED_TEXT: readonly number[] = [
   EventType.ROWS_QUERY,
   EventType.USER_VAR,
+  EventType.INTVAR,
   EventType.BEGIN_LOAD_QUERY,
   EventType.APPEND_BLOCK,
 ];
@@ -16,9 +21,11 @@ const UNUSED_TEXT: readonly number[] = [
 /** Takes excluded values out of the events of one XA transaction, which may wait in a file for a long time. */
 export class HeldValues {
   readonly #guard: ExclusionGuard;
+  readonly #server: ServerTraits;
   readonly #affected = new Map<number, TableMap>();
 
-  constructor(guard: ExclusionGuard) {
+  constructor(guard: ExclusionGuard, server: ServerTraits) {
+    this.#server = server;
     this.#guard = guard;
   }
 
@@ -27,8 +34,18 @@ export class HeldValues {
     if (UNUSED_TEXT.includes(event.type)) return undefined;
     if (this.#guard.excluded.isEmpty) return event;
     if (event.type === EventType.TABLE_MAP) return this.#mark(event);
+    if (event.type === EventType.QUERY || event.type === EventType.EXECUTE_LOAD_QUERY) return this.#blank(event);
     const map = isRowsEvent(event) ? this.#affected.get(rowsTableId(event)) : undefined;
     return map === undefined ? event : eraseLeftOutValues(map, event);
+  }
+
+  /** A write that was logged as text is judged at the commit, by its names alone. */
+  #blank(event: BinlogEvent): BinlogEvent {
+    const { statement, text, query } = readStatement(event, this.#server);
+    if (statement.kind !== "write") return event;
+    const isSingleByte = query.sql.length === text.length;
+    const { serverVersion } = this.#server;
+    return withSql(event, SqlTokens.withoutValues(text, { ...query, serverVersion, isSingleByte }));
   }
 
   /** The map says which values are erased, since they may no longer be excluded by the time of the commit. */

@@ -179,7 +179,7 @@ export class Assembler {
         this.#move("opened", "grouped");
         this.#xa = {
           prepared: this.#prepared.start(statement.xid, count),
-          values: new HeldValues(this.#options.exclusions),
+          values: new HeldValues(this.#options.exclusions, this.#options),
         };
         return;
       case "xa_end":

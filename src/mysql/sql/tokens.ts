@@ -22,6 +22,7 @@ const SINGLE_BYTE = { word: /[\w$\u0080-\u009f\u00a1-\uffff]+/y, space: /[ \t-\r
 // oxlint-disable-next-line no-control-regex -- MySQL takes any control character after the dashes for a space.
 const LINE_COMMENT = /(?:#|--(?=[\0- \x7f]|$))[^\n]*/y;
 const VERSIONED_COMMENT = /\/\*!(?:\d{6}(?=\s)|\d{5})?/y;
+const NUMBER = /^(?:\d+(?:e\d*)?|0x[\da-f]+|0b[01]+)$/i;
 const ASCII_LOWER_CASE = /[a-z]+/g;
 
 /** Reads a statement as MySQL's lexer does, one token at a time, so that the values of a long INSERT are never read. */
@@ -30,6 +31,8 @@ export class SqlTokens {
   readonly #dialect: Dialect;
   readonly #patterns: typeof MULTIBYTE;
   #at = 0;
+  /** Where the next token begins. It ends at `#at`. */
+  #start = 0;
   #inVersionedComment = false;
   #next: Token;
 
@@ -38,6 +41,24 @@ export class SqlTokens {
     this.#dialect = dialect;
     this.#patterns = dialect.isSingleByte ? SINGLE_BYTE : MULTIBYTE;
     this.#next = this.#scan();
+  }
+
+  /** The statement with every string emptied, every number zero and no comments. It names what it named before. */
+  static withoutValues(text: string, dialect: Dialect): string {
+    const sql = new SqlTokens(text, dialect);
+    let [result, end, followsIdentifier, isQualified] = ["", 0, false, false];
+    while (!sql.done) {
+      const written = text.slice(sql.#start, sql.#at);
+      if (sql.#start > end) result += " ";
+      end = sql.#at;
+      const { kind } = sql.take();
+      // In `shop.2027` the digits are a name.
+      const isNumber: boolean = !isQualified && NUMBER.test(written);
+      result += kind === "string" ? "''" : isNumber ? "0" : written;
+      isQualified = followsIdentifier && written === ".";
+      followsIdentifier = kind === "name" && !isNumber;
+    }
+    return result;
   }
 
   get done(): boolean {
@@ -87,7 +108,7 @@ export class SqlTokens {
 
   #scan(): Token {
     this.#skipBlanks();
-    const start = this.#at;
+    const start = (this.#start = this.#at);
     const first = this.#sql[start];
     if (first === undefined) return END;
     if (first === "`" || (first === '"' && this.#dialect.ansiQuotes)) {
