@@ -12,6 +12,10 @@ if (assignment.version !== VERSION) throw Object.assign(new Error("Another relea
 Reflect.deleteProperty(globalThis, "fetch");
 const { Connection } = await import("./connection.ts");
 
+// At a thread's first transfer, V8 throws away all the code that it has compiled for typed arrays. So far there is none.
+const nothing = new ArrayBuffer(0);
+structuredClone(nothing, { transfer: [nothing] });
+
 const send = (report: Report): void => parentPort?.postMessage(report, report.type === "blocks" ? report.blocks : []);
 send({ type: "alive" });
 setInterval(() => send({ type: "alive" }), assignment.liveness.streamTimeoutMs / SIGNS_OF_LIFE_PER_TIMEOUT);
