@@ -122,7 +122,8 @@ export class Transcriber {
   #onPosition(position: PositionNote, transcript: Transcript): void {
     const { checkpoint } = position;
     const tables = position.tables === "omitted" ? this.#landing?.tables : position.tables;
-    if (tables === undefined && this.#landing?.needsTables) return;
+    // A position of format 1 has no records and omits none, and no later one would bring them.
+    if (position.tables === "omitted" && tables === undefined && this.#landing?.needsTables) return;
     const across = this.#landing?.across;
     this.#landing = undefined;
     const { foldsNames } = position.capture;
