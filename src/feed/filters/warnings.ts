@@ -35,13 +35,15 @@ export function warningsFor(filter: Filter, history: TableHistory, address: numb
 class Review {
   readonly #filter: Filter;
   readonly #visibleTables: () => TableSchema[];
+  readonly #allTables: () => TableSchema[];
   readonly #wanted: readonly TableSchema[];
 
   constructor(filter: Filter, history: TableHistory, address: number) {
     let visible: TableSchema[] | undefined;
     this.#filter = filter;
+    this.#allTables = () => history.allAt(address);
     this.#visibleTables = () =>
-      (visible ??= history.allAt(address).filter(({ schema, table }) => filter.showsTable(schema, table)));
+      (visible ??= this.#allTables().filter(({ schema, table }) => filter.showsTable(schema, table)));
     // A request that names its tables does not pay for all the others.
     const candidates =
       filter.tables.exactly?.flatMap((table) => history.at(table, address) ?? []) ?? this.#visibleTables();
@@ -52,7 +54,8 @@ class Review {
     const { tables, columns, changed, conditions, scope, request } = this.#filter;
     if (scope || request.tables?.length) {
       for (const pattern of tables.included) yield* this.#checkPattern(pattern, "");
-      for (const pattern of tables.excluded) yield* this.#checkPattern(pattern, "!");
+      for (const pattern of tables.excluded)
+        if (!this.#hidesKnownTable(pattern)) yield* this.#checkPattern(pattern, "!");
     }
     if (this.#wanted.length === 0) return;
     // A token may list the columns of tables that this request leaves out.
@@ -65,6 +68,15 @@ class Review {
       if (!isLeftOut) yield* this.#checkColumn("where", comparison.column);
       yield* this.#checkValues(comparison);
     }
+  }
+
+  /** Only for a `!` that the token itself has, so that a request cannot probe for hidden names. */
+  #hidesKnownTable(pattern: TablePattern): boolean {
+    const typed = formatTablePattern(pattern);
+    return (
+      this.#filter.visibleTables.excluded.some((hidden) => formatTablePattern(hidden) === typed) &&
+      this.#allTables().some(({ schema, table }) => overlaps(pattern, tableNamed(schema, table)))
+    );
   }
 
   *#checkPattern(pattern: TablePattern, prefix: string): Generator<string> {

@@ -204,6 +204,16 @@ describe("a token", () => {
     expect(idsIn(await ask({ from, tables: "*,!shop.tasks" }, most))).toEqual([21]);
     expect((await ask({ tables: "shop.users" }, most)).code).toBe("forbidden");
   });
+
+  test("that leaves a table out is warned only if the name is wrong, and cannot probe for hidden names", async () => {
+    const warnings = async (left: string, parameters = {}) =>
+      (await ask(parameters, await mint({ tables: ["shop.*", left] }))).warnings;
+    expect(await warnings("!shop.users")).toBeUndefined();
+    expect(await warnings("!shop.user")).toEqual([expect.stringContaining("Did you mean shop.users?")]);
+    for (const probe of ["!shop.users", "!shop.unheard"]) {
+      expect(await warnings("!shop.u*", { tables: `shop.*,${probe}` })).toEqual([expect.stringContaining(probe)]);
+    }
+  });
 });
 
 test("a filter's digest is the one in checkpoints that the first release gave out", () => {
