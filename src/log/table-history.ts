@@ -22,12 +22,15 @@ const MOST_DROPPED_TABLES = 10_000;
 
 /**
  * Each table's columns at every address of the log. The address of a change is `span.address` plus its start, and the
- * answer for a row's address is exact. Format 1 kept no records, so in its segments no table is known and nothing is lost.
+ * answer for a row's address is exact. Format 1 kept no records, so its segments tell only of the columns that
+ * readers have seen in their rows.
  */
 export class TableHistory {
   /** In order of address, here and for each table. */
   #written: TableRecords[] = [];
   readonly #versions = new Map<string, Version[]>();
+  /** For each table, the first address at which each column was seen in a row that has no record. */
+  readonly #seen = new Map<string, Map<string, number>>();
   #excluded = ExcludedColumns.NONE;
 
   /** The same object for as long as the table stays the same, so it can key a cache. */
@@ -65,19 +68,25 @@ export class TableHistory {
   /** Older records may have columns that have been excluded since. To a reader those are lost. */
   conceal(excluded: ExcludedColumns): void {
     this.#excluded = excluded;
-    for (const [key, versions] of this.#versions) {
-      this.#versions.set(
-        key,
-        versions.map(({ address, record }) => toVersion(address, record, excluded)),
-      );
-    }
+    for (const key of this.#versions.keys()) this.#renew(key);
+  }
+
+  /** Takes note of the columns of a row that has no record. Gives all that the table is known to have had by then. */
+  seeRow(name: TableName, columns: readonly string[], address: number): string[] {
+    const key = tableKey(name);
+    const seen = this.#seen.get(key) ?? new Map<string, number>();
+    this.#seen.set(key, seen);
+    const earliest = columns.filter((column) => address < (seen.get(column) ?? Infinity));
+    for (const column of earliest) seen.set(column, address);
+    if (earliest.length > 0) this.#renew(key);
+    return this.#seenBy(name, address);
   }
 
   add(written: TableRecords): void {
     this.#written.push(written);
     for (const record of written.records) {
       const versions = this.#versions.get(tableKey(record)) ?? [];
-      versions.push(toVersion(written.address, record, this.#excluded));
+      versions.push(this.#toVersion(written.address, record));
       this.#versions.set(tableKey(record), versions);
     }
   }
@@ -100,15 +109,24 @@ export class TableHistory {
   #holds(record: TableRecord, address: number): boolean {
     return versionAt(this.#versions.get(tableKey(record)), address)?.record === record;
   }
-}
 
-function toVersion(address: number, record: TableRecord, excluded: ExcludedColumns): Version {
-  const { schema, table, shape, former } = record;
-  if (shape === null) return { address, record, schema: undefined, lost: [] };
-  const { key, columns } = excluded.narrow(record, shape);
-  const had = [...former, ...shape.columns.map(({ name }) => name)];
-  const kept = new Set(columns.map(({ name }) => name));
-  return { address, record, schema: { schema, table, key, columns }, lost: had.filter((name) => !kept.has(name)) };
+  #seenBy(name: TableName, address: number): string[] {
+    return [...(this.#seen.get(tableKey(name)) ?? [])].flatMap(([column, first]) => (first <= address ? column : []));
+  }
+
+  #renew(key: string): void {
+    const versions = this.#versions.get(key)?.map(({ address, record }) => this.#toVersion(address, record));
+    if (versions) this.#versions.set(key, versions);
+  }
+
+  #toVersion(address: number, record: TableRecord): Version {
+    const { schema, table, shape, former } = record;
+    if (shape === null) return { address, record, schema: undefined, lost: [] };
+    const { key, columns } = this.#excluded.narrow(record, shape);
+    const had = [...new Set([...former, ...this.#seenBy(record, address), ...shape.columns.map(({ name }) => name)])];
+    const kept = new Set(columns.map(({ name }) => name));
+    return { address, record, schema: { schema, table, key, columns }, lost: had.filter((name) => !kept.has(name)) };
+  }
 }
 
 const versionAt = (versions: readonly Version[] | undefined, address: number): Version | undefined =>

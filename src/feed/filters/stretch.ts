@@ -88,7 +88,7 @@ export class Stretch {
         let rows = this.#latest.get(table);
         const recorded = rows && !mayChangeShape ? rows.shape : rowShapeAt(history, table, address + start);
         if (rows === undefined || (recorded ? recorded !== rows.shape : !this.#unrecorded.includes(table))) {
-          rows = new TableRows(this.spans, recorded ?? shapeOfRow(history, table, bytes, start), table.namesLength);
+          rows = new TableRows(this.spans, recorded ?? shapeOfRow(history, table, span, start), table.namesLength);
           this.#latest.set(table, rows);
           this.tables.push(rows);
           if (recorded === undefined) this.#unrecorded.push(table);
@@ -110,9 +110,10 @@ function tableAt(bytes: Buffer, start: number): Table {
 }
 
 /** Format 1 of the log has no table records. There a row names its own columns, and their types are today's. */
-function shapeOfRow(history: TableHistory, table: Table, bytes: Buffer, start: number): RowShape {
+function shapeOfRow(history: TableHistory, table: Table, { address, bytes }: Span, start: number): RowShape {
   const { before, after } = locateRow(bytes, start, table.namesLength);
   const today = new Map(history.at(table, Infinity)?.columns.map(({ name, type }) => [name, type]));
-  const columns = columnsIn(bytes, Math.max(before, after)).map((name) => ({ name, type: today.get(name) ?? "json" }));
-  return toRowShape({ ...table, columns }, []);
+  const names = columnsIn(bytes, Math.max(before, after));
+  const columns = names.map((name) => ({ name, type: today.get(name) ?? "json" }));
+  return toRowShape({ ...table, columns }, history.seeRow(table, names, address + start));
 }
