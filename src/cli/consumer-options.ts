@@ -1,7 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { z } from "zod";
+import { DEFAULT_LEASE_MS, settingsSchema } from "../consumers/settings.ts";
 import { ConfigError } from "../model/errors.ts";
 import { duration, integer, size, toggle } from "../model/units.ts";
+import { flagOf } from "../server/config/schema.ts";
 import { remoteSchema, tailOptions } from "./options.ts";
 import { whereOf } from "./where-flags.ts";
 
@@ -25,8 +27,9 @@ const settingFlags = z.object({
 });
 
 export const consumerOptions = remoteSchema.extend({
-  from: z.string().optional().describe("For create and seek: now, earliest, snapshot, or a checkpoint."),
+  from: z.string().optional().describe("For create and seek: now, earliest, snapshot, a checkpoint or a time."),
   ...settingFlags.shape,
+  replace: toggle.default(false).describe("Lets update drop the settings that are not given again."),
   json: toggle.default(false).describe("Print what the gateway answers."),
 });
 
@@ -54,6 +57,16 @@ export function settingsOf(options: ConsumerOptions): object {
     maxAttempts,
     webhook: url === undefined ? undefined : { url, secret, headers, maxBytes, timeoutMs },
   };
+}
+
+/** The flags for the settings that a consumer has, and that a PUT with these options would take away. */
+export function droppedFlags(present: Record<string, unknown>, options: ConsumerOptions): string[] {
+  const given: Record<string, unknown> = { ...settingsOf(options) };
+  const isSet = (key: string): boolean =>
+    key === "leaseMs" ? present[key] !== DEFAULT_LEASE_MS : Boolean(present[key]);
+  return Object.keys(present)
+    .filter((key) => key in settingsSchema.shape && isSet(key) && given[key] === undefined)
+    .map((key) => flagOf(key === "leaseMs" ? "lease" : key));
 }
 
 function parseHeader(text: string): [string, string] {

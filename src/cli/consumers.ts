@@ -5,7 +5,7 @@ import { unknownName } from "../model/nearest.ts";
 import { consumerStatusSchema, deadLettersSchema } from "../model/status.ts";
 import { parseOptions } from "../server/config/config.ts";
 import { flagOf } from "../server/config/schema.ts";
-import { SETTING_KEYS, consumerOptions, newSecret, settingsOf } from "./consumer-options.ts";
+import { SETTING_KEYS, consumerOptions, droppedFlags, newSecret, settingsOf } from "./consumer-options.ts";
 import type { ConsumerOptions } from "./consumer-options.ts";
 import { describeConsumers, describeDeadLetter } from "./describe-state.ts";
 import { CommandError, Exit } from "./exit-codes.ts";
@@ -57,8 +57,11 @@ const ACTIONS: Record<string, Action> = {
     takesSettings: true,
     async run(call) {
       if (call.options.from !== undefined) throw misuse("update keeps the position. To move it, use seek.");
-      if (!(await exists(call)))
-        throw new CommandError("not_found", `There is no consumer named ${call.name}.`, Exit.REFUSED);
+      const { body: present } = await call.gateway.call("GET", call.path, z.looseObject({}));
+      const dropped = call.options.replace ? [] : droppedFlags(present, call.options);
+      if (dropped.length > 0) {
+        throw misuse(`update would drop ${dropped.join(", ")}. Give each again, or add --replace to do without.`);
+      }
       await change(call, "PUT", "", settingsOf(call.options));
     },
   },

@@ -86,7 +86,7 @@ Exit: ${Exit.OK} ready (warnings aside), ${Exit.NOT_READY} something must be fix
   list                 The default
   create NAME          With the settings that the flags give
   update NAME          Replaces all its settings, and keeps its position
-  seek NAME FROM       To now, earliest, snapshot, or a checkpoint
+  seek NAME FROM       To now, earliest, snapshot, a checkpoint or a time
   delete NAME
   dead-letters NAME    With --json, their messages too
   retry NAME ID        Delivers a dead letter again

@@ -4,6 +4,7 @@ import { integer } from "../model/units.ts";
 import { webhookSchema } from "./webhook-settings.ts";
 
 const DAY_MS = 86_400_000;
+export const DEFAULT_LEASE_MS = 30_000;
 
 export const consumerName = z.string().regex(/^[a-z\d][\w.-]{0,99}$/i, {
   error: "must be at most 100 letters, digits, dots, dashes and underscores, and start with a letter or a digit",
@@ -12,7 +13,7 @@ export const consumerName = z.string().regex(/^[a-z\d][\w.-]{0,99}$/i, {
 /** All that makes a consumer, but its position. */
 export const settingsSchema = z.strictObject({
   ...filterSpecSchema.shape,
-  leaseMs: integer(1, DAY_MS).prefault(30_000).describe("How long a pull has to acknowledge its page."),
+  leaseMs: integer(1, DAY_MS).prefault(DEFAULT_LEASE_MS).describe("How long a pull has to acknowledge its page."),
   maxAttempts: integer(1, 1000)
     .nullish()
     .transform((given) => given ?? undefined)
