@@ -61,6 +61,11 @@ export class Consumers {
   async start(): Promise<void> {
     await this.#fileStore.open();
     await this.#files.catchUp();
+    if (this.#fileStore.hasShared && !this.#shared) {
+      this.#context.logger.warn(
+        "This gateway has kept its consumers in NATS. Without --publish-url it serves none of those, and retention does not wait for them.",
+      );
+    }
     this.#context.feed.log.on("repair", () => {
       for (const consumer of this.#all) consumer.position.relocate().catch((error: unknown) => consumer.report(error));
     });

@@ -57,7 +57,14 @@ export class DeadLetters {
       return;
     }
     const [id, bodyId] = [String(lastLetter + 1), randomUUID()];
-    const letter = { id, bodyId, at: new Date().toISOString(), error: failure.message, messageCount: messages.length };
+    const letter = {
+      id,
+      bodyId,
+      first,
+      at: new Date().toISOString(),
+      error: failure.message,
+      messageCount: messages.length,
+    };
     const next = {
       ...start,
       checkpoint: checkpointOf(messages.at(-1)!),
@@ -77,11 +84,11 @@ export class DeadLetters {
   async retryPage(start: ConsumerRecord, { limit, maxBytes }: PageLimits): Promise<ConsumerPage | undefined> {
     const letter = start.deadLetters?.find(({ sent }) => sent !== undefined);
     if (letter === undefined) return undefined;
-    const { id, bodyId, sent = 0 } = letter;
+    const { id, bodyId, first, sent = 0 } = letter;
     const { checkpoint } = start;
     let room = maxBytes - ENVELOPE_BYTES - checkpoint.length;
     const messages: Outgoing[] = [];
-    for (const line of fromLines(await this.#stored.readBody(bodyId)).slice(sent, sent + limit)) {
+    for (const line of fromLines(await this.#stored.readBody(bodyId, first)).slice(sent, sent + limit)) {
       const message = withMember(line, "deadLetter", id);
       room -= message.end - message.start + 1;
       if (room < 0 && messages.length > 0) break;
@@ -96,9 +103,9 @@ export class DeadLetters {
     const { deadLetters = [] } = this.#stored.current;
     const letters: ListedLetter[] = [];
     let bytes = 0;
-    for (const { id, at, error, bodyId, sent } of deadLetters.filter((letter) => Number(letter.id) > after)) {
+    for (const { id, at, error, bodyId, first, sent } of deadLetters.filter((letter) => Number(letter.id) > after)) {
       if (letters.length === limit || bytes > LISTED_BYTES) return { letters, next: letters.at(-1)?.id };
-      const body = await this.#stored.readBody(bodyId);
+      const body = await this.#stored.readBody(bodyId, first);
       bytes += body.length;
       letters.push({ id, at, error, retrying: sent !== undefined, messages: fromLines(body) });
     }
@@ -107,8 +114,8 @@ export class DeadLetters {
 
   /** No retention removes a letter, so those that hold a column which is now excluded are stored again without it. */
   async removeExcluded(): Promise<void> {
-    for (const { id, bodyId: old } of this.#stored.current.deadLetters ?? []) {
-      const body = await this.#stored.readIfOutdated(old);
+    for (const { id, bodyId: old, first } of this.#stored.current.deadLetters ?? []) {
+      const body = await this.#stored.readIfOutdated(old, first);
       if (body === undefined) continue;
       const bodyId = randomUUID();
       await this.#stored.change(

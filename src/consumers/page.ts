@@ -19,8 +19,9 @@ export function summarize(page: ConsumerPage): PageSummary {
   const changes = changesIn(page);
   const [first] = changes;
   if (first === undefined) return { holds: "other" };
-  const count = changes.slice(0, -1).every(hasMore) ? "one transaction" : "transactions";
-  return { first: checkpointOf(first), holds: changes.every(isTransaction) ? count : "other", letter: page.letter };
+  const isOne = changes.every(isTransaction) && changes.slice(0, -1).every(hasMore);
+  const count = isOne ? "one transaction" : "transactions";
+  return { first: checkpointOf(first), holds: changes.some(isTransaction) ? count : "other", letter: page.letter };
 }
 
 /** Cut off after its first transaction. */

@@ -4,7 +4,10 @@ import type { Settings } from "./settings.ts";
 export interface PageSummary {
   /** The checkpoint of its first message. */
   readonly first?: string;
-  /** `other` is a snapshot's rows, or only a halt or an error. Such a page is never narrowed or set aside. */
+  /**
+   * `other` is only a snapshot's rows, a halt or an error. Such a page is never narrowed or set aside. One that has both
+   * rows and a transaction counts as `transactions`, so that it is narrowed.
+   */
   readonly holds: "one transaction" | "transactions" | "other";
   /** Set if it repeats a dead letter. `sent` counts the letter's messages up to the end of this page. */
   readonly letter?: { readonly id: string; readonly sent: number };
@@ -48,6 +51,8 @@ export interface DeadLetter {
   readonly error: string;
   /** Its messages are stored under this id, one to a line. */
   readonly bodyId: string;
+  /** The checkpoint of its first message. */
+  readonly first: string;
   readonly messageCount: number;
   /** Set while it is being delivered again: how many of its messages have been acknowledged. */
   readonly sent?: number;

@@ -3,6 +3,7 @@ import type { Log } from "../log/log.ts";
 import { Refusal } from "../model/errors.ts";
 import { ColumnRemover } from "../model/layout/column-remover.ts";
 import { Turns } from "../model/timing/turns.ts";
+import { locate } from "./backlog.ts";
 import type { ConsumerRecord } from "./record.ts";
 import type { Body, ConsumerStore, Stored } from "./store.ts";
 
@@ -18,14 +19,14 @@ export const noSuchConsumer = (name: string): Refusal =>
 export class StoredRecord extends EventEmitter<{ change: [before: ConsumerRecord] }> {
   readonly name: string;
   readonly #store: ConsumerStore;
-  readonly #log: Pick<Log, "excluded">;
+  readonly #log: Log;
   readonly #turns = new Turns();
   #stored: Stored;
   #outdated = newOutdated();
   /** What every use of it meets, once it has been deleted or has moved. */
   #gone: Refusal | undefined;
 
-  constructor(store: ConsumerStore, name: string, stored: Stored, log: Pick<Log, "excluded">) {
+  constructor(store: ConsumerStore, name: string, stored: Stored, log: Log) {
     super();
     this.#log = log;
     this.#store = store;
@@ -72,17 +73,19 @@ export class StoredRecord extends EventEmitter<{ change: [before: ConsumerRecord
     return (await this.change((record) => (record === start ? next : record), bodies)) === next;
   }
 
-  /** A stored page or dead letter, without the columns that have been excluded since it was stored. */
-  async readBody(id: string): Promise<Buffer> {
-    const body = await this.#store.readBody(this.name, id);
-    return new ColumnRemover(this.#log.excluded).fromStored(body);
+  /**
+   * A stored page or dead letter, without the columns that have been excluded since it was stored.
+   * @param first The checkpoint of its first message.
+   */
+  async readBody(id: string, first: string | undefined): Promise<Buffer> {
+    return this.#withoutExcluded(await this.#store.readBody(this.name, id), first);
   }
 
   /** A body as `readBody` gives it, if the store holds more than that. */
-  async readIfOutdated(id: string): Promise<Buffer | undefined> {
+  async readIfOutdated(id: string, first: string): Promise<Buffer | undefined> {
     if (this.#log.excluded.isEmpty) return undefined;
     const body = await this.#store.readBody(this.name, id);
-    const rest = new ColumnRemover(this.#log.excluded).fromStored(body);
+    const rest = await this.#withoutExcluded(body, first);
     return rest.length < body.length ? rest : undefined;
   }
 
@@ -110,6 +113,13 @@ export class StoredRecord extends EventEmitter<{ change: [before: ConsumerRecord
     this.#gone = why;
     this.#outdated.abort();
     this.emit("change", this.current);
+  }
+
+  /** Where the log does not hold the body's place, any rename that it does hold may have come later. */
+  async #withoutExcluded(body: Buffer, first: string | undefined): Promise<Buffer> {
+    if (this.#log.excluded.isEmpty) return body;
+    const place = first === undefined ? undefined : await locate(this.#log, first).catch(() => undefined);
+    return new ColumnRemover(await this.#log.excludedSince(place?.address ?? 0)).fromStored(body);
   }
 
   async #load(): Promise<void> {

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { pageBody } from "../feed/delivery/page.ts";
 import { ERRORS, Refusal } from "../model/errors.ts";
+import type { ExcludedColumns } from "../model/excluded-columns.ts";
 import { outgoing } from "../model/layout/outgoing.ts";
 import { withAnySignal } from "../model/timing/any-signal.ts";
 import { backOffMs } from "../model/timing/back-off.ts";
@@ -39,8 +40,8 @@ export class Webhook {
   readonly #settings: WebhookSettings;
   readonly #stopping = new AbortController();
   readonly finished: Promise<void>;
-  /** The body of the page that is being sent. */
-  #sending: { readonly id: string; readonly body: Buffer } | undefined;
+  /** The body of the page that is being sent, and what was excluded when it was read. An edge may learn of more. */
+  #sending: { readonly id: string; readonly body: Buffer; readonly excluded: ExcludedColumns } | undefined;
   /** The last page that the endpoint took. If that cannot be stored at once, the page need not be posted again. */
   #acceptedId: string | undefined;
 
@@ -92,7 +93,7 @@ export class Webhook {
       record.delivery?.id === id && record.sender === term.id && !this.#stopping.signal.aborted;
     // A page that was stored a moment ago is known to stand. Before a later try, another gateway may have dropped it.
     if (stored.current.failure && !isOurs(await stored.refresh())) return "progressed";
-    const failure = this.#acceptedId === id ? undefined : await this.#post(id, term);
+    const failure = this.#acceptedId === id ? undefined : await this.#post(delivery, term);
     if (failure === undefined) this.#acceptedId = id;
     else if (!term.isRunning()) return "blocked";
 
@@ -113,8 +114,11 @@ export class Webhook {
     return "progressed";
   }
 
-  async #post(id: string, term: Term): ReturnType<typeof postSigned> {
-    if (this.#sending?.id !== id) this.#sending = { id, body: await this.#consumer.stored.readBody(id) };
+  async #post({ id, first }: Delivery, term: Term): ReturnType<typeof postSigned> {
+    const { excluded } = this.#context.feed.log;
+    if (this.#sending?.id !== id || this.#sending.excluded !== excluded) {
+      this.#sending = { id, excluded, body: await this.#consumer.stored.readBody(id, first) };
+    }
     const { body } = this.#sending;
     return withAnySignal([this.#stopping.signal, term.ended], (signal) =>
       postSigned(this.#settings, { id, body, signal, maySend: () => term.isRunning() && !signal.aborted }),
@@ -125,6 +129,7 @@ export class Webhook {
   async #prepare(record: ConsumerRecord, term: Term): Promise<Outcome> {
     const { stored, position } = this.#consumer;
     const { signal } = this.#stopping;
+    const { excluded } = this.#context.feed.log;
     const next = await this.#nextPage(record);
     if (next === undefined || signal.aborted) return "progressed";
     const { notice } = next;
@@ -142,7 +147,7 @@ export class Webhook {
     const summary = notice === undefined || isHalt(notice) ? summarize(page) : ({ holds: "other" } as const);
     const delivery = { ...summary, id, checkpoint: page.checkpoint ?? record.checkpoint, notice };
     if (await stored.replace(record, { ...record, delivery, sender: term.id }, [{ id, read: () => body }])) {
-      this.#sending = { id, body };
+      this.#sending = { id, body, excluded };
     }
     return "progressed";
   }

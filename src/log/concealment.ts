@@ -22,6 +22,12 @@ interface Renames {
   readonly found: readonly Rename[];
 }
 
+/** What is excluded before an address, back to the next older stretch. */
+interface Stretch {
+  readonly before: number;
+  readonly excluded: ExcludedColumns;
+}
+
 /** Keeps excluded columns out of what is read from the segments that were written before they were excluded. */
 export class Concealment {
   readonly excluded: ExcludedColumns;
@@ -36,23 +42,34 @@ export class Concealment {
     return !this.#addedSince(segment).isEmpty;
   }
 
-  /** A table may have had another name then, so the renames between the span and the exclusion are followed back. */
   async apply(span: Span, segment: Segment, segments: readonly Segment[]): Promise<Span> {
+    const stretches = (await this.#stretchesFrom(span.address, this.#addedSince(segment), segments)).map(
+      ({ before, excluded }) => ({ before, remover: new ColumnRemover(excluded) }),
+    );
+    return withoutColumns(span, (address) => stretches.findLast(({ before }) => address < before)!.remover);
+  }
+
+  /** The excluded columns, under every name that their tables have had since this address. */
+  async excludedSince(address: number, segments: readonly Segment[]): Promise<ExcludedColumns> {
+    return (await this.#stretchesFrom(address, this.excluded, segments)).at(-1)!.excluded;
+  }
+
+  /** A table may have had another name then, so the renames between the address and the exclusion are followed back. */
+  async #stretchesFrom(address: number, latest: ExcludedColumns, segments: readonly Segment[]): Promise<Stretch[]> {
     const renames: Rename[] = [];
-    for (const later of segments.filter((one) => one.base >= segment.base && this.concerns(one))) {
-      for (const rename of (await this.#renamesIn(later)).found)
-        if (rename.address >= span.address) renames.push(rename);
+    for (const later of segments.filter((one) => one.end > address && this.concerns(one))) {
+      for (const rename of (await this.#renamesIn(later)).found) if (rename.address >= address) renames.push(rename);
     }
-    let excluded = this.#addedSince(segment);
-    const stretches = [{ before: Infinity, remover: new ColumnRemover(excluded) }];
+    let excluded = latest;
+    const stretches = [{ before: Infinity, excluded }];
     for (const rename of renames.toReversed()) {
       const former = excluded
         .of(rename.to)
         .map(({ column, origin }) => ({ pattern: formatColumnPattern(columnIn(rename, column)), origin }));
       excluded = excluded.following(former);
-      if (former.length > 0) stretches.push({ before: rename.address, remover: new ColumnRemover(excluded) });
+      if (former.length > 0) stretches.push({ before: rename.address, excluded });
     }
-    return withoutColumns(span, (address) => stretches.findLast(({ before }) => address < before)!.remover);
+    return stretches;
   }
 
   #addedSince(segment: Segment): ExcludedColumns {

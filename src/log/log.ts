@@ -92,6 +92,11 @@ export class Log extends EventEmitter<LogEvents> {
     return this.#concealment.excluded;
   }
 
+  /** The same for a copy of the changes from this address on, which may call a table by an earlier name. */
+  excludedSince(address: number): Promise<ExcludedColumns> {
+    return this.#concealment.excludedSince(address, this.segments);
+  }
+
   /** From now on no reader sees these columns, not even in segments that hold them. Those who were reading start again. */
   conceal(excluded: ExcludedColumns): void {
     this.#hasBeenToldToConceal = true;

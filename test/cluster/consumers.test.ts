@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
+import { failing, startHook } from "../consumers/hook.ts";
 import { consumerOn, idsOf } from "../consumers/shop.ts";
+import { until } from "../support/gateway.ts";
 import { connectNats, startNats } from "../support/nats.ts";
-import { filesOf, owned, useServers } from "./rig.ts";
+import { consumerMaker, filesOf, owned, useServers } from "./rig.ts";
 
 const newFeed = useServers();
 
@@ -35,6 +37,32 @@ test("any gateway serves pulls, acks and dead letters, past NATS's payload limit
   await client.close();
   expect(state.subjects).toBeUndefined();
   expect((await here.put()).status).toBe(200);
+});
+
+test("an edge takes a newly excluded column out of the page that it keeps posting", async () => {
+  const { mysql, stream, insert, startPublisher, launchEdge } = await newFeed();
+  const [publisher, edge] = await Promise.all([startPublisher(), launchEdge()]);
+  await edge.caughtUp(mysql);
+  const hook = await startHook(consumerMaker(edge), failing, { tables: `${stream}.t` });
+  await insert();
+  await edge.caughtUp(mysql);
+  await publisher.stop();
+  const byPublisher = hook.posts.length;
+  await until(() => hook.posts.length > byPublisher);
+  await publisher.start({ "exclude-columns": `${stream}.t.body` });
+  await until(async () => !JSON.stringify(await edge.page({ from: "earliest" })).includes('"body":"x"'));
+  // A post may have been on its way.
+  const next = hook.posts.length + 1;
+  const { page } = await until(() => hook.posts[next]);
+  expect(page.messages[0].changes[0].after).toEqual({ id: 1 });
+});
+
+test("a gateway that is started without NATS warns that its consumers are there", async () => {
+  const publisher = await (await newFeed()).startPublisher();
+  await consumerOn(publisher, "billing").put();
+  await publisher.stop();
+  await publisher.start({ "publish-url": undefined, "nats-stream": undefined, "nats-max-bytes": undefined });
+  await expect.poll(() => publisher.output).toContain("has kept its consumers in NATS");
 });
 
 test("a bucket that is deleted is made anew, and the loss is logged", async () => {

@@ -80,6 +80,21 @@ test("a lapsed lease never counts, and a snapshot's page is never set aside", as
   expect([await lettersOf(lapsing), await lettersOf(snapshot)]).toEqual([[], []]);
 });
 
+test("a poison that shares its page with a snapshot's rows is set aside without them", async () => {
+  const tenant = 77;
+  const rows = await shop.write(2, { tenant });
+  const settings = { maxAttempts: 1, from: "snapshot", tables: "shop.orders", where: { tenant } };
+  const consumer = await shop.newConsumer(settings);
+  const [bad] = await shop.write(1, { tenant, note: "poison" });
+  await shop.mysql.sql("DELETE FROM shop.orders WHERE id = ?", [bad]);
+  const after = await shop.write(1, { tenant });
+  const page = await consumer.page();
+  expect([page.messages[0].type, isPoisoned(page)]).toEqual(["snapshot", true]);
+  await consumer.nack(page);
+  expect(new Set(await handleAll(consumer))).toEqual(new Set([...rows, ...after]));
+  expect((await lettersOf(consumer)).map(({ messages }) => idsOf(messages))).toEqual([[bad], [bad]]);
+});
+
 test("a webhook's good changes are repeated at most once, and its poison is tried maxAttempts times alone", async () => {
   const start = await shop.now();
   const [before, [bad], after] = [await shop.write(3), await poison(), await shop.write(3)];
@@ -142,6 +157,18 @@ test("at 100 dead letters the consumer stops, until one is discarded", async () 
   );
   await consumer.discard("7");
   expect(await handleAll(consumer)).toEqual(after);
+});
+
+test("the command's update drops no setting unless it is told to", async () => {
+  const consumer = await shop.newConsumer({ tables: "shop.orders", where: { tenant: 1 }, leaseMs: 5000 });
+  const update = (...args) => tailrace(["consumers", "update", consumer.name, ...args, "--url", shop.gateway.url]);
+  const refused = await update("--max-attempts", "3", "--where", '{"tenant":2}');
+  expect([refused.code, refused.stderr]).toEqual([78, expect.stringContaining("would drop --tables, --lease.")]);
+  expect(await consumer.get()).toMatchObject({ tables: ["shop.orders"], where: { tenant: 1 } });
+  await update("--replace", "--tables", "shop.other");
+  await update("--tables", "shop.other", "--max-attempts", "3");
+  const status = await consumer.get();
+  expect([status.tables, status.where, status.maxAttempts]).toEqual([["shop.other"], undefined, 3]);
 });
 
 test("the command creates, lists, seeks and deletes consumers, and shows and retries dead letters", async () => {

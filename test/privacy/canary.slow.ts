@@ -105,7 +105,7 @@ test("a new exclusion holds for older changes on every transport, on old and new
   expect(heard()).not.toContain(CANARY);
 });
 
-test("a waiting webhook page and a dead letter lose a column that is excluded after they were stored", async () => {
+test("a waiting webhook page and a dead letter lose a column that is excluded later, under their table's new name", async () => {
   const { mysql, stream, startPublisher } = await newFeed();
   const gateway = await startPublisher({
     "publish-url": undefined,
@@ -130,10 +130,12 @@ test("a waiting webhook page and a dead letter lose a column that is excluded af
     return (await letters()).length > 0;
   });
 
+  await mysql.sql("RENAME TABLE t TO renamed");
+  await gateway.caughtUp(mysql);
   await gateway.stop();
   expect(filesWithCanary(gateway.dataDir).some((path) => path.includes("puller"))).toBe(true);
   posts.length = 0;
-  await gateway.start({ "exclude-columns": `${stream}.t.body` });
+  await gateway.start({ "exclude-columns": `${stream}.renamed.body` });
   const afters = (messages) => changesOf(messages).map(({ after }) => after);
   expect(afters(JSON.parse(await until(() => posts[0])).messages)).toEqual([{ id: 1 }]);
   const consumers = join(gateway.dataDir, "consumers");
