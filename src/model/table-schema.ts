@@ -27,6 +27,8 @@ export const tableRecordSchema = name
     shape: shapeSchema.nullable(),
     /** Columns that a table of this name has had. Those that its shape now lacks count as lost. */
     former: z.array(z.string()).readonly(),
+    /** Those of `former` that only earlier tables of this name had. They do not follow a rename. */
+    inherited: z.array(z.string()).readonly().optional(),
     /** The index that is the key, and the AUTO_INCREMENT column, where known. They decide what an ALTER does to rows. */
     keyIndex: z.string().optional(),
     autoIncrement: z.string().optional(),

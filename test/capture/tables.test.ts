@@ -187,6 +187,23 @@ describe("a gateway that lags", () => {
     ]);
   });
 
+  test("lets a table take only its own lost columns through a name that other tables have used", async () => {
+    const schema = await mysql.newDatabase();
+    const start = await mysql.executed();
+    await mysql.sql(`
+      CREATE TABLE spare ${TABLE}; RENAME TABLE spare TO orders;
+      CREATE TABLE spare ${WITHOUT}; INSERT spare VALUES (1); RENAME TABLE spare TO countries;
+      CREATE TABLE plans (id INT PRIMARY KEY, price INT); ALTER TABLE plans DROP price;
+      RENAME TABLE plans TO spare; INSERT spare VALUES (1); RENAME TABLE spare TO tariffs`);
+    const late = await startGateway(mysql, { start, capture: `${schema}.*` });
+    onTestFinished(() => late.destroy());
+    await until(async () => (await tablesOf(late, schema)).length === 3);
+    await late.caughtUp(mysql);
+    const { tables, end } = await storedBy(late);
+    const lost = Object.fromEntries(tables.allAt(end).map((table) => [table.table, tables.lostAt(table, end)]));
+    expect(lost).toEqual({ orders: [], countries: [], tariffs: ["price"] });
+  });
+
   test("writes nothing more when it starts again, unless its capture has changed", async () => {
     const schema = await mysql.newDatabase();
     await mysql.sql("CREATE TABLE a (id INT(5) ZEROFILL, f BOOL, e ENUM('x')); CREATE TABLE b LIKE a");

@@ -13,6 +13,8 @@ import { isSameStorage, keyIndexAfter, mayChangeRows } from "./rows-changed.ts";
 
 type Facts = Partial<Omit<TableRecord, keyof TableName>>;
 
+const namesIn = (shape: TableRecord["shape"]): string[] => shape?.columns.map(({ name }) => name) ?? [];
+
 /** Keeps the log's table records true, from table maps, from DDL and from the catalogue. */
 export class TableRecorder {
   /** The tables that DDL has changed since the catalogue was last asked about them, by `tableKey`. */
@@ -50,7 +52,7 @@ export class TableRecorder {
       const isKnown = !old.isStale && known?.name === column.name && isSameStorage(known.type, column.type);
       return isKnown ? { ...column, type: known.type } : column;
     });
-    this.#set(definition, { ...old, shape: { key: mapped.key, columns }, isStale: undefined });
+    this.#set(definition, { ...old, former: [], shape: { key: mapped.key, columns }, isStale: undefined });
     this.#agreeing.set(tableKey(definition), new WeakRef(definition));
     this.#agreed.add(definition);
     this.#write();
@@ -68,7 +70,7 @@ export class TableRecorder {
         return { op, schema, table, rowsChanged: this.#alter({ schema, table }, alteration, isStrict) };
       } else if (op === "create") {
         const keyIndex = alteration?.primaryKey && "PRIMARY";
-        this.#redefine({ schema, table }, { former: alteration?.namedColumns, keyIndex, isStale: true });
+        this.#replace({ schema, table }, { former: alteration?.namedColumns, keyIndex, isStale: true });
       } else if (op === "drop") {
         this.#redefine({ schema, table }, {});
       }
@@ -98,7 +100,14 @@ export class TableRecorder {
   #rename(from: TableName, to: TableName): void {
     const moved = this.#get(from);
     this.#redefine(from, {});
-    this.#redefine(to, { ...moved, isStale: moved.isStale || moved.shape === null || undefined });
+    const former = moved.former.filter((column) => !moved.inherited?.includes(column));
+    this.#replace(to, { ...moved, former, isStale: moved.isStale || moved.shape === null || undefined });
+  }
+
+  /** Another table takes the name. */
+  #replace(name: TableName, facts: Facts): void {
+    const { former, shape } = this.#get(name);
+    this.#redefine(name, { ...facts, inherited: [...former, ...namesIn(shape)] });
   }
 
   #alter(name: TableName, alteration: Alteration | undefined, isStrict: boolean): boolean {
@@ -135,13 +144,17 @@ export class TableRecorder {
     const { shape: whole = null, former = [], keyIndex, autoIncrement, defaultsToText, isStale } = facts;
     const shape = whole && this.#exclusions.excluded.narrow(name, whole);
     const [key, old] = [tableKey(name), this.#get(name)];
-    const had = new Set([...old.former, ...(old.shape?.columns.map((column) => column.name) ?? []), ...former]);
-    for (const column of shape?.columns ?? []) had.delete(column.name);
+    const had = new Set([...old.former, ...namesIn(old.shape), ...former]);
+    for (const column of namesIn(shape)) had.delete(column);
+    const inherited = (facts.inherited ?? old.inherited)?.filter(
+      (column) => had.has(column) && !former.includes(column),
+    );
     const record = {
       schema: name.schema,
       table: name.table,
       shape,
       former: [...had],
+      inherited: inherited?.length ? inherited : undefined,
       keyIndex,
       autoIncrement,
       defaultsToText,
