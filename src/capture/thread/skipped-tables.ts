@@ -1,4 +1,4 @@
-import { ByteReader } from "../../model/bytes/byte-reader.ts";
+import { ByteReader, littleEndian } from "../../model/bytes/byte-reader.ts";
 import type { Capture } from "../../model/capture.ts";
 import type { Loss } from "../../model/gap.ts";
 import { tableKey } from "../../model/table-name.ts";
@@ -111,7 +111,7 @@ export class SkippedTables {
 
   #seeMap({ bytes, start, end }: BinlogEvent): void {
     const body = start + HEADER.LENGTH;
-    const id = bytes.readUIntLE(body, TABLE_ID_SIZE);
+    const id = littleEndian(bytes, body, TABLE_ID_SIZE);
     const known = this.#byId.get(id);
     if (known !== undefined) return void (known.transaction = this.#transaction);
     const reader = new ByteReader(bytes, body + TABLE_ID_SIZE + FLAGS_SIZE, end);

@@ -1,10 +1,12 @@
 import { QUOTE, ZERO } from "../bytes/ascii.ts";
+import { sameBytes, viewOf } from "../bytes/byte-view.ts";
 import { parseGtid } from "../gtid/gtid-set.ts";
 import type { GtidSet } from "../gtid/gtid-set.ts";
 import { GTID_OFFSET } from "./message-layout.ts";
 import type { Outgoing } from "./outgoing.ts";
 
 const NINE = ZERO + 9;
+const UUID_LENGTH = 36;
 
 /** Of a transaction's message, as the log holds it. */
 export const gtidOf = ({ bytes, start }: Outgoing): string =>
@@ -25,8 +27,10 @@ export function addGtids(set: GtidSet, messages: readonly (Outgoing & { readonly
 
 /** The text of consecutive GTIDs differs in one digit, by one, and after it in nines that have become zeros. */
 function isNextGtid({ bytes, start, end }: Outgoing, later: Outgoing): boolean {
-  let at = start + GTID_OFFSET;
+  const view = viewOf(bytes);
   const apart = later.start - start;
+  if (!sameBytes(view, start + GTID_OFFSET, view, later.start + GTID_OFFSET, UUID_LENGTH)) return false;
+  let at = start + GTID_OFFSET + UUID_LENGTH;
   while (bytes[at] === bytes[at + apart] && bytes[at] !== QUOTE && at < end) at++;
   if (bytes[at]! < ZERO || bytes[at]! >= NINE || bytes[at + apart] !== bytes[at]! + 1) return false;
   for (at++; bytes[at] === NINE && bytes[at + apart] === ZERO;) at++;
