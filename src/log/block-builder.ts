@@ -3,6 +3,7 @@ import { ByteWriter } from "../model/bytes/byte-writer.ts";
 import type { ChangeSink } from "../model/layout/change-sink.ts";
 import { closingOf, overwriteCheckpoint } from "../model/layout/message-layout.ts";
 import { BlockKind, newBlock } from "./block.ts";
+import type { Allocate } from "./block.ts";
 
 const CAPACITY = 2 << 20;
 const WORD = 4;
@@ -63,12 +64,16 @@ export class BlockBuilder implements ChangeSink {
   }
 
   /** Takes out the finished messages, as a block. An open message stays. */
-  take(kind: typeof BlockKind.COMMITTED | typeof BlockKind.PART): Buffer<ArrayBuffer> {
+  take(kind: typeof BlockKind.COMMITTED | typeof BlockKind.PART, allocate?: Allocate): Buffer {
     const { out, finishedBytes } = this;
     const index = this.#index;
     const taken = this.#openWords;
     index.view.setUint32(taken, finishedBytes, true);
-    const block = newBlock(kind, out.bytes.subarray(0, finishedBytes), index.bytes.subarray(0, taken + WORD));
+    const block = newBlock(
+      kind,
+      [out.bytes.subarray(0, finishedBytes), index.bytes.subarray(0, taken + WORD)],
+      allocate,
+    );
 
     for (let at = taken + MESSAGE_WORDS; at < index.length; at += WORD) {
       index.view.setUint32(at - taken, index.view.getUint32(at, true) - finishedBytes, true);
@@ -84,4 +89,4 @@ export class BlockBuilder implements ChangeSink {
 }
 
 /** A block with no messages. It commits table records. After a sync, it also tells recovery that all before it was durable. */
-export const emptyBlock = (): Buffer<ArrayBuffer> => newBlock(BlockKind.COMMITTED, Buffer.alloc(4));
+export const emptyBlock = (allocate?: Allocate): Buffer => newBlock(BlockKind.COMMITTED, [Buffer.alloc(4)], allocate);

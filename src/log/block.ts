@@ -34,22 +34,28 @@ export const blockLength = (bytes: Buffer, at = 0): number => bytes.readUInt32LE
 export const blockKind = (bytes: Buffer, at = 0): number => bytes.readUInt16LE(at + AT.KIND);
 export const blockSynced = (bytes: Buffer, at = 0): number => bytes.readUIntLE(at + AT.SYNCED, 6);
 
-/** A block with memory of its own, so that it can be handed to another thread. */
-export function newBlock(kind: Kind, ...body: Uint8Array[]): Buffer<ArrayBuffer> {
-  const block = Buffer.allocUnsafeSlow(body.reduce((sum, piece) => sum + piece.length, BLOCK_HEADER));
+/** Gives the memory for a block. */
+export type Allocate = (length: number) => Buffer;
+
+export function newBlock(
+  kind: Kind,
+  body: Buffer[],
+  allocate: Allocate = (length) => Buffer.allocUnsafeSlow(length),
+): Buffer {
+  const block = allocate(body.reduce((sum, piece) => sum + piece.length, BLOCK_HEADER));
   block.set(MAGIC);
   block.writeUInt32LE(block.length, AT.LENGTH);
   block.writeUInt16LE(kind, AT.KIND);
   let at = BLOCK_HEADER;
   for (const piece of body) {
-    block.set(piece, at);
-    at += piece.length;
+    // `set` and `copy` take more than twice as long if the block lies in shared memory.
+    if (piece.length > 0) block.fill(piece, at, (at += piece.length));
   }
   return block;
 }
 
-export const jsonBlock = (kind: Kind, value: unknown): Buffer<ArrayBuffer> =>
-  newBlock(kind, Buffer.from(JSON.stringify(value)));
+export const jsonBlock = (kind: Kind, value: unknown, allocate?: Allocate): Buffer =>
+  newBlock(kind, [Buffer.from(JSON.stringify(value))], allocate);
 
 export const blockText = (bytes: Buffer, at = 0): string =>
   bytes.toString("utf8", at + BLOCK_HEADER, at + blockLength(bytes, at));

@@ -24,6 +24,7 @@ import { TransactionWriter } from "../transactions/transaction-writer.ts";
 import { ResetCheck, isNumberedBefore } from "../unlogged/reset-check.ts";
 import type { BinlogFile } from "../unlogged/reset-check.ts";
 import { TableWatch } from "../unlogged/table-watch.ts";
+import type { BlockSlots } from "./block-slots.ts";
 import { Outbox } from "./outbox.ts";
 import type { Report } from "./protocol.ts";
 import { Sampler } from "./sampler.ts";
@@ -42,6 +43,7 @@ interface FollowerOptions extends Omit<
   readonly tables: readonly TableRecord[];
   readonly side: SideSession;
   readonly window: WriteWindow;
+  readonly slots: BlockSlots;
   readonly report: (report: Report) => void;
 }
 
@@ -92,11 +94,16 @@ export class BinlogFollower {
   #sendFailure: Halt | undefined;
 
   constructor(options: FollowerOptions) {
-    const { start, capture, side, history, window, report } = options;
+    const { start, capture, side, history, window, slots, report } = options;
     this.#options = options;
     this.#anchor = start.anchor;
-    this.#outbox = new Outbox(window, report);
-    this.writer = new TransactionWriter(start.gtidSet, capture.digest, (block) => this.#emit(block.buffer));
+    this.#outbox = new Outbox(window, slots, report);
+    this.writer = new TransactionWriter(
+      start.gtidSet,
+      capture.digest,
+      (block) => this.#emit(block),
+      (length) => slots.allocate(length),
+    );
     const { query } = side;
     this.exclusions = new ExclusionGuard(capture.excludedColumns, options.state?.exclusions);
     const recorder = new TableRecorder(this.writer, capture, options.tables, this.exclusions);
@@ -189,7 +196,7 @@ export class BinlogFollower {
       ? undefined
       : this.catalogue.step()?.then(() => void this.catalogue.step());
 
-  #emit(block: ArrayBuffer): void {
+  #emit(block: Buffer): void {
     if (this.#sendFailure) throw this.#sendFailure;
     try {
       this.#assembler.beforeFlush();

@@ -18,6 +18,7 @@ import { SAMPLE_PERIOD_MS } from "../../supervisor/liveness.ts";
 import { chunksOf, startDump } from "../dump/dump.ts";
 import { EventReader } from "../dump/event-reader.ts";
 import { BinlogFollower, historyChanged } from "./binlog-follower.ts";
+import { BlockSlots } from "./block-slots.ts";
 import type { Assignment, Report } from "./protocol.ts";
 import { TableGap, resumeOptions } from "./resume-options.ts";
 import type { ResumeOptions } from "./resume-options.ts";
@@ -89,6 +90,7 @@ export class Connection {
       store: this.#assignment.cascadeStore,
       side: this.#side,
       window: new WriteWindow(window),
+      slots: new BlockSlots(this.#assignment.slots),
       report: (report) => this.#report(report.type === "verified" ? { ...report, foldsNames } : report),
     });
     this.#progress = { history, skipped, gtidSet: follower.writer.gtidSet, follower };

@@ -22,6 +22,7 @@ import type { ResumePoint } from "../../supervisor/gap-permit.ts";
 import type { Liveness } from "../../supervisor/liveness.ts";
 import { CascadeBoard } from "../cascades/board.ts";
 import { acceptUnloggedChanges } from "../unlogged/baseline.ts";
+import { BlockSlots } from "./block-slots.ts";
 import type { Assignment, Report } from "./protocol.ts";
 import { freshPoint, permittedDetour } from "./resume-options.ts";
 import { runThread } from "./thread.ts";
@@ -183,9 +184,9 @@ export class MysqlPipeline {
   #connect(attempt: Attempt): Promise<Ending | undefined> {
     const { writer } = this.#options;
     const { stalls } = attempt;
-    const window = new WriteWindow();
+    const [window, slots] = [new WriteWindow(), new BlockSlots()];
     let durable: Promise<unknown> = Promise.resolve();
-    return runThread(this.#assignment(window), attempt, (report, fail) => {
+    return runThread(this.#assignment(window, slots), attempt, (report, fail) => {
       const whenDurable = (then: () => void): void => void durable.then(then).catch(fail);
       switch (report.type) {
         case "established":
@@ -196,10 +197,7 @@ export class MysqlPipeline {
         case "streaming":
           return whenDurable(() => attempt.verified());
         case "blocks":
-          // Makes V8 consider collecting old blocks. It does that when this thread allocates a buffer, and not when it
-          // is handed one.
-          Buffer.allocUnsafeSlow(1);
-          durable = stalls.onDisk(Promise.all(report.blocks.map((block) => writer.append(Buffer.from(block)))));
+          durable = stalls.onDisk(Promise.all(slots.unpack(report.blocks).map((block) => writer.append(block))));
           return whenDurable(() => {
             window.release(report.bytes, report.count);
             attempt.verified();
@@ -220,7 +218,7 @@ export class MysqlPipeline {
     return records.map(({ schema, table, shape, former }) => ({ schema, table, shape, former, isStale: true }));
   }
 
-  #assignment(window: WriteWindow): Assignment {
+  #assignment(window: WriteWindow, slots: BlockSlots): Assignment {
     const { source, serverId, liveness, capture, start, directory, writer } = this.#options;
     const { tip } = writer.log;
     return {
@@ -237,6 +235,7 @@ export class MysqlPipeline {
       cascadeStore: { directory: directory.cascades, maxBytes: this.#options.cascadeStoreBytes },
       spillPath: directory.spill,
       window: window.memory,
+      slots: slots.memory,
     };
   }
 }

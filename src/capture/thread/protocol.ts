@@ -9,6 +9,7 @@ import type { ResumePoint } from "../../supervisor/gap-permit.ts";
 import type { Liveness } from "../../supervisor/liveness.ts";
 import type { StoreSettings } from "../cascades/keeper.ts";
 import type { CascadeNews } from "../cascades/states.ts";
+import type { Parcel } from "./block-slots.ts";
 import type { ResumeOptions } from "./resume-options.ts";
 
 /** What the thread that reads MySQL is told when it starts. One thread serves one connection. */
@@ -31,6 +32,8 @@ export interface Assignment {
   readonly spillPath: string;
   /** The memory of a `WriteWindow`. */
   readonly window: SharedArrayBuffer;
+  /** The memory of `BlockSlots`. */
+  readonly slots: SharedArrayBuffer;
 }
 
 /** What that thread tells the host, in order. */
@@ -43,7 +46,7 @@ export type Report =
   /** Sent after `verified` and the first table records, so that whoever sees the feed streaming finds its tables. */
   | { type: "streaming" }
   /** `count` is the size of the GTID set once these blocks are in the log. */
-  | { type: "blocks"; blocks: ArrayBuffer[]; bytes: number; count: bigint }
+  | { type: "blocks"; blocks: Parcel[]; bytes: number; count: bigint }
   /** The blocks so far hold all that the source had at that time. */
   | { type: "caughtUp"; at: number }
   | ({ type: "cascades" } & CascadeNews)

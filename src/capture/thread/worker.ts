@@ -8,15 +8,16 @@ const assignment: Assignment = workerData;
 // The host would write into its log what another release has encoded.
 if (assignment.version !== VERSION) throw Object.assign(new Error("Another release is installed."), { code: VERSION });
 
-// zstddec loads its WebAssembly through `fetch` if there is one, which would bring a whole HTTP client into this thread.
+// zstddec loads its WebAssembly through `fetch` if there is one, which would bring a whole HTTP client into this thread,
+// and transfer a buffer, at the cost that `BlockSlots` describes.
 Reflect.deleteProperty(globalThis, "fetch");
 const { Connection } = await import("./connection.ts");
 
-// At a thread's first transfer, V8 throws away all the code that it has compiled for typed arrays. So far there is none.
-const nothing = new ArrayBuffer(0);
-structuredClone(nothing, { transfer: [nothing] });
+function send(report: Report): void {
+  const transferred = report.type === "blocks" ? report.blocks.filter((block) => block instanceof ArrayBuffer) : [];
+  parentPort?.postMessage(report, transferred);
+}
 
-const send = (report: Report): void => parentPort?.postMessage(report, report.type === "blocks" ? report.blocks : []);
 send({ type: "alive" });
 setInterval(() => send({ type: "alive" }), assignment.liveness.streamTimeoutMs / SIGNS_OF_LIFE_PER_TIMEOUT);
 await new Connection(assignment, send).run();

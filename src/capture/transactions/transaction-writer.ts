@@ -1,6 +1,7 @@
 import { crc32 } from "node:zlib";
 import { BlockBuilder, emptyBlock } from "../../log/block-builder.ts";
 import { BlockKind, jsonBlock } from "../../log/block.ts";
+import type { Allocate } from "../../log/block.ts";
 import type { ByteWriter } from "../../model/bytes/byte-writer.ts";
 import type { CaptureState } from "../../model/capture-state.ts";
 import { encodeCheckpoint } from "../../model/checkpoint.ts";
@@ -26,7 +27,8 @@ export class TransactionWriter {
   readonly #builder = new BlockBuilder();
   readonly #fingerprint: Fingerprint;
   readonly #capture: number;
-  readonly #emit: (block: Buffer<ArrayBuffer>) => void;
+  readonly #emit: (block: Buffer) => void;
+  readonly #allocate: Allocate | undefined;
   #open: Commit | undefined;
   #changes = 0;
   /**
@@ -37,13 +39,14 @@ export class TransactionWriter {
   /** The state after the committed transactions, if the log has an older one. */
   #newState: CaptureState | undefined;
 
-  constructor(gtidSet: GtidSet, capture: number, emit: (block: Buffer<ArrayBuffer>) => void) {
+  constructor(gtidSet: GtidSet, capture: number, emit: (block: Buffer) => void, allocate?: Allocate) {
     this.gtidSet = gtidSet.clone();
     this.#fingerprint = new Fingerprint(gtidSet);
     this.count = this.#fingerprint.count;
     this.out = this.#builder.out;
     this.#capture = capture;
     this.#emit = emit;
+    this.#allocate = allocate;
   }
 
   /** The transaction that has begun and not committed. */
@@ -71,8 +74,8 @@ export class TransactionWriter {
 
   recordTables(records: readonly TableRecord[]): void {
     this.flush();
-    this.#emit(jsonBlock(BlockKind.TABLES, records));
-    if (this.#open === undefined) this.#emit(emptyBlock());
+    this.#emit(jsonBlock(BlockKind.TABLES, records, this.#allocate));
+    if (this.#open === undefined) this.#emit(emptyBlock(this.#allocate));
   }
 
   recordState(state: CaptureState): void {
@@ -80,7 +83,7 @@ export class TransactionWriter {
     if (this.#open !== undefined) return;
     if (this.#builder.finishedBytes > 0) return this.flush();
     this.#emitState();
-    this.#emit(emptyBlock());
+    this.#emit(emptyBlock(this.#allocate));
   }
 
   /** Leaves the commit time out of the open transaction's checkpoint, for one that has another time on each server. */
@@ -100,11 +103,11 @@ export class TransactionWriter {
   flush(): void {
     if (this.#builder.finishedBytes === 0) return;
     this.#emitState();
-    this.#emit(this.#builder.take(BlockKind.COMMITTED));
+    this.#emit(this.#builder.take(BlockKind.COMMITTED, this.#allocate));
   }
 
   #emitState(): void {
-    if (this.#newState !== undefined) this.#emit(jsonBlock(BlockKind.STATE, this.#newState));
+    if (this.#newState !== undefined) this.#emit(jsonBlock(BlockKind.STATE, this.#newState, this.#allocate));
     this.#newState = undefined;
   }
 
@@ -116,7 +119,7 @@ export class TransactionWriter {
     const digest = position.digest ^ BigInt(this.#derivedCrc === undefined ? 0 : this.#derivedCrc + 1);
     this.#builder.setCheckpoint(encodeCheckpoint({ ...position, digest }));
     this.#builder.endMessage(true);
-    this.#emit(this.#builder.take(BlockKind.PART));
+    this.#emit(this.#builder.take(BlockKind.PART, this.#allocate));
     writeOpening(this.out, this.#position(commit, 0), commit);
   }
 
