@@ -7,6 +7,7 @@ import { DeadLetters, stoppage } from "./dead-letters.ts";
 import { configured, moved } from "./edits.ts";
 import { isDueToBeSetAside, isNarrowed } from "./failures.ts";
 import { acknowledged, advanced, assertPullable, givenBack, leased, leasedForMs } from "./lease.ts";
+import { pastHalt } from "./notices.ts";
 import { PageReader, Yielded } from "./page-reader.ts";
 import type { ConsumerPage } from "./page.ts";
 import { placeOf } from "./peers.ts";
@@ -123,7 +124,7 @@ export class Consumer {
     const isBusy = record.lease !== undefined || record.delivery !== undefined;
     // A pull that is going through the log would have to start again, and will move the consumer itself.
     if (quietUntil && !isBusy && !this.#reader.isScanning && !this.#context.isEdge) {
-      const next = advanced(record, quietUntil);
+      const next = advanced(this.#context.feed.health.upToDate ? pastHalt(record) : record, quietUntil);
       if (next !== record && (await this.stored.replace(record, next))) await this.position.lookAhead();
     }
     const { obstacle } = this.position;

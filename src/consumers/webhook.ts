@@ -10,6 +10,7 @@ import type { Consumer } from "./consumer.ts";
 import type { ConsumerContext } from "./context.ts";
 import { failed, succeeded } from "./failures.ts";
 import { advanced } from "./lease.ts";
+import { haltNotice, isHalt, wasNoticed } from "./notices.ts";
 import { changesIn, summarize } from "./page.ts";
 import type { ConsumerPage } from "./page.ts";
 import type { Term } from "./peers.ts";
@@ -24,7 +25,6 @@ const REST_MS = { idle: 20, blocked: 500 };
 /** How long a gateway leaves a page to the one that sent the last, so that they do not race for every page. */
 const DEFERENCE_MS = 2000;
 const PAGE = { limit: 1000, waitMs: 60_000 };
-const HALT_NOTICE = "halted at ";
 
 type Outcome = "progressed" | keyof typeof RETRY_DELAYS | keyof typeof REST_MS;
 
@@ -160,7 +160,7 @@ export class Webhook {
       if (!page?.halted) return page && { page };
       // The feed may have been resumed while the other gateways were asked about it.
       const { halted } = this.#context.feed.health;
-      return halted && { page, notice: HALT_NOTICE + halted.at };
+      return halted && { page, notice: haltNotice(halted.at) };
     } catch (error) {
       if (!(error instanceof Refusal) || ERRORS[error.code].retryable || error.code === "consumer_stopped") throw error;
       const messages = [outgoing(error.toMessage())];
@@ -169,9 +169,3 @@ export class Webhook {
     }
   }
 }
-
-const isHalt = (notice: string): boolean => notice.startsWith(HALT_NOTICE);
-
-/** Another gateway meets the same halt at another time, and may meet the same loss under another code. */
-const wasNoticed = ({ noticed }: ConsumerRecord, notice: string, byAnother: boolean): boolean =>
-  notice === noticed || (byAnother && noticed !== undefined && isHalt(notice) === isHalt(noticed));

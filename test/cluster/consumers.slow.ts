@@ -154,3 +154,22 @@ test("what stops every gateway is told once: a halt, and then its gap", async ()
     "transaction",
   ]);
 });
+
+test("a second halt is posted after a restart, though no page came between the two", async () => {
+  const { mysql, stream, startPublisher } = await newFeed();
+  const publisher = await startPublisher({ "exclude-columns": `${stream}.t.body` });
+  const hook = await startHook(consumerMaker(publisher), undefined, { tables: `${stream}.quiet` });
+  await mysql.sql("ALTER TABLE t RENAME COLUMN body TO second");
+  await until(() => hook.posts.length === 1);
+  await hook.settled();
+  await publisher.stop();
+  await publisher.start({ "exclude-columns": `${stream}.t.second` });
+  await publisher.resume();
+  await publisher.reaches(({ upToDate }) => upToDate);
+  await mysql.sql("INSERT INTO t VALUES ()");
+  const { checkpoint } = await publisher.caughtUp(mysql);
+  await until(async () => (await hook.consumer.get()).checkpoint === checkpoint);
+  await mysql.sql("ALTER TABLE t RENAME COLUMN second TO third");
+  await until(() => hook.posts.length === 2, "the second halt", 20_000);
+  expect(hook.messages().map(({ type }) => type)).toEqual(["halted", "halted"]);
+});
