@@ -134,9 +134,9 @@ test.each([
 });
 
 test("a table that the token leaves out stays out while an online migration copies it", async () => {
+  await stage.run("CREATE TABLE hidden_cards (id INT PRIMARY KEY)");
   const { changes } = await seen(
-    `CREATE TABLE hidden_cards (id INT PRIMARY KEY); CREATE TABLE _hidden_cards_new LIKE hidden_cards;
-     INSERT INTO _hidden_cards_new VALUES (1);
+    `CREATE TABLE _hidden_cards_new LIKE hidden_cards; INSERT INTO _hidden_cards_new VALUES (1);
      RENAME TABLE hidden_cards TO _hidden_cards_old, _hidden_cards_new TO hidden_cards; DROP TABLE _hidden_cards_old;
      CREATE TABLE shown (id INT PRIMARY KEY)`,
     { tables: ["shop.*", "!shop.hidden_cards"] },
