@@ -14,7 +14,7 @@ test("blocks of any size arrive whole while the host is three reports behind, an
     waiting.push(
       lengths.map((length) => {
         sent.push(randomBytes(length));
-        return thread.pack(thread.allocate(length).fill(sent.at(-1)!));
+        return thread.pack(thread.allocate(length).fill(sent[sent.length - 1]));
       }),
     );
     thread.handOver();
