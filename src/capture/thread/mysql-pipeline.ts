@@ -215,7 +215,14 @@ export class MysqlPipeline {
     const { tip, tables, end } = this.#options.writer.log;
     const records = tables.recordsAt(end);
     if (tip?.segment.opening.gap === undefined || tables.changedBetween(tip.segment.base, end)) return records;
-    return records.map(({ schema, table, shape, former }) => ({ schema, table, shape, former, isStale: true }));
+    return records.map(({ schema, table, shape, former, inherited }) => ({
+      schema,
+      table,
+      shape,
+      former,
+      inherited,
+      isStale: true,
+    }));
   }
 
   #assignment(window: WriteWindow, slots: BlockSlots): Assignment {
