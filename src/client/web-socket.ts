@@ -74,7 +74,8 @@ export async function* readWebSocket(call: SocketCall): AsyncGenerator<string[],
 
 /** The token goes as a subprotocol, since a browser can set no other header, and proxies log URLs. */
 function open({ url, token }: SocketCall): Socket {
-  const { WebSocket }: { WebSocket: new (url: string, protocols: string[]) => Socket } = Object(globalThis);
+  const { WebSocket }: { WebSocket?: new (url: string, protocols: string[]) => Socket } = Object(globalThis);
+  if (!WebSocket) throw new TypeError('This runtime has no WebSocket. Use Node 22 or later, or transport: "sse".');
   const encoded = btoa(token).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
   return new WebSocket(url.href.replace(/^http/, "ws"), token ? ["tailrace", `bearer.${encoded}`] : []);
 }
