@@ -1,5 +1,6 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { hasPassed } from "../../src/client/barrier.ts";
+import { subscribe } from "../../src/client/index.ts";
 import { Progress } from "../../src/client/progress.ts";
 import { until } from "../support/gateway.ts";
 import { launch, ownShop, resetLogs, write } from "../support/rig.ts";
@@ -34,4 +35,22 @@ test("a barrier is neither passed early nor waited for in vain across a reset of
   await expect(stale.barrier({ signal: AbortSignal.timeout(500) })).rejects.toThrow("timeout");
   waiting.reach(fresh);
   await waited;
+});
+
+test("a barrier is not answered from the old history while the gateway has yet to notice a reset", async () => {
+  const mysql = await ownShop();
+  const gateway = await launch(mysql.url, { "heartbeat-period-ms": 2000, "reconnect-backoff-ms": 1000 });
+  await gateway.streaming();
+  await write(mysql, 5);
+  await gateway.caughtUp(mysql);
+  await resetLogs(mysql);
+  await write(mysql);
+  expect((await gateway.request("POST", "/v1/barrier")).status).toBe(503);
+});
+
+test("asking for WebSockets where there are none says what to do", async () => {
+  vi.stubGlobal("WebSocket", undefined);
+  onTestFinished(() => void vi.unstubAllGlobals());
+  const feed = subscribe({ url: "http://127.0.0.1:8787", transport: "websocket" });
+  await expect(feed.next()).rejects.toThrow('transport: "sse"');
 });
