@@ -150,3 +150,11 @@ test("a halt of version 1 stands, and an operator can step over it", async () =>
   expect(refusal).toMatchObject({ code: "data_gap" });
   expect(idsOf((await gateway.drain({ from: refusal.resumeFrom })).messages)).toEqual([10]);
 });
+
+test("a new exclusion holds in any case before the source has said whether it folds names", async () => {
+  const flags = { "mysql-url": mysql.url, capture: "shop.*", "exclude-columns": "Shop.Orders.note" };
+  const gateway = kept(await launchGateway(flags, { dataDir: unpack(v1.halted) }));
+  await gateway.halted();
+  const rows = changesOf((await gateway.drain({ from: "earliest" })).messages).flatMap(({ after }) => after ?? []);
+  expect(new Set(rows.flatMap(Object.keys))).toEqual(new Set(["id", "tenant"]));
+});
