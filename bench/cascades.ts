@@ -1,4 +1,4 @@
-import { settled } from "../test/cascades/rig.ts";
+import { settled } from "../test/capture/cascades/rig.ts";
 import type { Gateway } from "../test/support/gateway.ts";
 import { repeat } from "./bench.ts";
 import type { Bench } from "./bench.ts";

@@ -1,7 +1,7 @@
 import { GtidSet } from "../src/model/gtid/gtid-set.ts";
 // Loads one table into the cascade store, deletes the parent of all its rows, and reports the time taken and the gateway's
 // peak memory. Linux only. Usage: npm run build && npx tsx bench/large-cascade.ts [rows]
-import { CARTS, UNLOGGED_CASCADES, numbers } from "../test/cascades/rig.ts";
+import { CARTS, UNLOGGED_CASCADES, numbers } from "../test/capture/cascades/rig.ts";
 import { startGateway, until } from "../test/support/gateway.ts";
 import { startMysql } from "../test/support/mysql.ts";
 import { peakMegabytes } from "./memory.ts";

@@ -1,6 +1,6 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { z } from "zod";
-import { tableSchema } from "../src/model/table-schema.ts";
+import { tableSchema } from "../src/model/table-shape.ts";
 import type { Core } from "../src/server/core.ts";
 import { REFUSALS } from "./refusals.ts";
 import { sendFromShare, waitForShare } from "./unread-answers.ts";

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { parseColumnType } from "../model/column-spelling.ts";
-import { tableSchema } from "../model/table-schema.ts";
-import type { ColumnSchema, TableSchema } from "../model/table-schema.ts";
+import { tableSchema } from "../model/table-shape.ts";
+import type { ColumnShape, TableShape } from "../model/table-shape.ts";
 import { parseOptions } from "../server/config/config.ts";
 import { Exit } from "./exit-codes.ts";
 import { remoteSchema } from "./options.ts";
@@ -33,7 +33,7 @@ export async function run(settings: Given): Promise<number> {
 
 const literal = (text: string): string => printable(JSON.stringify(text));
 
-function describeTable({ schema, table, columns }: TableSchema): string[] {
+function describeTable({ schema, table, columns }: TableShape): string[] {
   const members = columns.map((column) => {
     const name = /^[a-z_$][\w$]*$/i.test(column.name) ? column.name : literal(column.name);
     return `    ${name}: ${typeOf(column)};`;
@@ -41,7 +41,7 @@ function describeTable({ schema, table, columns }: TableSchema): string[] {
   return [`  ${literal(`${schema}.${table}`)}: {`, ...members, "  };"];
 }
 
-function typeOf({ type, nullable }: ColumnSchema): string {
+function typeOf({ type, nullable }: ColumnShape): string {
   const valueType = wireTypeOf(type);
   return nullable && valueType !== "unknown" ? `${valueType} | null` : valueType;
 }

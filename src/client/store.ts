@@ -1,4 +1,4 @@
-import type { ColumnSchema } from "../model/table-schema.ts";
+import type { ColumnShape } from "../model/table-shape.ts";
 import type { AnyTables, SyncChange, TableName } from "./types.ts";
 
 /** `key` and `row` read as undefined on the writes that lack them. */
@@ -11,7 +11,7 @@ type WriteTo<Row> =
   | {
       readonly op: "reload";
       readonly key: readonly string[];
-      readonly columns: readonly ColumnSchema[];
+      readonly columns: readonly ColumnShape[];
       readonly row?: undefined;
     }
   /** `reloaded`: they have all come, so remove any that are still marked. `drop`: the table is gone. */

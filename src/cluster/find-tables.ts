@@ -1,6 +1,6 @@
 import type { Log } from "../log/log.ts";
 import { Halt } from "../model/halts.ts";
-import type { TableRecord } from "../model/table-schema.ts";
+import type { TableRecord } from "../model/table-shape.ts";
 import type { Stream } from "./stream.ts";
 import { Transcriber } from "./transcriber.ts";
 

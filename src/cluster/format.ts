@@ -8,7 +8,7 @@ import { knownExclusionsSchema } from "../model/capture-state.ts";
 import { Halt } from "../model/halts.ts";
 import { findTransactionLine } from "../model/layout/message-layout.ts";
 import { haltRecordSchema } from "../model/status.ts";
-import { tableRecordSchema } from "../model/table-schema.ts";
+import { tableRecordSchema } from "../model/table-shape.ts";
 
 /* What a publisher writes to NATS. docs/nats-stream.md describes it for other readers. */
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { tableKey } from "../model/table-name.ts";
-import type { TableRecord } from "../model/table-schema.ts";
+import type { TableRecord } from "../model/table-shape.ts";
 
 /** An edge's table records. The publisher repeats its own for those who join late, and only what is news is written. */
 export class TableCopy {

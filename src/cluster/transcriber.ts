@@ -1,6 +1,6 @@
 import { BlockBuilder, emptyBlock } from "../log/block-builder.ts";
 import { BlockKind, jsonBlock } from "../log/block.ts";
-import type { Start } from "../log/log-writer.ts";
+import type { SegmentStart } from "../log/log-writer.ts";
 import type { Log } from "../log/log.ts";
 import { startSchema } from "../log/segment.ts";
 import { NEWLINE } from "../model/bytes/ascii.ts";
@@ -11,14 +11,14 @@ import { GtidSet } from "../model/gtid/gtid-set.ts";
 import { Halt } from "../model/halts.ts";
 import type { HaltReason } from "../model/halts.ts";
 import { copyChanges, readOpening } from "../model/layout/message-layout.ts";
-import type { TableRecord } from "../model/table-schema.ts";
+import type { TableRecord } from "../model/table-shape.ts";
 import { noteSchema, offsetAfter } from "./format.ts";
 import type { HaltedNote, Note, PositionNote, ReceivedParcel } from "./format.ts";
 import { TableCopy } from "./table-copy.ts";
 
 /** What a parcel adds to the log: blocks and openings, in order. */
 export interface Transcript {
-  readonly steps: (Buffer | Start)[];
+  readonly steps: (Buffer | SegmentStart)[];
   halted?: HaltedNote;
 }
 

@@ -1,4 +1,4 @@
-import type { Visit } from "../model/lines.ts";
+import type { Visit } from "../model/console-lines.ts";
 import { call, lacksAccess, typedToken } from "./api.ts";
 import type { Call } from "./api.ts";
 import { element } from "./dom.ts";

@@ -1,4 +1,4 @@
-import type { Line, Passage } from "../model/lines.ts";
+import type { Line, Passage } from "../model/console-lines.ts";
 import { lineView } from "./change-view.ts";
 import { part } from "./dom.ts";
 

@@ -1,4 +1,4 @@
-import type { ChangeLine, Field, Line, ShownRow } from "../model/lines.ts";
+import type { ChangeLine, Field, Line, ShownRow } from "../model/console-lines.ts";
 import type { Notice } from "../model/messages.ts";
 import { formatCount } from "../model/quantities.ts";
 import { element, styled, table } from "./dom.ts";

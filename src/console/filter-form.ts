@@ -1,7 +1,7 @@
 import { displayName } from "../model/table-name.ts";
 import type { TableName } from "../model/table-name.ts";
 import { formatGlob, splitList } from "../model/table-patterns.ts";
-import type { TableSchema } from "../model/table-schema.ts";
+import type { TableShape } from "../model/table-shape.ts";
 import { element, fill, part } from "./dom.ts";
 
 /** Feed parameters, as they were typed. */
@@ -18,7 +18,7 @@ export class FilterForm {
   readonly #form = part("filter", HTMLFormElement);
   readonly #ops = [...this.#form.querySelectorAll<HTMLInputElement>("[name=ops]")];
   readonly #onChange: (filter: Filter) => void;
-  #tables: readonly TableSchema[] = [];
+  #tables: readonly TableShape[] = [];
 
   constructor(onChange: (filter: Filter) => void) {
     this.#onChange = onChange;
@@ -35,7 +35,7 @@ export class FilterForm {
     this.#restore();
   }
 
-  offer(tables: readonly TableSchema[]): void {
+  offer(tables: readonly TableShape[]): void {
     this.#tables = tables;
     const named = new Set(splitList(input("tables").value));
     const chosen = tables.filter((table) => named.has(displayName(table)));

@@ -1,4 +1,4 @@
-import type { Visit } from "../model/lines.ts";
+import type { Visit } from "../model/console-lines.ts";
 import type { Status } from "../model/status.ts";
 import { call, forgetToken, lacksAccess, sleep, storeToken, storedToken, typedToken } from "./api.ts";
 import { showConsumers } from "./consumers.ts";

@@ -1,4 +1,4 @@
-import type { Visit } from "../model/lines.ts";
+import type { Visit } from "../model/console-lines.ts";
 import { formatDuration } from "../model/quantities.ts";
 import type { Status } from "../model/status.ts";
 import { fill, part } from "./dom.ts";

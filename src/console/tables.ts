@@ -1,6 +1,6 @@
 import { formatBytes } from "../model/quantities.ts";
 import type { Status } from "../model/status.ts";
-import type { TableSchema } from "../model/table-schema.ts";
+import type { TableShape } from "../model/table-shape.ts";
 import { call } from "./api.ts";
 import { button, element, fill, part, styled, table } from "./dom.ts";
 import type { FilterForm } from "./filter-form.ts";
@@ -13,7 +13,7 @@ const LISTED_TABLES = 500;
 export function watchTables(form: FilterForm): void {
   let shown = "";
   async function refresh(): Promise<void> {
-    const answer = await call<{ tables: TableSchema[] }>("v1/tables");
+    const answer = await call<{ tables: TableShape[] }>("v1/tables");
     if (answer.error || JSON.stringify(answer.body) === shown) return;
     shown = JSON.stringify(answer.body);
     const { tables } = answer.body;
@@ -28,7 +28,7 @@ export function watchTables(form: FilterForm): void {
   void refresh();
 }
 
-function tableView(schema: TableSchema, form: FilterForm): HTMLElement {
+function tableView(schema: TableShape, form: FilterForm): HTMLElement {
   const details = element("details", {}, element("summary", {}, styled("exact", nameOf(schema))));
   const open = (): void => {
     const rows = schema.columns.map(({ name, type, nullable }) => [

@@ -1,4 +1,4 @@
-import type { Passage } from "../model/lines.ts";
+import type { Passage } from "../model/console-lines.ts";
 import { call, lacksAccess, sleep } from "./api.ts";
 import { ChangeList, LISTED_LINES } from "./change-list.ts";
 import { fill, onSubmit, part } from "./dom.ts";

@@ -1,4 +1,4 @@
-import type { Field } from "../model/lines.ts";
+import type { Field } from "../model/console-lines.ts";
 import { formatBytes } from "../model/quantities.ts";
 import { callForText } from "./api.ts";
 import { button, element, styled } from "./dom.ts";

@@ -11,7 +11,7 @@ import { pastHalt } from "./notices.ts";
 import { PageReader, Yielded } from "./page-reader.ts";
 import type { ConsumerPage } from "./page.ts";
 import { placeOf } from "./peers.ts";
-import { Position } from "./position.ts";
+import { ConsumerPosition } from "./position.ts";
 import type { ConsumerRecord } from "./record.ts";
 import type { Settings } from "./settings.ts";
 import type { StoredRecord } from "./stored-record.ts";
@@ -21,7 +21,7 @@ const LONGEST_ERROR = 1000;
 /** One named consumer, as one gateway serves it. Pages are read outside its record's steps, so a long poll holds up nobody. */
 export class Consumer {
   readonly stored: StoredRecord;
-  readonly position: Position;
+  readonly position: ConsumerPosition;
   readonly deadLetters: DeadLetters;
   /** Set while a consumer of the same name in the shared store keeps this one in its file. */
   namesake: string | undefined;
@@ -35,7 +35,7 @@ export class Consumer {
   constructor(context: ConsumerContext, stored: StoredRecord) {
     this.#context = context;
     this.stored = stored;
-    this.position = new Position(context, stored);
+    this.position = new ConsumerPosition(context, stored);
     this.#reader = new PageReader(context, stored);
     this.deadLetters = new DeadLetters(stored, this.#reader, context.logger);
     stored.on("change", ({ checkpoint, edition }) => {

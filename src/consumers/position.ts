@@ -19,7 +19,7 @@ interface Finding {
 }
 
 /** Where a consumer stands in this gateway's log, which gives its lag and holds back retention. */
-export class Position {
+export class ConsumerPosition {
   readonly #context: ConsumerContext;
   readonly #stored: StoredRecord;
   readonly #turns = new Turns();

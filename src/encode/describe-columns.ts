@@ -1,5 +1,5 @@
 import { ByteReader } from "../model/bytes/byte-reader.ts";
-import type { ColumnSchema } from "../model/table-schema.ts";
+import type { ColumnShape } from "../model/table-shape.ts";
 import { BINARY_COLLATION, charsetOf, textWriter } from "./charsets/collations.ts";
 import { ColumnType } from "./column-type.ts";
 import { readColumnNames, readGeometryTypes, readTraits } from "./table-metadata.ts";
@@ -29,12 +29,7 @@ const CHARACTER_BYTES = new Map(
 const LABEL_ESCAPES: Record<string, string> = { "'": "''", "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\0": "\\0" };
 
 /** The columns of a table map, with their types as the catalogue spells them. A map has no display widths or ZEROFILL. */
-export function describeColumns(
-  types: Buffer,
-  metadata: Buffer,
-  nulls: Buffer,
-  fields: MetadataFields,
-): ColumnSchema[] {
+export function describeColumns(types: Buffer, metadata: Buffer, nulls: Buffer, fields: MetadataFields): ColumnShape[] {
   const [reader, traits, geometries] = [new ByteReader(metadata), readTraits(fields), readGeometryTypes(fields)];
   return readColumnNames(fields).map((name, i) => ({
     name,

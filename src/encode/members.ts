@@ -16,7 +16,7 @@ import { putNull } from "./value-writer.ts";
 // table.
 const memory = sharedMemory();
 const { words, texts } = plans;
-const { AFTER, NOWHERE, spans } = images;
+const { AFTER, NOWHERE, extents } = images;
 const { TEXT, LENGTH, KIND, POSITION, PRECISION, SCALE, WORDS } = Step;
 const { INT, UNSIGNED_INT, BIGINT, UNSIGNED_BIGINT, UTF8, DECIMAL, DOUBLE, DATE, DATETIME, TIMESTAMP, JSON } = Kind;
 const { PRINTED_INT, PRINTED_BIG_NUMBER, PRINTED_DOUBLE, PRINTED_DATETIME, PRINTED_TIMESTAMP } = Kind;
@@ -52,9 +52,9 @@ export function putMembers(at: number, plan: Plan, base: number, first: number, 
     bounds[step] = at;
     at = putText(at, base, step);
     const word = (base + step * WORDS) | 0;
-    const span = (image + (words[(word + POSITION) | 0]! << 1)) | 0;
-    const start = spans[span]!;
-    const end = spans[(span + 1) | 0]!;
+    const slot = (image + (words[(word + POSITION) | 0]! << 1)) | 0;
+    const start = extents[slot]!;
+    const end = extents[(slot + 1) | 0]!;
     if (start === NOWHERE) {
       at = putNull(at);
       continue;

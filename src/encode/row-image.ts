@@ -12,7 +12,7 @@ export const MOST_COLUMNS = 4096;
 const SHORT_VALUE = 256;
 
 /**
- * An image says where each value of a row lies in the shared memory: `spans[image + 2 × position]` is its start and
+ * An image says where each value of a row lies in the shared memory: `extents[image + 2 × position]` is its start and
  * the next word its end. Both are `NOWHERE` for a NULL.
  */
 export const images = {
@@ -20,41 +20,41 @@ export const images = {
   /** The last, since a result may have more fields than a table has columns. */
   AFTER: 2 * MOST_COLUMNS,
   NOWHERE: -1,
-  spans: new Int32Array(6 * MOST_COLUMNS),
+  extents: new Int32Array(6 * MOST_COLUMNS),
 } as const;
 
-const { BEFORE, AFTER, NOWHERE, spans } = images;
+const { BEFORE, AFTER, NOWHERE, extents } = images;
 
 /** For each column, the size of its values, or minus the size of the length that precedes each. */
-export type RowLayout = Int16Array;
+export type ValueSizes = Int16Array;
 
-export const rowLayout = (columns: readonly ColumnStorage[]): RowLayout =>
+export const valueSizesOf = (columns: readonly ColumnStorage[]): ValueSizes =>
   Int16Array.from(columns, ({ lengthSize, size }) => (lengthSize === 0 ? size : -lengthSize));
 
 /**
  * Finds the values of the row at `at`, and gives where it ends. A row is a bit for each column that is NULL, lowest
  * first, then the values of the others.
  */
-export function locateRow(image: number, layout: RowLayout, at: number, end: number): number {
+export function locateValues(image: number, sizes: ValueSizes, at: number, end: number): number {
   const { bytes, view } = memory;
   const nulls = at;
-  const count = layout.length;
+  const count = sizes.length;
   at = (at + ((count + 7) >> 3)) | 0;
   if (at > end) throw endsWithinRow();
-  for (let i = 0, span = image; i < count; i++, span = (span + 2) | 0) {
+  for (let i = 0, slot = image; i < count; i++, slot = (slot + 2) | 0) {
     if ((bytes[(nulls + (i >> 3)) | 0]! >> (i & 7)) & 1) {
-      spans[span] = spans[(span + 1) | 0] = NOWHERE;
+      extents[slot] = extents[(slot + 1) | 0] = NOWHERE;
       continue;
     }
-    let size = layout[i]!;
+    let size = sizes[i]!;
     if (size < 0) {
       // A length is read as the top of the word that ends with it. One of 2 GiB or more comes out negative.
       at = (at - size) | 0;
       size = (view.getInt32((at - 4) | 0, true) >>> (32 + 8 * size)) | 0;
     }
     if (size < 0 || size > ((end - at) | 0)) throw endsWithinRow();
-    spans[span] = at;
-    spans[(span + 1) | 0] = at = (at + size) | 0;
+    extents[slot] = at;
+    extents[(slot + 1) | 0] = at = (at + size) | 0;
   }
   return at;
 }
@@ -63,11 +63,11 @@ const endsWithinRow = () => new Undecodable("it ends within a row");
 
 /** Whether the value at this position has other bytes after an update than before. */
 export function differs(position: number): boolean {
-  const before = spans[BEFORE + 2 * position]!;
-  const after = spans[AFTER + 2 * position]!;
+  const before = extents[BEFORE + 2 * position]!;
+  const after = extents[AFTER + 2 * position]!;
   if (before === NOWHERE || after === NOWHERE) return before !== after;
-  const size = spans[BEFORE + 2 * position + 1]! - before;
-  if (size !== spans[AFTER + 2 * position + 1]! - after) return true;
+  const size = extents[BEFORE + 2 * position + 1]! - before;
+  if (size !== extents[AFTER + 2 * position + 1]! - after) return true;
   const { view } = memory;
   if (size > SHORT_VALUE) return !sameBytes(view, before, view, after, size);
   for (let i = 0; i < size; i += 4) {

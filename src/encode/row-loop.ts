@@ -6,12 +6,12 @@ import { copyOut, INPUT, load, sharedMemory } from "./memory.ts";
 import { Joint } from "./plan.ts";
 import type { Plan } from "./plan.ts";
 import { NULL_FIELD } from "./result-field.ts";
-import { differs, images, locateRow } from "./row-image.ts";
-import type { RowLayout } from "./row-image.ts";
+import { differs, images, locateValues } from "./row-image.ts";
+import type { ValueSizes } from "./row-image.ts";
 import { NUMBER_ROOM, roomFor } from "./value-writer.ts";
 
 const memory = sharedMemory();
-const { BEFORE, AFTER, NOWHERE, spans } = images;
+const { BEFORE, AFTER, NOWHERE, extents } = images;
 const { INSERT, UPDATE, DELETE, KEY_TO_BEFORE, KEY_TO_AFTER, BEFORE_TO_AFTER, END, COUNT: KEY_STEP } = Joint;
 
 /** A message must fit in a JavaScript string, of just under 2^29 characters, for a client to parse it. */
@@ -51,13 +51,13 @@ function begin(plan: Plan, { bytes, at, end }: Rows): number {
  * Writes a change for each row of a rows event.
  * A row whose key changes is deleted and inserted, so that applying changes by key is always right.
  */
-export function writeLoggedRows(sink: ChangeSink, plan: Plan, layout: RowLayout, op: RowOp, rows: Rows): void {
+export function writeLoggedRows(sink: ChangeSink, plan: Plan, sizes: ValueSizes, op: RowOp, rows: Rows): void {
   const end = begin(plan, rows);
   const hasBefore = op !== "insert";
   const hasAfter = op !== "delete";
   for (let at = INPUT; at < end;) {
-    if (hasBefore) at = locateRow(BEFORE, layout, at, end);
-    if (hasAfter) at = locateRow(AFTER, layout, at, end);
+    if (hasBefore) at = locateValues(BEFORE, sizes, at, end);
+    if (hasAfter) at = locateValues(AFTER, sizes, at, end);
     if (hasBefore && hasAfter && !keyDiffers(plan)) {
       writeChange(sink, plan, UPDATE);
     } else {
@@ -68,12 +68,12 @@ export function writeLoggedRows(sink: ChangeSink, plan: Plan, layout: RowLayout,
 }
 
 /** Adds the position of each column that an update changed in some row. */
-export function addChangedColumns(into: Set<number>, layout: RowLayout, { bytes, at, end }: Rows): void {
+export function addChangedColumns(into: Set<number>, sizes: ValueSizes, { bytes, at, end }: Rows): void {
   load(bytes, at, end, 0);
   const inputEnd = INPUT + end - at;
   for (let from = INPUT; from < inputEnd;) {
-    from = locateRow(AFTER, layout, locateRow(BEFORE, layout, from, inputEnd), inputEnd);
-    for (let position = 0; position < layout.length; position++) if (differs(position)) into.add(position);
+    from = locateValues(AFTER, sizes, locateValues(BEFORE, sizes, from, inputEnd), inputEnd);
+    for (let position = 0; position < sizes.length; position++) if (differs(position)) into.add(position);
   }
 }
 
@@ -81,15 +81,16 @@ export function addChangedColumns(into: Set<number>, layout: RowLayout, { bytes,
  * Turns the values at these positions to zeros, where they lie. A value that an update changed still differs
  * afterwards, since that can set off a foreign key's rule.
  */
-export function eraseValues(positions: readonly number[], layout: RowLayout, op: RowOp, rows: Rows): void {
+export function eraseValues(positions: readonly number[], sizes: ValueSizes, op: RowOp, rows: Rows): void {
   const { bytes, at: start, end } = rows;
   load(bytes, start, end, 0);
-  const erase = (span: number, value: number): void => {
-    if (spans[span] !== NOWHERE) bytes.fill(value, start + spans[span]! - INPUT, start + spans[span + 1]! - INPUT);
+  const erase = (slot: number, value: number): void => {
+    if (extents[slot] !== NOWHERE)
+      bytes.fill(value, start + extents[slot]! - INPUT, start + extents[slot + 1]! - INPUT);
   };
   for (let at = INPUT; at < INPUT + end - start;) {
-    at = locateRow(BEFORE, layout, at, INPUT + end - start);
-    if (op === "update") at = locateRow(AFTER, layout, at, INPUT + end - start);
+    at = locateValues(BEFORE, sizes, at, INPUT + end - start);
+    if (op === "update") at = locateValues(AFTER, sizes, at, INPUT + end - start);
     for (const position of positions) {
       erase(BEFORE + 2 * position, 0);
       if (op === "update") erase(AFTER + 2 * position, Number(differs(position)));
@@ -101,11 +102,11 @@ export function eraseValues(positions: readonly number[], layout: RowLayout, op:
 export function writeSelectedRow(sink: ChangeSink, plan: Plan, row: Rows): void {
   const end = begin(plan, row);
   const { bytes } = memory;
-  let span = AFTER;
-  for (let at = INPUT; at < end; span += 2) {
+  let slot = AFTER;
+  for (let at = INPUT; at < end; slot += 2) {
     let size = bytes[at++]!;
     if (size === NULL_FIELD) {
-      spans[span] = spans[span + 1] = NOWHERE;
+      extents[slot] = extents[slot + 1] = NOWHERE;
       continue;
     }
     if (size > NULL_FIELD) {
@@ -114,16 +115,16 @@ export function writeSelectedRow(sink: ChangeSink, plan: Plan, row: Rows): void 
       ({ at } = reader);
     }
     if (size > end - at) throw new Undecodable("a row ends within a field");
-    spans[span] = at;
-    spans[span + 1] = at += size;
+    extents[slot] = at;
+    extents[slot + 1] = at += size;
   }
-  if (span < AFTER + 2 * plan.width) throw new Undecodable("a row has too few fields");
+  if (slot < AFTER + 2 * plan.width) throw new Undecodable("a row has too few fields");
   writeChange(sink, plan, INSERT);
 }
 
 /** Where a field of the row that `writeSelectedRow` has just written starts and ends, from the start of that row. */
-export const fieldStart = (field: number): number => spans[AFTER + 2 * field]! - INPUT;
-export const fieldEnd = (field: number): number => spans[AFTER + 2 * field + 1]! - INPUT;
+export const fieldStart = (field: number): number => extents[AFTER + 2 * field]! - INPUT;
+export const fieldEnd = (field: number): number => extents[AFTER + 2 * field + 1]! - INPUT;
 
 function keyDiffers({ rowStep }: Plan): boolean {
   for (let step: number = KEY_STEP; step < rowStep; step++) if (stepDiffers(base, step)) return true;

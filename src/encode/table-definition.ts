@@ -1,13 +1,13 @@
 import { ByteReader, Undecodable } from "../model/bytes/byte-reader.ts";
 import type { ExcludedColumns } from "../model/excluded-columns.ts";
-import type { TableSchema } from "../model/table-schema.ts";
+import type { TableShape } from "../model/table-shape.ts";
 import { columnFormat } from "./column-format.ts";
 import { readStorage } from "./column-storage.ts";
 import type { ColumnStorage } from "./column-storage.ts";
 import { describeColumns } from "./describe-columns.ts";
 import { Plan } from "./plan.ts";
-import { MOST_COLUMNS, rowLayout } from "./row-image.ts";
-import type { RowLayout } from "./row-image.ts";
+import { MOST_COLUMNS, valueSizesOf } from "./row-image.ts";
+import type { ValueSizes } from "./row-image.ts";
 import { readColumnNames, readErasedColumns, readFields, readPrimaryKey, readTraits } from "./table-metadata.ts";
 import type { MetadataFields } from "./table-metadata.ts";
 
@@ -28,7 +28,7 @@ export class TableDefinition {
   readonly #nulls: Buffer;
   readonly #fields: MetadataFields;
   #storage: readonly ColumnStorage[] | undefined;
-  #layout: RowLayout | undefined;
+  #valueSizes: ValueSizes | undefined;
   #plan: Plan | undefined;
 
   /** Schema and table, each sized and ended by a zero; types, sized; their metadata, sized; a NULL bitmap; fields. */
@@ -58,8 +58,8 @@ export class TableDefinition {
   }
 
   /** Made at the first call, as is the plan. @throws Undecodable */
-  layout(): RowLayout {
-    return (this.#layout ??= rowLayout(this.#readStorage()));
+  valueSizes(): ValueSizes {
+    return (this.#valueSizes ??= valueSizesOf(this.#readStorage()));
   }
 
   plan(): Plan {
@@ -67,7 +67,7 @@ export class TableDefinition {
   }
 
   /** Gives nothing for a table whose rows cannot be read, since those halt the feed with the reason. */
-  describe(): Pick<TableSchema, "key" | "columns"> | undefined {
+  describe(): Pick<TableShape, "key" | "columns"> | undefined {
     try {
       if (this.columnNames?.length !== this.#readStorage().length) return undefined;
       const columns = describeColumns(this.#types, this.#typeMetadata, this.#nulls, this.#fields);

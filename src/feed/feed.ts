@@ -8,7 +8,7 @@ import { Refusal } from "../model/errors.ts";
 import type { GtidSet } from "../model/gtid/gtid-set.ts";
 import type { Status } from "../model/status.ts";
 import { displayName, tableKey } from "../model/table-name.ts";
-import type { TableSchema } from "../model/table-schema.ts";
+import type { TableShape } from "../model/table-shape.ts";
 import { barrier } from "./barrier.ts";
 import { Batches } from "./batches.ts";
 import { Convoy } from "./convoy.ts";
@@ -170,7 +170,7 @@ export class Feed {
   }
 
   /** The captured tables at the end of the log, as far as a token may see them. @throws Refusal */
-  async tables(grant?: Grant): Promise<TableSchema[]> {
+  async tables(grant?: Grant): Promise<TableShape[]> {
     if (!(await this.#waitForLog())) throw new Refusal("unavailable", "The gateway halted before it read its source.");
     // A log that has only just begun is about to learn its tables.
     for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(RETRY_MS)) {

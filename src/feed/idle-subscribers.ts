@@ -7,12 +7,15 @@ import type { RowShape } from "./filters/row-shape.ts";
 import { Stretch } from "./filters/stretch.ts";
 import type { TableRows } from "./filters/table-rows.ts";
 
-/** Filing a value takes time and memory. A subscriber that waits for more is woken by all rows of its tables. */
+/**
+ * Indexing a value takes time and memory, so a subscriber that waits for more values than this is woken by all rows of
+ * its tables.
+ */
 const MOST_VALUES = 64;
 
 export interface Sleeper {
   readonly filter: Filter;
-  /** Called with a place before which there was nothing for it since it fell asleep at the tip. */
+  /** Called with the place to go on from. Nothing before that place, since it fell asleep at the tip, concerns it. */
   wakeAt(address: number, checkpoint: string): void;
 }
 
@@ -47,7 +50,10 @@ export class IdleSubscribers {
   readonly #byTable = new SleepersBy();
   /** By each column that they test, for when a table has lost it. */
   readonly #byColumn = new SleepersBy();
-  /** By each table that they name. That must have their columns, which they check on its first row in any shape. */
+  /**
+   * Sleepers with a `where`, by each table that they name. Such a table must have their columns, so they are woken to
+   * check that at its first row in each shape.
+   */
   readonly #naming = { all: new SleepersBy(), unchecked: new SleepersBy(), shapes: new Map<string, RowShape>() };
   #address = 0;
   #checkpoint = "";

@@ -20,7 +20,7 @@ import { Tip } from "./tip.ts";
 const KEPT_PART_BYTES = 8 << 20;
 
 /** Where a feed begins, or goes on after a gap or with another capture. */
-export type Start = Pick<Opening, "checkpoint" | "gtidSet" | "anchor" | "capture" | "gap" | "historyChanged">;
+export type SegmentStart = Pick<Opening, "checkpoint" | "gtidSet" | "anchor" | "capture" | "gap" | "historyChanged">;
 
 interface Batch {
   readonly blocks: Buffer[];
@@ -81,7 +81,7 @@ export class LogWriter {
   }
 
   /** Opens a segment at a position of the caller's choosing. */
-  begin(start: Start): Promise<void> {
+  begin(start: SegmentStart): Promise<void> {
     return this.#inTurnUnlessFailed(() => this.#openSegment(start));
   }
 
@@ -196,7 +196,7 @@ export class LogWriter {
     await this.#openSegment({ checkpoint, gtidSet: gtidSet.toString(), anchor, capture, historyChanged: false });
   }
 
-  async #openSegment(start: Start): Promise<void> {
+  async #openSegment(start: SegmentStart): Promise<void> {
     const { tip, end, segments, tables } = this.log;
     await this.#closeFile();
     if (tip === undefined) {

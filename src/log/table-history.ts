@@ -2,7 +2,7 @@ import { ExcludedColumns } from "../model/excluded-columns.ts";
 import { firstWhere } from "../model/first-where.ts";
 import { tableKey } from "../model/table-name.ts";
 import type { TableName } from "../model/table-name.ts";
-import type { TableRecord, TableSchema } from "../model/table-schema.ts";
+import type { TableRecord, TableShape } from "../model/table-shape.ts";
 
 /** Records that were written together, and the address from which they hold. */
 export interface TableRecords {
@@ -13,7 +13,7 @@ export interface TableRecords {
 interface Version {
   readonly address: number;
   readonly record: TableRecord;
-  readonly schema: TableSchema | undefined;
+  readonly shape: TableShape | undefined;
   readonly lost: readonly string[];
 }
 
@@ -34,8 +34,8 @@ export class TableHistory {
   #excluded = ExcludedColumns.NONE;
 
   /** The same object for as long as the table stays the same, so it can key a cache. */
-  at(name: TableName, address: number): TableSchema | undefined {
-    return versionAt(this.#versions.get(tableKey(name)), address)?.schema;
+  at(name: TableName, address: number): TableShape | undefined {
+    return versionAt(this.#versions.get(tableKey(name)), address)?.shape;
   }
 
   /** The columns that the table lacks there, and that it or an earlier table of its name once had. */
@@ -43,8 +43,8 @@ export class TableHistory {
     return versionAt(this.#versions.get(tableKey(name)), address)?.lost ?? [];
   }
 
-  allAt(address: number): TableSchema[] {
-    return [...this.#versions.values()].flatMap((versions) => versionAt(versions, address)?.schema ?? []);
+  allAt(address: number): TableShape[] {
+    return [...this.#versions.values()].flatMap((versions) => versionAt(versions, address)?.shape ?? []);
   }
 
   /** All that is known there, of dropped tables too. */
@@ -121,11 +121,11 @@ export class TableHistory {
 
   #toVersion(address: number, record: TableRecord): Version {
     const { schema, table, shape, former } = record;
-    if (shape === null) return { address, record, schema: undefined, lost: [] };
+    if (shape === null) return { address, record, shape: undefined, lost: [] };
     const { key, columns } = this.#excluded.narrow(record, shape);
     const had = [...new Set([...former, ...this.#seenBy(record, address), ...shape.columns.map(({ name }) => name)])];
     const kept = new Set(columns.map(({ name }) => name));
-    return { address, record, schema: { schema, table, key, columns }, lost: had.filter((name) => !kept.has(name)) };
+    return { address, record, shape: { schema, table, key, columns }, lost: had.filter((name) => !kept.has(name)) };
   }
 }
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { shapeSchema } from "./table-schema.ts";
+import { shapeSchema } from "./table-shape.ts";
 
 const checkpoint = z.string().describe("Opaque. Pass it as `from` to get everything after this message.");
 const row = z.record(z.string(), z.unknown());

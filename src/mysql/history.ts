@@ -20,7 +20,7 @@ export interface History {
 }
 
 /** A `data_gap` that knows what is missing. */
-export class Gap extends Halt {
+export class MissingTransactions extends Halt {
   readonly missing: GtidSet;
 
   constructor(message: string, missing: GtidSet) {
@@ -50,5 +50,6 @@ export async function assertSameHistory(query: SourceQuery, history: History, ou
 
 export function assertNothingPurged({ purged }: History, ours: GtidSet): void {
   const missing = purged.minus(ours);
-  if (!missing.isEmpty) throw new Gap("The source has purged transactions that this feed has yet to read.", missing);
+  if (!missing.isEmpty)
+    throw new MissingTransactions("The source has purged transactions that this feed has yet to read.", missing);
 }

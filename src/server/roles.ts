@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import { MysqlPipeline } from "../capture/thread/mysql-pipeline.ts";
+import { MysqlPipeline } from "../capture/mysql-pipeline.ts";
 import type { Publisher } from "../cluster/publisher.ts";
 import type { SharedStore } from "../consumers/shared-consumers.ts";
 import type { Feed } from "../feed/feed.ts";

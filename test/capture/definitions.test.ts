@@ -144,6 +144,6 @@ test("a notice holds its names and nothing else", async () => {
 });
 
 test("where the server folds names to lower case, so do notices", async () => {
-  const options = { lowerCaseTableNames: true };
+  const options = { foldsNames: true };
   expect(await noticesOf("CREATE TABLE ÉtÉ_ΟΔΟΣ (id INT)", { options })).toEqual(["create été_οδοσ"]);
 });

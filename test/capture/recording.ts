@@ -62,7 +62,7 @@ export function newAssembler(mysql: Mysql, count: bigint, options = {}) {
     durableCount: () => sink.count,
     onNews() {},
     serverVersion: 99_999,
-    lowerCaseTableNames: false,
+    foldsNames: false,
     ...options,
   });
   return {

@@ -10,7 +10,7 @@ import { Feed } from "../../src/feed/feed.ts";
 import { Filter } from "../../src/feed/filters/filter.ts";
 import { Capture } from "../../src/model/capture.ts";
 import { GtidSet } from "../../src/model/gtid/gtid-set.ts";
-import { ORIGIN, openSyntheticLog } from "../support/synthetic-log.ts";
+import { SERIES, openSyntheticLog } from "../support/synthetic-log.ts";
 
 async function openLog(segmentBytes: number) {
   const directory = mkdtempSync(join(tmpdir(), "tailrace-log-"));
@@ -25,7 +25,7 @@ test("segments are closed although every write ends within a transaction", async
   const transactions = new TransactionWriter(new GtidSet(), new Capture().digest, (block) => blocks.push(block));
   const append = () => Promise.all(blocks.splice(0).map((block) => writer.append(block)));
   for (let number = 1n; number <= 20n; number++) {
-    transactions.begin({ gtid: { origin: ORIGIN, number }, originalTime: 1.8e15, immediateTime: 1.8e15 });
+    transactions.begin({ gtid: { series: SERIES, number }, originalTime: 1.8e15, immediateTime: 1.8e15 });
     for (let change = 0; change < 2; change++) {
       transactions.beginChange();
       transactions.out.text(JSON.stringify({ note: "n".repeat(change === 0 ? 1 << 20 : 1) }));
@@ -38,7 +38,7 @@ test("segments are closed although every write ends within a transaction", async
   await append();
   expect(Math.max(...writer.log.segments.map(({ base, end }) => end - base))).toBeLessThan(7 << 20);
   await writer.recover();
-  expect(String(writer.log.tip!.gtidSet)).toBe(`${ORIGIN}:1-20`);
+  expect(String(writer.log.tip!.gtidSet)).toBe(`${SERIES}:1-20`);
 });
 
 test("shared batches do not pile up the text of a long filter", async () => {

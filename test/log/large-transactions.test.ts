@@ -8,7 +8,7 @@ import { enforceRetention, segmentBytesFor } from "../../src/log/retention.ts";
 import { seek } from "../../src/log/seek.ts";
 import { Capture } from "../../src/model/capture.ts";
 import { GtidSet } from "../../src/model/gtid/gtid-set.ts";
-import { ORIGIN, openSyntheticLog } from "../support/synthetic-log.ts";
+import { SERIES, openSyntheticLog } from "../support/synthetic-log.ts";
 
 const LIMIT = { ageMs: 1e9, bytes: 200_000 };
 const MINUTE = 60_000;
@@ -26,7 +26,7 @@ async function openLog() {
     commit: async (...sizes) => {
       const before = log.tip!.checkpoint;
       for (const size of sizes) {
-        const gtid = { origin: ORIGIN, number: transactions.count + 1n };
+        const gtid = { series: SERIES, number: transactions.count + 1n };
         transactions.begin({ gtid, originalTime: 1.8e15, immediateTime: 1.8e15 });
         transactions.beginChange();
         transactions.out.text(JSON.stringify({ note: "n".repeat(size) }));

@@ -7,7 +7,7 @@ import { enforceRetention } from "../../src/log/retention.ts";
 import { gtidSetAt, seek } from "../../src/log/seek.ts";
 import { Capture } from "../../src/model/capture.ts";
 import { decodeCheckpoint, encodeCheckpoint } from "../../src/model/checkpoint.ts";
-import { ORIGIN, openSyntheticLog } from "../support/synthetic-log.ts";
+import { SERIES, openSyntheticLog } from "../support/synthetic-log.ts";
 
 /** About 5 KB a transaction. Gives the checkpoint after each hundred. */
 async function logOf(hundreds: number) {
@@ -79,5 +79,5 @@ test("a checkpoint from just before a change of capture keeps its GTID set once 
   await writer.begin({ checkpoint, gtidSet: String(log.tip!.gtidSet), capture: capture.spec, historyChanged: false });
   await enforceRetention(writer, { ageMs: 1e9, bytes: 1 }, Infinity, Date.now());
   expect(log.segments).toHaveLength(1);
-  expect(String(await gtidSetAt(log, checkpoints[0]))).toBe(`${ORIGIN}:1-100`);
+  expect(String(await gtidSetAt(log, checkpoints[0]))).toBe(`${SERIES}:1-100`);
 });

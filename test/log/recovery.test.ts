@@ -7,7 +7,7 @@ import { BLOCK_HEADER, blockLength, blockSynced, stampBlock } from "../../src/lo
 import { LogWriter } from "../../src/log/log-writer.ts";
 import { gtidSetAt, seek } from "../../src/log/seek.ts";
 import { Halt } from "../../src/model/halts.ts";
-import { ORIGIN, openSyntheticLog } from "../support/synthetic-log.ts";
+import { SERIES, openSyntheticLog } from "../support/synthetic-log.ts";
 
 const ONE_SEGMENT = 1 << 30;
 const root = mkdtempSync(join(tmpdir(), "tailrace-log-"));
@@ -16,7 +16,7 @@ afterAll(() => rmSync(root, { recursive: true }));
 const seeded = (numRuns) => ({ seed: 7, numRuns });
 const newDirectory = () => mkdtempSync(join(root, "log-"));
 const firstSegment = (directory) => join(directory, readdirSync(directory).toSorted()[0]);
-const upTo = (count) => (count === 0 ? "" : count === 1 ? `${ORIGIN}:1` : `${ORIGIN}:1-${count}`);
+const upTo = (count) => (count === 0 ? "" : count === 1 ? `${SERIES}:1` : `${SERIES}:1-${count}`);
 
 async function messagesOf({ segments }) {
   const messages = [];

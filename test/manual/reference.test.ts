@@ -4,7 +4,7 @@ import { parse } from "yaml";
 import { freePort } from "../../src/cli/demo/throwaway-mysql.ts";
 import { defaultOf } from "../../src/cli/settings.ts";
 import { configSchema, flagOf } from "../../src/server/config/schema.ts";
-import { METRICS } from "../../src/server/metrics/catalogue.ts";
+import { METRICS } from "../../src/server/metrics/metrics.ts";
 import { launchGateway } from "../support/gateway.ts";
 
 // `npx vitest run test/manual/reference.test.ts -u` rewrites the files that these tests compare.

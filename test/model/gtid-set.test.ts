@@ -11,7 +11,7 @@ const uuid = (n) => `${n.toString(16).padStart(8, "0")}-71ca-11e1-9e33-c80aa9429
 const gtids = (tags) =>
   fc.array(
     fc.record({
-      origin: fc.tuple(fc.oneof(fc.nat(1), fc.nat(40)), fc.constantFrom(...tags)).map(([n, tag]) => uuid(n) + tag),
+      series: fc.tuple(fc.oneof(fc.nat(1), fc.nat(40)), fc.constantFrom(...tags)).map(([n, tag]) => uuid(n) + tag),
       number: fc.tuple(fc.constantFrom(1n, 2n ** 53n - 5n, 2n ** 63n - 14n), fc.bigInt(0n, 12n)).map(([a, b]) => a + b),
     }),
     { maxLength: 120, size: "max" },
@@ -23,9 +23,9 @@ const membersOf = (set) =>
   sorted(
     set
       .entries()
-      .flatMap(([origin, intervals]) =>
+      .flatMap(([series, intervals]) =>
         intervals.flatMap(({ start, end }) =>
-          Array.from({ length: Number(BigInt(end - start)) + 1 }, (_, i) => ({ origin, number: start + BigInt(i) })),
+          Array.from({ length: Number(BigInt(end - start)) + 1 }, (_, i) => ({ series, number: start + BigInt(i) })),
         ),
       ),
   );
@@ -63,7 +63,7 @@ test("a fingerprint is the same built whole or one GTID at a time, and differs b
       const [whole, growing] = [new Fingerprint(setOf(members)), new Fingerprint(new GtidSet())];
       for (const gtid of members.toReversed()) growing.add(gtid);
       expect([growing.count, growing.digest]).toEqual([BigInt(members.length), whole.digest]);
-      const swapped = new Fingerprint(setOf([...members.slice(1), { origin: uuid(0), number: 99n }]));
+      const swapped = new Fingerprint(setOf([...members.slice(1), { series: uuid(0), number: 99n }]));
       expect(swapped.digest).not.toBe(whole.digest);
     }),
     seeded,

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { Capture } from "../../src/model/capture.ts";
 import { Fingerprint } from "../../src/model/gtid/fingerprint.ts";
 import { GtidSet } from "../../src/model/gtid/gtid-set.ts";
-import { readCapturedSchemas, readTableSchemas } from "../../src/mysql/catalogue/schemas.ts";
+import { readCapturedShapes, readTableShapes } from "../../src/mysql/catalogue/shapes.ts";
 import { startMysql } from "../support/mysql.ts";
 import type { Mysql } from "../support/mysql.ts";
 
@@ -20,7 +20,7 @@ test("the captured tables come with their columns and keys, and views do not", a
     CREATE TABLE codes (x INT NOT NULL, y INT NOT NULL, UNIQUE (y, x)); CREATE TABLE loose (x INT UNIQUE);
     CREATE TABLE skipped (x INT); CREATE VIEW seen AS SELECT 1 AS x`);
   const capture = new Capture({ include: [`${schema}.*`], exclude: ["*.skipped"] });
-  const { tables } = await readCapturedSchemas(mysql.sql, capture);
+  const { tables } = await readCapturedShapes(mysql.sql, capture);
   expect(Object.fromEntries(tables.map(({ table, key }) => [table, key]))).toEqual({
     pairs: ["b", "a"],
     codes: ["y", "x"],
@@ -39,7 +39,7 @@ test("a table of which the account sees some columns only is left out", async ()
     GRANT SELECT (a) ON part TO narrow; GRANT SELECT ON whole TO narrow`);
   const account = await mysql.connect({ user: "narrow" });
   const names = ["part", "whole", "missing"].map((table) => ({ schema, table }));
-  const { tables } = await readTableSchemas(async (sql) => (await account.query<any>(sql))[0], names);
+  const { tables } = await readTableShapes(async (sql) => (await account.query<any>(sql))[0], names);
   expect(tables.map(({ table }) => table)).toEqual(["whole"]);
   await account.end();
 });
@@ -54,7 +54,7 @@ test("under constant ALTERs, a reading lies within its moment", async () => {
     for (; altered < 100; altered++) await writer.query(`ALTER TABLE t RENAME COLUMN c${altered} TO c${altered + 1}`);
   })();
   for (let seen = 0; seen < 100;) {
-    const { tables, earliest, latest } = await readTableSchemas(mysql.sql, [{ schema, table: "t" }]);
+    const { tables, earliest, latest } = await readTableShapes(mysql.sql, [{ schema, table: "t" }]);
     seen = Number(tables[0].columns[0].name.slice(1));
     expect(seen).toBeGreaterThanOrEqual(countOf(earliest) - first);
     expect(seen).toBeLessThanOrEqual(countOf(latest) - first);

@@ -15,7 +15,7 @@ const CONTEXT = {
   ansiQuotes: false,
   backslashEscapes: true,
   serverVersion: 99_999,
-  lowerCaseTableNames: false,
+  foldsNames: false,
   isAtomicDdl: true,
 };
 

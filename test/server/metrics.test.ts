@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
-import { METRICS } from "../../src/server/metrics/catalogue.ts";
+import { METRICS } from "../../src/server/metrics/metrics.ts";
 import { startGateway } from "../support/gateway.ts";
 import { startMysql } from "../support/mysql.ts";
 import { findProgram } from "../support/programs.ts";

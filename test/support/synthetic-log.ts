@@ -5,7 +5,7 @@ import { Capture } from "../../src/model/capture.ts";
 import { encodeCheckpoint } from "../../src/model/checkpoint.ts";
 import { GtidSet } from "../../src/model/gtid/gtid-set.ts";
 
-export const ORIGIN = "3e11fa47-71ca-11e1-9e33-c80aa9429562";
+export const SERIES = "3e11fa47-71ca-11e1-9e33-c80aa9429562";
 
 /** Opens or makes a log, and writes made-up transactions to it as a pipeline would. Their GTIDs count from 1. */
 export async function openSyntheticLog(directory: string, segmentBytes: number) {
@@ -31,7 +31,7 @@ export async function openSyntheticLog(directory: string, segmentBytes: number) 
       const number = transactions.count + 1n;
       const time = 1.8e15 + Number(number);
       const note = "n".repeat(noteLength);
-      transactions.begin({ gtid: { origin: ORIGIN, number }, originalTime: time, immediateTime: time });
+      transactions.begin({ gtid: { series: SERIES, number }, originalTime: time, immediateTime: time });
       for (let id = 0; id < changes; id++) {
         transactions.beginChange();
         transactions.out.text(

@@ -2,7 +2,7 @@ import type { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import { Catalogue } from "../../mysql/catalogue/catalogue.ts";
-import type { Definition, TableNotice } from "../../mysql/sql/statement.ts";
+import type { Ddl, TableNotice } from "../../mysql/sql/statement.ts";
 import { rowOpOf } from "../events/event.ts";
 import type { BinlogEvent } from "../events/event.ts";
 import type { Query } from "../events/query-event.ts";
@@ -16,7 +16,7 @@ import type { TablePlan } from "./plan.ts";
 export interface CascadeOptions extends KeeperOptions {
   /** 80402 for 8.4.2. */
   readonly serverVersion: number;
-  readonly lowerCaseTableNames: boolean;
+  readonly foldsNames: boolean;
   /** For a feed that has had a connection before: how many transactions the source had when this one began. */
   readonly countAtReconnect?: bigint;
 }
@@ -93,12 +93,12 @@ export class Cascades {
     for (const { name } of this.#followed) this.#keeper.distrust(name, true);
   }
 
-  /** @param notices The definition's, in their final form. */
-  noteDefinition(definition: Definition, notices: readonly TableNotice[], text: string, query: Query): void {
-    const { serverVersion, lowerCaseTableNames } = this.#options;
-    for (const table of this.#notices.noteDefinition(definition)) this.#keeper.distrust(table, true);
+  /** @param notices Those of the DDL, in their final form. */
+  noteDdl(ddl: Ddl, notices: readonly TableNotice[], text: string, query: Query): void {
+    const { serverVersion, foldsNames } = this.#options;
+    for (const table of this.#notices.noteDdl(ddl)) this.#keeper.distrust(table, true);
     for (const notice of notices) {
-      this.#keeper.noteDefinition(notice, definition, text, { ...query, serverVersion, lowerCaseTableNames });
+      this.#keeper.noteDdl(notice, ddl, text, { ...query, serverVersion, foldsNames });
     }
   }
 

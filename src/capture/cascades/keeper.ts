@@ -11,14 +11,14 @@ import type { ForeignKey } from "../../mysql/catalogue/foreign-keys.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
 import { readDeclaredKeys } from "../../mysql/sql/declared-keys.ts";
 import type { SqlContext } from "../../mysql/sql/names.ts";
-import type { Definition, TableNotice } from "../../mysql/sql/statement.ts";
+import type { Ddl, TableNotice } from "../../mysql/sql/statement.ts";
 import type { TransactionSink } from "../transactions/transaction-sink.ts";
 import { Copies } from "./copies.ts";
-import { RowFollower } from "./follower.ts";
 import { Loader } from "./loader.ts";
 import { withDescendants } from "./plan.ts";
 import type { TablePlan } from "./plan.ts";
 import { Planner } from "./planner.ts";
+import { RowFollower } from "./row-follower.ts";
 import { HIDDEN_TABLES, describeState } from "./states.ts";
 import type { CascadeNews } from "./states.ts";
 
@@ -122,7 +122,7 @@ export class Keeper {
    * The catalogue may by now show the table after further DDL that has undone this. So what this statement may have changed
    * is given up here, and is not left for the next plans to show.
    */
-  noteDefinition(notice: TableNotice, { alteration, filled }: Definition, text: string, context: SqlContext): void {
+  noteDdl(notice: TableNotice, { alteration, filled }: Ddl, text: string, context: SqlContext): void {
     const { op, schema, table } = notice;
     const names = table === null ? this.#catalogue.keyedTablesIn(schema) : [{ schema, table }];
     const mayGainKeys = /REFERENCES/i.test(text);

@@ -5,6 +5,7 @@ import { Doubt } from "./doubt.ts";
 import { mayDependOnOrder } from "./order.ts";
 import { shapeOf } from "./plan.ts";
 import type { TablePlan } from "./plan.ts";
+import type { ReadView } from "./read-view.ts";
 import { Resolver } from "./resolver.ts";
 import type { RowChange } from "./resolver.ts";
 import type { Row } from "./rows.ts";
@@ -12,8 +13,7 @@ import { entryOf } from "./steps.ts";
 import { Backlog } from "./store/backlog.ts";
 import type { Copy } from "./store/copy.ts";
 import type { Store } from "./store/store.ts";
-import type { View } from "./view.ts";
-import { Window } from "./window.ts";
+import { ViewWindow } from "./view-window.ts";
 
 export type StreamPosition = Pick<TransactionSink, "count" | "gtidSet" | "open">;
 
@@ -47,7 +47,7 @@ export class Load {
   readonly #backlog: Backlog<Recorded>;
   /** Whether cascades reach it through a table that is not part of it. */
   readonly #isFedFromOutside: boolean;
-  #window: Window | undefined;
+  #window: ViewWindow | undefined;
   #isRead = false;
 
   /** @param estimates The rows of each table, by `tableKey`. */
@@ -83,7 +83,7 @@ export class Load {
   }
 
   /** @param onRows Called after each few, and may abort. */
-  async read(view: View, onRows: () => void): Promise<void> {
+  async read(view: ReadView, onRows: () => void): Promise<void> {
     const window = await this.#openView(view);
     for (const plan of this.plans) {
       const copy = this.copies.get(plan.id)!;
@@ -137,11 +137,11 @@ export class Load {
     for (const [id, copy] of this.copies) this.#store.drop(copy, id);
   }
 
-  async #openView(view: View): Promise<Window> {
+  async #openView(view: ReadView): Promise<ViewWindow> {
     for (let views = 0; views < MOST_VIEWS; views++) {
       this.signal.throwIfAborted();
       const { count, gtidSet, open } = this.#position;
-      const window = (this.#window = new Window(open ? count + 1n : count));
+      const window = (this.#window = new ViewWindow(open ? count + 1n : count));
       this.#backlog.clear();
       window.open(await view.begin(open ? gtidSet.clone().add(open.gtid) : gtidSet.clone()));
       // A transaction of which only a part has arrived may yet bring a cascade.

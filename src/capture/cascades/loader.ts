@@ -8,7 +8,7 @@ import { Doubt, isSqliteError } from "./doubt.ts";
 import type { Load } from "./load.ts";
 import { closure, hasDeleteRule } from "./plan.ts";
 import type { TablePlan } from "./plan.ts";
-import { View } from "./view.ts";
+import { ReadView } from "./read-view.ts";
 
 interface LoaderOptions {
   readonly copies: Copies;
@@ -31,7 +31,7 @@ export class Loader {
   readonly #options: LoaderOptions;
   #isRunning = false;
   #timer: NodeJS.Timeout | undefined;
-  #view: View | undefined;
+  #view: ReadView | undefined;
 
   constructor(options: LoaderOptions) {
     this.#options = options;
@@ -95,7 +95,7 @@ export class Loader {
       const room = Math.min(store.spareBytes, store.spareDiskBytes);
       const tooLarge = plans.find(({ id }, i) => (waits[i]!.bytesPerRow ?? 0) * (estimates.get(id) ?? 0) > room);
       if (tooLarge) throw new Doubt(store.spareBytes <= room ? "over_size" : "disk_low", tooLarge.name);
-      const view = (this.#view = this.#view?.isOpen ? this.#view : await View.connect(source, query));
+      const view = (this.#view = this.#view?.isOpen ? this.#view : await ReadView.connect(source, query));
       const isFed = plans.every(({ needs }) => needs.every((need) => copies.live.has(need.id) || plans.includes(need)));
       if (isOutdated() || !isFed || copies.store !== store) return;
 

@@ -4,7 +4,7 @@ import { isSameName } from "../../model/name-case.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { Catalogue } from "../../mysql/catalogue/catalogue.ts";
-import type { Definition } from "../../mysql/sql/statement.ts";
+import type { Ddl } from "../../mysql/sql/statement.ts";
 import type { BinlogEvent } from "../events/event.ts";
 import { collectChangedColumns } from "../events/rows.ts";
 import type { TableMap } from "../events/table-map.ts";
@@ -66,7 +66,7 @@ export class Notices {
    * Makes good what keys read too late may have hidden: a key that was dropped, or a table's name at the time.
    * Gives the parents from which a cascade may have gone unseen.
    */
-  noteDefinition({ notices, unlinked }: Definition): TableName[] {
+  noteDdl({ notices, unlinked }: Ddl): TableName[] {
     const catalogue = this.#catalogue;
     const {
       sink: { count },

@@ -31,7 +31,7 @@ function readUntagged(bytes: Buffer, body: number, end: number): Commit {
   const hasTime = body + AT.ORIGINAL_TIME <= end;
   const hasOriginal = hasTime && bytes[body + AT.ORIGINAL_TIME - 1]! >= HAS_ORIGINAL_TIME;
   if (body + (hasOriginal ? AT.ORIGINAL_TIME + TIME_BYTES : AT.NUMBER + 8) > end) throw malformed();
-  const gtid = { origin: readUuid(bytes, body + AT.UUID), number: bytes.readBigInt64LE(body + AT.NUMBER) };
+  const gtid = { series: readUuid(bytes, body + AT.UUID), number: bytes.readBigInt64LE(body + AT.NUMBER) };
   if (!hasTime) return { gtid, originalTime: 0, immediateTime: bytes.readUInt32LE(body - HEADER.LENGTH) * 1e6 };
   const immediateTime = readTime(bytes, body + AT.IMMEDIATE_TIME);
   return { gtid, immediateTime, originalTime: hasOriginal ? readTime(bytes, body + AT.ORIGINAL_TIME) : immediateTime };
@@ -61,21 +61,21 @@ function readTagged(bytes: Buffer, body: number, end: number): Commit {
 
   for (let i = 0; i < TAGGED_HEADER_VARINTS; i++) varint();
   const values = new Map<bigint, bigint>();
-  let origin = "";
+  let series = "";
   for (let field = varint(); field <= Field.ORIGINAL_TIME; field = varint()) {
     if (field === Field.UUID) {
-      origin = formatUuid(Buffer.from(Array.from({ length: 16 }, () => Number(varint()))), 0);
+      series = formatUuid(Buffer.from(Array.from({ length: 16 }, () => Number(varint()))), 0);
     } else if (field === Field.TAG) {
       const length = Number(varint());
-      origin += `:${bytes.toString("latin1", at, (at += length))}`;
+      series += `:${bytes.toString("latin1", at, (at += length))}`;
     } else {
       values.set(field, varint());
     }
   }
   const [number, immediate] = [values.get(Field.NUMBER), values.get(Field.IMMEDIATE_TIME)];
-  if (number === undefined || immediate === undefined || !/^[\da-f-]{36}:\w{1,32}$/.test(origin)) throw malformed();
+  if (number === undefined || immediate === undefined || !/^[\da-f-]{36}:\w{1,32}$/.test(series)) throw malformed();
   const time = (micros: bigint): number => Number(BigInt.asUintN(55, micros));
   // A signed value is stored doubled.
-  const gtid = { origin, number: number >> 1n };
+  const gtid = { series, number: number >> 1n };
   return { gtid, immediateTime: time(immediate), originalTime: time(values.get(Field.ORIGINAL_TIME) ?? immediate) };
 }

@@ -46,7 +46,7 @@ const UTF8MB4 = 255;
 const BEGIN = Buffer.from("BEGIN");
 
 /** What the status variables say of a statement and the session that ran it. */
-interface Session {
+interface SessionState {
   ansiQuotes: boolean;
   backslashEscapes: boolean;
   isStrict: boolean;
@@ -59,7 +59,7 @@ interface Session {
   isAtomicDdl: boolean;
 }
 
-export interface Query extends Session {
+export interface Query extends SessionState {
   /** When the statement began, in seconds, and on which server. A replica logs both as it received them. */
   readonly startedAt: number;
   readonly serverId: number;
@@ -119,8 +119,8 @@ export function withSql(event: BinlogEvent, sql: string): BinlogEvent {
 }
 
 /** @param onCollation Hears where the client's collation is. */
-function readSession(status: ByteReader, onCollation?: (at: number) => void): Session {
-  const session: Session = {
+function readSession(status: ByteReader, onCollation?: (at: number) => void): SessionState {
+  const session: SessionState = {
     ansiQuotes: false,
     backslashEscapes: true,
     isStrict: false,

@@ -42,7 +42,7 @@ export function writeRows(map: TableMap, event: BinlogEvent, sink: ChangeSink): 
     const op = operationOf(map, event);
     if (map.columnNames === undefined) throw halt("binlog_row_metadata_not_full", map, "were logged without names");
     const rows = openRows(map, event, op);
-    writeLoggedRows(sink, map.definition.plan(), map.definition.layout(), op, rows);
+    writeLoggedRows(sink, map.definition.plan(), map.definition.valueSizes(), op, rows);
   } catch (error) {
     if (error instanceof Undecodable) throw halt("unsupported_event", map, `cannot be read: ${error.message}`);
     if (!(error instanceof ChangeTooLarge)) throw error;
@@ -54,7 +54,7 @@ export function writeRows(map: TableMap, event: BinlogEvent, sink: ChangeSink): 
 export function collectChangedColumns(map: TableMap, event: BinlogEvent, into: Set<number>): void {
   const { definition } = map;
   try {
-    addChangedColumns(into, definition.layout(), openRows(map, event, operationOf(map, event)));
+    addChangedColumns(into, definition.valueSizes(), openRows(map, event, operationOf(map, event)));
   } catch (error) {
     if (!(error instanceof Undecodable || error instanceof Halt)) throw error;
     for (let i = 0; i < definition.columnCount; i++) into.add(i);
@@ -72,7 +72,7 @@ export function eraseLeftOutValues(map: TableMap, { type, bytes, start, end }: B
   try {
     if (map.columnNames === undefined) return { ...copy, end: opening };
     const op = operationOf(map, copy);
-    eraseValues(map.definition.leftOut, map.definition.layout(), op, openRows(map, copy, op, reader));
+    eraseValues(map.definition.leftOut, map.definition.valueSizes(), op, openRows(map, copy, op, reader));
     return copy;
   } catch (error) {
     if (!(error instanceof Undecodable || error instanceof Halt)) throw error;

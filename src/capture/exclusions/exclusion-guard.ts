@@ -10,7 +10,7 @@ import type { TableName } from "../../model/table-name.ts";
 import type { ColumnReading } from "../../mysql/catalogue/named-columns.ts";
 import { keyColumnNamed, missingColumn } from "../../mysql/exclusion-problems.ts";
 import type { Alteration } from "../../mysql/sql/alteration.ts";
-import type { Definition } from "../../mysql/sql/statement.ts";
+import type { Ddl } from "../../mysql/sql/statement.ts";
 import { TableMaps } from "../events/table-map.ts";
 
 type Absence = ExclusionState["absent"][number];
@@ -86,7 +86,7 @@ export class ExclusionGuard {
     }
   }
 
-  seeDefinition({ notices, alteration }: Definition): void {
+  seeDdl({ notices, alteration }: Ddl): void {
     if (this.excluded.isEmpty) return;
     for (const notice of notices) {
       const { op, schema, table } = notice;

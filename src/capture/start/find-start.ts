@@ -7,7 +7,7 @@ import type { Gtid } from "../../model/gtid/gtid-set.ts";
 import { Halt } from "../../model/halts.ts";
 import { Interruption } from "../../model/interruption.ts";
 import type { Start } from "../../model/start.ts";
-import { Gap } from "../../mysql/history.ts";
+import { MissingTransactions } from "../../mysql/history.ts";
 import type { History } from "../../mysql/history.ts";
 import { EventType } from "../events/event.ts";
 import { readGtidEvent } from "../events/gtid-event.ts";
@@ -147,5 +147,8 @@ async function walk(
 const otherHistory = (finding: string): Halt =>
   new Halt("source_identity_mismatch", `${finding} the feed that gave the checkpoint in --start.`);
 
-const purgedBefore = (oldest: FileOpening, purged: GtidSet): Gap =>
-  new Gap(`--start lies before the source's oldest binary log, which begins at ${isoOf(oldest.openedBy)}.`, purged);
+const purgedBefore = (oldest: FileOpening, purged: GtidSet): MissingTransactions =>
+  new MissingTransactions(
+    `--start lies before the source's oldest binary log, which begins at ${isoOf(oldest.openedBy)}.`,
+    purged,
+  );

@@ -29,7 +29,7 @@ export class PendingXa {
   }
 
   #seeStatement(event: BinlogEvent): void {
-    const { statement } = readStatement(event, { serverVersion: this.#serverVersion, lowerCaseTableNames: false });
+    const { statement } = readStatement(event, { serverVersion: this.#serverVersion, foldsNames: false });
     if (statement.kind === "xa_start") this.#started = statement.xid;
     else if (statement.kind === "xa_commit" || statement.kind === "xa_rollback") this.#prepared.delete(statement.xid);
   }

@@ -1,8 +1,8 @@
 import type { Capture } from "../../model/capture.ts";
 import { Interruption } from "../../model/interruption.ts";
 import type { TableName } from "../../model/table-name.ts";
-import { readCapturedSchemas, readTableSchemas } from "../../mysql/catalogue/schemas.ts";
-import type { PartialGrantTest, SchemaReading } from "../../mysql/catalogue/schemas.ts";
+import { readCapturedShapes, readTableShapes } from "../../mysql/catalogue/shapes.ts";
+import type { PartialGrantTest, ShapeReading } from "../../mysql/catalogue/shapes.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
 import type { TransactionWriter } from "../transactions/transaction-writer.ts";
 import type { TableRecorder } from "./table-recorder.ts";
@@ -18,7 +18,7 @@ type Stage =
       readonly name: "ahead";
       readonly at: number;
       readonly asked: TableName[] | undefined;
-      readonly reading: SchemaReading;
+      readonly reading: ShapeReading;
       /** The size of the reading's GTID set, which is cheaper to compare than the set. */
       readonly count: bigint;
     };
@@ -77,8 +77,8 @@ export class CatalogueFollower {
     this.#stage = { name: "reading" };
     try {
       const reading = await (asked
-        ? readTableSchemas(this.#query, asked, after, this.#isSeenEnough)
-        : readCapturedSchemas(this.#query, this.#capture, after, this.#isSeenEnough));
+        ? readTableShapes(this.#query, asked, after, this.#isSeenEnough)
+        : readCapturedShapes(this.#query, this.#capture, after, this.#isSeenEnough));
       const { count } = reading.latest;
       this.#stage = { name: "ahead", at: performance.now(), asked, reading, count };
     } catch (error) {

@@ -1,5 +1,5 @@
 import { isSameName } from "../../model/name-case.ts";
-import type { ColumnSchema, TableRecord } from "../../model/table-schema.ts";
+import type { ColumnShape, TableRecord } from "../../model/table-shape.ts";
 import type { Alteration, RestatedColumn } from "../../mysql/sql/alteration.ts";
 
 /** Whether two spellings differ at most in what only the catalogue knows: a display width, ZEROFILL, a vector's size. */
@@ -15,7 +15,7 @@ export function isSameStorage(a: string, b: string): boolean {
 export function mayChangeRows(alteration: Alteration, before: TableRecord, isStrict: boolean): boolean {
   const { keyIndex } = before;
   const shape = before.isStale ? null : before.shape;
-  const column = (wanted: string): ColumnSchema | undefined =>
+  const column = (wanted: string): ColumnShape | undefined =>
     shape?.columns.find(({ name }) => isSameName(name, wanted));
 
   // A table without a primary key uses its first unique index of NOT NULL columns.

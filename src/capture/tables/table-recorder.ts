@@ -3,10 +3,10 @@ import type { Capture } from "../../model/capture.ts";
 import { isSameName } from "../../model/name-case.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
-import type { TableRecord } from "../../model/table-schema.ts";
-import type { CataloguedTable } from "../../mysql/catalogue/schemas.ts";
+import type { TableRecord } from "../../model/table-shape.ts";
+import type { CataloguedTable } from "../../mysql/catalogue/shapes.ts";
 import type { Alteration } from "../../mysql/sql/alteration.ts";
-import type { Definition, TableNotice } from "../../mysql/sql/statement.ts";
+import type { Ddl, TableNotice } from "../../mysql/sql/statement.ts";
 import type { ExclusionGuard } from "../exclusions/exclusion-guard.ts";
 import type { TransactionSink } from "../transactions/transaction-sink.ts";
 import { isSameStorage, keyIndexAfter, mayChangeRows } from "./rows-changed.ts";
@@ -59,7 +59,7 @@ export class TableRecorder {
   }
 
   /** Follows DDL, and gives its notices in their final form. */
-  seeDefinition({ notices, alteration }: Definition, isStrict: boolean): TableNotice[] {
+  seeDdl({ notices, alteration }: Ddl, isStrict: boolean): TableNotice[] {
     const told = notices.map((notice): TableNotice => {
       const { op, schema, table } = notice;
       if (op === "rename") {

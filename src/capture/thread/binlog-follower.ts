@@ -3,10 +3,10 @@ import type { Commit } from "../../model/gtid/commit.ts";
 import { formatGtid } from "../../model/gtid/gtid-set.ts";
 import { Halt, toHalt } from "../../model/halts.ts";
 import { Interruption } from "../../model/interruption.ts";
-import type { TableRecord } from "../../model/table-schema.ts";
+import type { TableRecord } from "../../model/table-shape.ts";
 import type { SourceAddress } from "../../mysql/address.ts";
 import { partialGrantTest } from "../../mysql/catalogue/named-columns.ts";
-import { Gap } from "../../mysql/history.ts";
+import { MissingTransactions } from "../../mysql/history.ts";
 import type { History } from "../../mysql/history.ts";
 import { OLDEST_VERSION } from "../../mysql/server-facts.ts";
 import type { SideSession } from "../../mysql/side-session.ts";
@@ -110,7 +110,7 @@ export class BinlogFollower {
     const countAtReconnect = start.logIsEmpty ? undefined : history.executed.count;
     this.#assembler = new Assembler({
       ...options,
-      onStatement: (statement, startedAt) => this.tableWatch.definitions.add(statement, startedAt, this.writer.open!),
+      onStatement: (statement, startedAt) => this.tableWatch.recentDdl.add(statement, startedAt, this.writer.open!),
       sink: this.writer,
       query,
       recorder,
@@ -200,7 +200,7 @@ export class BinlogFollower {
     if (this.#sendFailure) throw this.#sendFailure;
     try {
       this.#assembler.beforeFlush();
-      this.tableWatch.definitions.save();
+      this.tableWatch.recentDdl.save();
     } catch (error) {
       throw (this.#sendFailure = toHalt(error));
     }
@@ -211,7 +211,7 @@ export class BinlogFollower {
     this.#assertBetweenTransactions();
     this.#isInAnchor = this.writer.gtidSet.has(commit.gtid);
     if (this.#isInAnchor) return this.#onKnownGtid(commit);
-    // After a failover, transactions of several origins may come in another order, and the anchor later.
+    // After a failover, transactions of several series may come in another order, and the anchor later.
     if (!this.#verified) this.#reportVerified();
     this.writer.begin(commit);
     this.#assembler.begin();
@@ -267,7 +267,8 @@ export class BinlogFollower {
 
   #onPreviousGtids(event: BinlogEvent): void {
     const missing = readPreviousGtids(event).minus(this.writer.gtidSet);
-    if (!missing.isEmpty) throw new Gap("The stream passed over transactions without delivering them.", missing);
+    if (!missing.isEmpty)
+      throw new MissingTransactions("The stream passed over transactions without delivering them.", missing);
   }
 
   /**

@@ -68,7 +68,7 @@ export class Connection {
     assertRequirements(facts, capture);
 
     const history = await readHistory(session.query);
-    const traits = { capture, serverVersion: facts.version, lowerCaseTableNames: foldsNames };
+    const traits = { capture, serverVersion: facts.version, foldsNames };
     const skipped = new SkippedTables(traits);
     this.#progress = { history, skipped, gtidSet: new GtidSet() };
     const { spillPath } = this.#assignment;

@@ -3,7 +3,7 @@ import type { CaptureSpec } from "../../model/capture.ts";
 import type { HaltDetails, HaltReason } from "../../model/halts.ts";
 import type { InterruptionTraits } from "../../model/interruption.ts";
 import type { Start } from "../../model/start.ts";
-import type { TableRecord } from "../../model/table-schema.ts";
+import type { TableRecord } from "../../model/table-shape.ts";
 import type { SourceAddress } from "../../mysql/address.ts";
 import type { ResumePoint } from "../../supervisor/gap-permit.ts";
 import type { Liveness } from "../../supervisor/liveness.ts";

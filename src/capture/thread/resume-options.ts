@@ -6,14 +6,14 @@ import { Halt } from "../../model/halts.ts";
 import type { HaltReason } from "../../model/halts.ts";
 import { displayName } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
-import { Gap } from "../../mysql/history.ts";
+import { MissingTransactions } from "../../mysql/history.ts";
 import type { History } from "../../mysql/history.ts";
 import { detourOf } from "../../supervisor/gap-permit.ts";
 import type { Detour, GapPermit, ResumePoint } from "../../supervisor/gap-permit.ts";
 
 /** The ways past a halt, should the operator accept a gap. */
 export interface ResumeOptions {
-  /** Just past what cannot be had. */
+  /** To just past the transactions that cannot be read. */
   readonly nearest?: Detour;
   /** To the source's present position. */
   readonly present: Detour;
@@ -30,7 +30,7 @@ export class TableGap extends Halt {
 }
 
 /** Nothing in the binary log is at fault for these, so there is nothing to step over. */
-const NO_GAP: readonly HaltReason[] = [
+const NOTHING_TO_SKIP: readonly HaltReason[] = [
   "storage_failed",
   "auth_failed",
   "server_id_conflict",
@@ -39,7 +39,10 @@ const NO_GAP: readonly HaltReason[] = [
   "excluded_column_in_key",
 ];
 
-/** The set may equal one from before the gap, so the time is made up: no earlier checkpoint may pass for this one. */
+/**
+ * A point with a made-up commit time. Its set may equal one from before the gap, and no earlier checkpoint may pass for
+ * this one.
+ */
 export const freshPoint = (set: GtidSet): ResumePoint => ({
   gtidSet: set.toString(),
   committedAt: Date.now() * 1000,
@@ -53,9 +56,10 @@ export function resumeOptions(
   ours: GtidSet,
   open: Commit | undefined,
 ): ResumeOptions | undefined {
-  if (NO_GAP.includes(halt.reason)) return undefined;
+  if (NOTHING_TO_SKIP.includes(halt.reason)) return undefined;
   if (halt.reason === "source_identity_mismatch") {
-    // The next connection dates this anchor, so that a second reset shows even if nothing is written before it.
+    // The next connection learns this anchor's commit time, so that a second reset shows even if nothing is written
+    // before it.
     const last = lastOf(executed.minus(purged));
     const to = { ...freshPoint(executed), anchor: last && { gtid: formatGtid(last), committedAt: 0 } };
     return { present: { to, loss: lossOfUnknownTables(executed.toString()), incarnation } };
@@ -70,7 +74,7 @@ export function resumeOptions(
     const { tables } = halt;
     return { present, nearest: { to: freshPoint(ours), loss: { gtids: "", tables, tablesComplete: true } } };
   }
-  if (halt instanceof Gap) return { present, nearest: past(halt.missing, 0) };
+  if (halt instanceof MissingTransactions) return { present, nearest: past(halt.missing, 0) };
   return { present, nearest: open && past(GtidSet.of(open.gtid), open.originalTime) };
 }
 

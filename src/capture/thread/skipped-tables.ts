@@ -140,8 +140,7 @@ export class SkippedTables {
 
   #takeStatement(event: BinlogEvent): boolean {
     const { statement } = readStatement(event, this.#context);
-    const named =
-      statement.kind === "write" ? statement.tables : statement.kind === "definition" ? statement.notices : [];
+    const named = statement.kind === "write" ? statement.tables : statement.kind === "ddl" ? statement.notices : [];
     for (const { schema, table } of named ?? []) if (table !== null) this.#namedInText.push({ schema, table });
     return !WITHIN_TRANSACTION.has(statement.kind);
   }

@@ -192,16 +192,16 @@ export class Assembler {
         this.#move("opened", "ended");
         this.#prepared.settle(statement.xid, count);
         return this.#onStateChange();
-      case "definition":
+      case "ddl":
         if (this.#temporaryTables.follow(query, statement)) break;
-        this.#changes.addDefinition(statement, text, query);
+        this.#changes.addDdl(statement, text, query);
         this.#options.onStatement?.(statement, query.startedAt);
         break;
       case "write":
         this.#changes.addLoggedWrite(statement.tables, text, query);
         break;
       case "inert":
-        this.#changes.forgetDefinitions();
+        this.#changes.forgetIndirections();
         this.#options.onStatement?.(statement, query.startedAt);
     }
     if (this.#phase === "opened") this.#phase = "ended";

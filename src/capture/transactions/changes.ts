@@ -2,7 +2,7 @@ import type { Capture } from "../../model/capture.ts";
 import { Halt } from "../../model/halts.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
-import type { Definition } from "../../mysql/sql/statement.ts";
+import type { Ddl } from "../../mysql/sql/statement.ts";
 import type { Cascades } from "../cascades/cascades.ts";
 import type { BinlogEvent } from "../events/event.ts";
 import type { Query } from "../events/query-event.ts";
@@ -100,13 +100,13 @@ export class Changes {
     }
   }
 
-  addDefinition(definition: Definition, text: string, query: Query): void {
-    const [first] = definition.notices;
+  addDdl(ddl: Ddl, text: string, query: Query): void {
+    const [first] = ddl.notices;
     if (first?.op === "truncate" && first.table !== null) this.#mergeTables.noteWrite({ ...first, table: first.table });
-    else this.#mergeTables.noteDefinition(text);
-    if (definition.filled !== undefined) this.#loggedWrites.check([definition.filled], text, query);
-    this.#exclusions.seeDefinition(definition);
-    const notices = this.#recorder.seeDefinition(definition, query.isStrict);
+    else this.#mergeTables.noteDdl(text);
+    if (ddl.filled !== undefined) this.#loggedWrites.check([ddl.filled], text, query);
+    this.#exclusions.seeDdl(ddl);
+    const notices = this.#recorder.seeDdl(ddl, query.isStrict);
     for (const notice of notices) {
       const isCaptured =
         this.#capture.has(notice.schema, notice.table) ||
@@ -115,13 +115,13 @@ export class Changes {
       writeNotice(this.#sink, notice);
       this.#written++;
     }
-    this.#cascades.noteDefinition(definition, notices, text, query);
-    this.#loggedWrites.forgetDefinitions();
+    this.#cascades.noteDdl(ddl, notices, text, query);
+    this.#loggedWrites.forgetIndirections();
   }
 
   /** For a statement that may have changed a view, a trigger, a routine or a grant. */
-  forgetDefinitions(): void {
-    this.#loggedWrites.forgetDefinitions();
+  forgetIndirections(): void {
+    this.#loggedWrites.forgetIndirections();
     this.#cascades.noteGrants();
   }
 

@@ -51,7 +51,7 @@ export class LoggedWrites {
     }
   }
 
-  forgetDefinitions(): void {
+  forgetIndirections(): void {
     this.#indirections = undefined;
   }
 

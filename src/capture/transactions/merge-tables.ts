@@ -40,7 +40,7 @@ export class MergeTables {
     this.#stale.set(tableKey(table), table);
   }
 
-  noteDefinition(text: string): void {
+  noteDdl(text: string): void {
     if (this.#known?.length !== 0 || MAY_MAKE_ONE.test(text)) this.#known = undefined;
   }
 

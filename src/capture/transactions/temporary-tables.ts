@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { CaptureState } from "../../model/capture-state.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
-import type { Definition } from "../../mysql/sql/statement.ts";
+import type { Ddl } from "../../mysql/sql/statement.ts";
 import type { Query } from "../events/query-event.ts";
 
 const MAX_REMEMBERED = 10_000;
@@ -32,7 +32,7 @@ export class TemporaryTables {
   }
 
   /** Keeps track, and says whether the statement was about a temporary table. */
-  follow(query: Query, { notices, isTemporary }: Definition): boolean {
+  follow(query: Query, { notices, isTemporary }: Ddl): boolean {
     const subjects = notices.map((notice) => ({ ...notice, table: notice.table ?? "" }));
     if (!(isTemporary ?? subjects.some((subject) => this.has(query, subject)))) return false;
     for (const subject of subjects) {

@@ -3,7 +3,7 @@ import type { Commit } from "../../model/gtid/commit.ts";
 import type { GtidSet } from "../../model/gtid/gtid-set.ts";
 import type { ChangeSink } from "../../model/layout/change-sink.ts";
 import type { Notice } from "../../model/messages.ts";
-import type { TableRecord } from "../../model/table-schema.ts";
+import type { TableRecord } from "../../model/table-shape.ts";
 
 export interface TransactionSink extends ChangeSink {
   /**

@@ -10,7 +10,7 @@ import type { Commit } from "../../model/gtid/commit.ts";
 import { Fingerprint } from "../../model/gtid/fingerprint.ts";
 import type { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { writeOpening } from "../../model/layout/message-layout.ts";
-import type { TableRecord } from "../../model/table-schema.ts";
+import type { TableRecord } from "../../model/table-shape.ts";
 
 /** A message that has grown this large ends at its next change, as a part. */
 const PART_BYTES = 1 << 20;

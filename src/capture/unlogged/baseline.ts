@@ -5,7 +5,7 @@ import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import { activitySchema, hasRestarted } from "../../mysql/server-activity.ts";
 import type { Activity } from "../../mysql/server-activity.ts";
-import type { LoggedDefinition } from "./logged-definitions.ts";
+import type { LoggedDdl } from "./recent-ddl.ts";
 
 /** The creation time of a table that is not there. */
 export const ABSENT = -1;
@@ -65,7 +65,7 @@ export function acceptUnloggedChanges(directory: string, accepted: readonly Tabl
   file.write({ ...baseline, halted: {}, doubted: {} });
 }
 
-export function applyDefinition({ tables }: Baseline, { effects, endedAt }: LoggedDefinition): void {
+export function applyDdl({ tables }: Baseline, { effects, endedAt }: LoggedDdl): void {
   for (const { kind, key } of effects) {
     const made = { madeBy: endedAt, wasSeen: tables[key]?.wasSeen ?? false, knownSince: endedAt };
     if (kind === "made") tables[key] = made;
@@ -77,7 +77,7 @@ export function applyDefinition({ tables }: Baseline, { effects, endedAt }: Logg
 }
 
 /** @param logged The DDL between the baseline's counts and these. */
-export function applyActivity(baseline: Baseline, activity: Activity, logged: readonly LoggedDefinition[]): void {
+export function applyActivity(baseline: Baseline, activity: Activity, logged: readonly LoggedDdl[]): void {
   let before = baseline.activity;
   if (hasRestarted(before, activity)) {
     // What the server did between our last reading and its restart is not known.

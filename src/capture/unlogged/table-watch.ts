@@ -12,12 +12,12 @@ import type { History } from "../../mysql/history.ts";
 import { hasRestarted } from "../../mysql/server-activity.ts";
 import type { Activity } from "../../mysql/server-activity.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
-import { ABSENT, adopt, applyActivity, applyDefinition, baselineFile } from "./baseline.ts";
+import { ABSENT, adopt, applyActivity, applyDdl, baselineFile } from "./baseline.ts";
 import type { Baseline } from "./baseline.ts";
 import { mayHaveOtherRows } from "./evidence.ts";
 import type { Doubt } from "./evidence.ts";
-import { LoggedDefinitions } from "./logged-definitions.ts";
-import type { LoggedDefinition } from "./logged-definitions.ts";
+import { RecentDdl } from "./recent-ddl.ts";
+import type { LoggedDdl } from "./recent-ddl.ts";
 
 /** Readings take at most a thirtieth of one connection's time, unless two would then not fit in a minute. */
 const REST = { FACTOR: 30, LEAST_MS: 1000, MOST_MS: 20_000 } as const;
@@ -50,7 +50,7 @@ const isStale = (last: Activity | undefined, activity: Activity): boolean =>
  * what the logged DDL explains, once the stream has brought all the DDL that a reading could reflect.
  */
 export class TableWatch {
-  readonly definitions: LoggedDefinitions;
+  readonly recentDdl: RecentDdl;
   readonly #options: TableWatchOptions;
   readonly #file: JsonFile<Baseline>;
   #baseline: Baseline | undefined;
@@ -61,7 +61,7 @@ export class TableWatch {
 
   constructor(options: TableWatchOptions) {
     this.#options = options;
-    this.definitions = new LoggedDefinitions(options.directory, options.capture);
+    this.recentDdl = new RecentDdl(options.directory, options.capture);
     this.#file = baselineFile(options.directory);
     const stored = this.#file.read();
     // Each server has creation times of its own.
@@ -83,7 +83,7 @@ export class TableWatch {
 
   #isDue(activity: Activity): boolean {
     const last = this.#baseline?.activity;
-    if (this.#isUnsettled || !this.definitions.isEmpty) return true;
+    if (this.#isUnsettled || !this.recentDdl.isEmpty) return true;
     return isStale(last, activity) || activity.definitions !== last?.definitions;
   }
 
@@ -122,10 +122,10 @@ export class TableWatch {
   }
 
   async #judge(baseline: Baseline, { before, times }: Reading): Promise<TableName[] | undefined> {
-    const later = new Set(this.definitions.outside(before.executed));
-    const reflected = this.definitions.outside(GtidSet.parse(baseline.executed)).filter((one) => !later.has(one));
+    const later = new Set(this.recentDdl.outside(before.executed));
+    const reflected = this.recentDdl.outside(GtidSet.parse(baseline.executed)).filter((one) => !later.has(one));
     const isBusy = before.activity.definitions !== baseline.activity.definitions;
-    for (const definition of reflected) applyDefinition(baseline, definition);
+    for (const ddl of reflected) applyDdl(baseline, ddl);
     applyActivity(baseline, before.activity, reflected);
     baseline.executed = String(before.executed);
 
@@ -147,12 +147,12 @@ export class TableWatch {
     if (isNews || isStale(this.#saved, baseline.activity)) this.#save(baseline);
     this.#baseline = baseline;
     this.#isUnsettled = isBusy || doubts.length > 0;
-    this.definitions.forgetWithin(before.executed);
+    this.recentDdl.forgetWithin(before.executed);
     return isReplaced ? doubts.map(([key]) => parseTableKey(key)) : undefined;
   }
 
   /** Adopts what the baseline explains, and gives the rest. A table with `later` DDL is left for the next reading. */
-  #compare(baseline: Baseline, times: Map<string, number>, later: Set<LoggedDefinition>): Doubt[] {
+  #compare(baseline: Baseline, times: Map<string, number>, later: Set<LoggedDdl>): Doubt[] {
     const { capture } = this.#options;
     const moving = new Set([...later].flatMap(({ effects }) => effects.map(({ key }) => key)));
     const isCaptureNew = baseline.capture !== capture.digest;

@@ -3,8 +3,8 @@ import { seek } from "../../log/seek.ts";
 import type { Mark, Segment } from "../../log/segment.ts";
 import type { Span } from "../../log/span.ts";
 import { decodeCheckpoint } from "../../model/checkpoint.ts";
+import type { Line, Passage } from "../../model/console-lines.ts";
 import { Refusal } from "../../model/errors.ts";
-import type { Line, Passage } from "../../model/lines.ts";
 import type { Feed } from "../feed.ts";
 import type { Filter } from "../filters/filter.ts";
 import { Selector } from "../filters/selector.ts";
@@ -12,7 +12,7 @@ import { Stretch } from "../filters/stretch.ts";
 import { lineOf } from "./line.ts";
 import type { Found } from "./line.ts";
 import { afterGapOf, endOf, formatPlace, placeOf, precedes, startOf } from "./place.ts";
-import type { Place } from "./place.ts";
+import type { BrowsePlace } from "./place.ts";
 
 /** A passage ends at whichever comes first. */
 const MOST = { LINES: 200, CHARACTERS: 500_000, MS: 500 } as const;
@@ -20,7 +20,7 @@ const MOST = { LINES: 200, CHARACTERS: 500_000, MS: 500 } as const;
 /** What one span holds for a filter, and where it ends. */
 interface Step {
   readonly found: Found[];
-  readonly end: Place;
+  readonly end: BrowsePlace;
 }
 
 /** Reads one passage of the log for a person to look at, in either direction. It is no subscriber, and holds nothing back. */
@@ -39,14 +39,14 @@ export class Browsing {
   }
 
   /** @throws Refusal */
-  async placeOf(checkpoint: string): Promise<Place> {
+  async placeOf(checkpoint: string): Promise<BrowsePlace> {
     const { address, messages } = await seek(this.#log, checkpoint);
     const segment = this.#log.segments.findLast(({ base }) => base < address + messages);
     return segment ? placeOf(segment, decodeCheckpoint(checkpoint)) : startOf(this.#log.segments[0]!);
   }
 
   /** The passage that begins at a place. @throws Refusal */
-  async after(from: Place): Promise<Passage> {
+  async after(from: BrowsePlace): Promise<Passage> {
     let to = from;
     const finish = (isLast: boolean): Passage => passageOf(this.#lines.toReversed(), from, to, isLast);
     for (const segment of this.#log.segments.slice(this.#log.segments.indexOf(this.#segmentOf(from)))) {
@@ -70,7 +70,7 @@ export class Browsing {
   }
 
   /** The passage that ends at a place. The log is read from mark to mark, the last first. @throws Refusal */
-  async before(to: Place): Promise<Passage> {
+  async before(to: BrowsePlace): Promise<Passage> {
     let from = to;
     const finish = (isLast: boolean): Passage => passageOf(this.#lines, from, to, isLast);
     for (const segment of this.#log.segments.filter(({ base }) => base <= to.segment).toReversed()) {
@@ -93,7 +93,7 @@ export class Browsing {
   }
 
   /** The change just before a place. @throws Refusal */
-  async changeAt(place: Place): Promise<Found | undefined> {
+  async changeAt(place: BrowsePlace): Promise<Found | undefined> {
     const segment = this.#segmentOf(place);
     await this.#markUpTo(segment, place);
     return (await this.#foundUpTo(segment, markBefore(segment, place), place)).at(-1);
@@ -117,13 +117,13 @@ export class Browsing {
     if (gap) this.#add({ type: "gap", place: formatPlace(afterGapOf(segment)), gap });
   }
 
-  #segmentOf(place: Place): Segment {
+  #segmentOf(place: BrowsePlace): Segment {
     const segment = this.#log.segments.find(({ base }) => base === place.segment);
     if (segment === undefined) throw new Refusal("checkpoint_expired", "The log no longer holds these changes.");
     return segment;
   }
 
-  async #foundUpTo(segment: Segment, mark: Mark, last: Place): Promise<Found[]> {
+  async #foundUpTo(segment: Segment, mark: Mark, last: BrowsePlace): Promise<Found[]> {
     const steps: Found[][] = [];
     for await (const { found, end } of this.#walk(segment, mark)) {
       steps.push(found.filter(({ place }) => !precedes(last, place)));
@@ -133,7 +133,7 @@ export class Browsing {
   }
 
   /** A segment from before this process started has marks only as far as it has been read. */
-  async #markUpTo(segment: Segment, place: Place): Promise<void> {
+  async #markUpTo(segment: Segment, place: BrowsePlace): Promise<void> {
     const mark = segment.marks.at(-1)!;
     if (!precedes(placeOf(segment, mark.position), place)) return;
     for await (const { end } of this.#walk(segment, mark, endOf(segment))) if (!precedes(end, place)) return;
@@ -157,7 +157,7 @@ export class Browsing {
     }
   }
 
-  #search(segment: Segment, span: Span, start: Place): Found[] {
+  #search(segment: Segment, span: Span, start: BrowsePlace): Found[] {
     return this.#selector.pickAll(Stretch.of(span, this.#log.tables)).map(({ entry: index, pick }) => {
       const entry = span.entries[index]!;
       const { count } = placeOf(segment, span.positionAt(index));
@@ -169,10 +169,10 @@ export class Browsing {
   }
 }
 
-const markBefore = (segment: Segment, place: Place): Mark =>
+const markBefore = (segment: Segment, place: BrowsePlace): Mark =>
   segment.marks.findLast(({ position }) => precedes(placeOf(segment, position), place)) ?? segment.marks[0];
 
-const passageOf = (lines: Line[], from: Place, to: Place, isLast: boolean): Passage => ({
+const passageOf = (lines: Line[], from: BrowsePlace, to: BrowsePlace, isLast: boolean): Passage => ({
   lines,
   from: formatPlace(from),
   to: formatPlace(to),

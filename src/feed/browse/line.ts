@@ -1,24 +1,24 @@
 import { StringDecoder } from "node:string_decoder";
 import type { Entry, Span } from "../../log/span.ts";
 import { COMMA, OPEN_BRACE } from "../../model/bytes/ascii.ts";
+import type { ChangeLine, Field, ShownRow, ShownValue } from "../../model/console-lines.ts";
 import { skipString, skipValue } from "../../model/layout/json-scan.ts";
 import { commitIn } from "../../model/layout/outgoing.ts";
 import { locateRow, namesAt } from "../../model/layout/row-layout.ts";
 import type { RowLayout } from "../../model/layout/row-layout.ts";
-import type { ChangeLine, Field, ShownRow, ShownValue } from "../../model/lines.ts";
-import type { Pick } from "../filters/message-writer.ts";
+import type { PickedChange } from "../filters/message-writer.ts";
 import type { NameTest } from "../filters/row-image.ts";
 import { formatPlace } from "./place.ts";
-import type { Place } from "./place.ts";
+import type { BrowsePlace } from "./place.ts";
 
 const PREVIEW_BYTES = 2000;
 
 /** A change that has passed the filter. Most are never shown, so it is not taken apart until it is. */
 export interface Found {
-  readonly place: Place;
+  readonly place: BrowsePlace;
   readonly span: Span;
   readonly entry: Entry;
-  readonly pick: Pick;
+  readonly pick: PickedChange;
 }
 
 export function lineOf(found: Found): ChangeLine {

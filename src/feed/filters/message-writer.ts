@@ -12,7 +12,7 @@ const SCRATCH_BYTES = 2 << 20;
 let scratch = new ByteWriter(SCRATCH_BYTES);
 
 /** A change that passes: as the log has it, as a notice with this text, or as a row that must be written anew. */
-export interface Pick {
+export interface PickedChange {
   /** How many changes of its message come before it. */
   readonly offset: number;
   readonly notice?: string;
@@ -25,7 +25,7 @@ export interface Selected {
   readonly message: Outgoing;
 }
 
-const isUntouched = ({ notice, rewrite }: Pick): boolean => notice === undefined && rewrite === undefined;
+const isUntouched = ({ notice, rewrite }: PickedChange): boolean => notice === undefined && rewrite === undefined;
 
 /** Writes what one selection leaves of a stretch's messages into one buffer. Only one may be unfinished at a time. */
 export class MessageWriter {
@@ -39,7 +39,7 @@ export class MessageWriter {
   }
 
   /** Gives the length of the message. */
-  write(entry: number, picks: readonly Pick[]): number {
+  write(entry: number, picks: readonly PickedChange[]): number {
     const logged = this.#stretch.entries[entry]!;
     const { firstChange } = logged;
     if (picks.length === logged.endChange - firstChange && picks.every(isUntouched)) {

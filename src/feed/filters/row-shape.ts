@@ -1,7 +1,7 @@
 import type { TableHistory } from "../../log/table-history.ts";
 import { displayName } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
-import type { TableSchema } from "../../model/table-schema.ts";
+import type { TableShape } from "../../model/table-shape.ts";
 import { valueTypeOf } from "./value-types.ts";
 import type { ValueType } from "./value-types.ts";
 
@@ -25,13 +25,13 @@ export function toRowShape(described: Described, formerColumns: readonly string[
   return { schema, table, name: displayName(described), types, lost: formerColumns.filter((name) => !types.has(name)) };
 }
 
-const shapesBySchema = new WeakMap<TableSchema, RowShape>();
+const rowShapes = new WeakMap<TableShape, RowShape>();
 
 /** The same object for as long as the table stays the same. Undefined where the log does not know the table. */
 export function rowShapeAt(history: TableHistory, table: TableName, address: number): RowShape | undefined {
-  const schema = history.at(table, address);
-  if (schema === undefined) return undefined;
-  let shape = shapesBySchema.get(schema);
-  if (shape === undefined) shapesBySchema.set(schema, (shape = toRowShape(schema, history.lostAt(table, address))));
+  const recorded = history.at(table, address);
+  if (recorded === undefined) return undefined;
+  let shape = rowShapes.get(recorded);
+  if (shape === undefined) rowShapes.set(recorded, (shape = toRowShape(recorded, history.lostAt(table, address))));
   return shape;
 }

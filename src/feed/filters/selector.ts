@@ -5,7 +5,7 @@ import type { Candidate } from "./candidates.ts";
 import { noticeFor } from "./change-writer.ts";
 import type { Filter } from "./filter.ts";
 import { MessageWriter } from "./message-writer.ts";
-import type { Pick, Selected } from "./message-writer.ts";
+import type { PickedChange, Selected } from "./message-writer.ts";
 import type { RowShape } from "./row-shape.ts";
 import type { Stretch } from "./stretch.ts";
 import { TableFilter, lengthOf } from "./table-filter.ts";
@@ -34,7 +34,7 @@ export interface Allowance {
 /** How far one message has been judged. */
 interface Progress {
   readonly address: number;
-  readonly picks: Pick[];
+  readonly picks: PickedChange[];
   /** The offset of the next change. */
   readonly next: number;
 }
@@ -85,7 +85,7 @@ export class Selector {
   }
 
   /** All the changes that pass, for a person to look at. Rows that lack a column of the filter are passed over. */
-  pickAll(stretch: Stretch): { entry: number; pick: Pick }[] {
+  pickAll(stretch: Stretch): { entry: number; pick: PickedChange }[] {
     const { lists } = this.#findRows(stretch, 0);
     return candidatesIn(lists, stretch.notices, 0, stretch.entries.length).flatMap((candidate) => {
       const { entry, change } = candidate;
@@ -111,7 +111,7 @@ export class Selector {
     return { lists, stop, refusal };
   }
 
-  #judge(candidate: Candidate, offset: number): Pick | undefined {
+  #judge(candidate: Candidate, offset: number): PickedChange | undefined {
     if ("notice" in candidate) {
       const notice = noticeFor(candidate.notice, this.#filter);
       return notice && { offset, notice: JSON.stringify(notice) };

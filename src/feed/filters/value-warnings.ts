@@ -1,6 +1,6 @@
 import type { ColumnSpelling } from "../../model/column-spelling.ts";
 import { nearestName } from "../../model/nearest.ts";
-import type { ColumnSchema } from "../../model/table-schema.ts";
+import type { ColumnShape } from "../../model/table-shape.ts";
 import { wholeLength } from "./decimals.ts";
 import type { Comparison } from "./predicate.ts";
 import { valueTypeOf } from "./value-types.ts";
@@ -11,7 +11,7 @@ const INTEGER_BITS: Partial<Record<string, number>> = { tinyint: 8, smallint: 16
 
 /** Why no value of the column can equal the operand, or be compared with it. Undefined if one can. */
 export function explainUnmatchable(
-  column: ColumnSchema & { readonly spelling: ColumnSpelling },
+  column: ColumnShape & { readonly spelling: ColumnSpelling },
   operator: Comparison["operator"],
   operand: Scalar,
 ): string | undefined {

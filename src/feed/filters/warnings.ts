@@ -4,7 +4,7 @@ import { nearestName } from "../../model/nearest.ts";
 import { displayName } from "../../model/table-name.ts";
 import { formatTablePattern, isExact, overlaps, parseTablePattern, tableNamed } from "../../model/table-patterns.ts";
 import type { TablePattern } from "../../model/table-patterns.ts";
-import type { ColumnSchema, TableSchema } from "../../model/table-schema.ts";
+import type { ColumnShape, TableShape } from "../../model/table-shape.ts";
 import { formatColumnName } from "./column-names.ts";
 import type { ColumnName } from "./column-names.ts";
 import type { Filter } from "./filter.ts";
@@ -34,12 +34,12 @@ export function warningsFor(filter: Filter, history: TableHistory, address: numb
 
 class Review {
   readonly #filter: Filter;
-  readonly #visibleTables: () => TableSchema[];
-  readonly #allTables: () => TableSchema[];
-  readonly #wanted: readonly TableSchema[];
+  readonly #visibleTables: () => TableShape[];
+  readonly #allTables: () => TableShape[];
+  readonly #wanted: readonly TableShape[];
 
   constructor(filter: Filter, history: TableHistory, address: number) {
-    let visible: TableSchema[] | undefined;
+    let visible: TableShape[] | undefined;
     this.#filter = filter;
     this.#allTables = () => history.allAt(address);
     this.#visibleTables = () =>
@@ -80,7 +80,7 @@ class Review {
   }
 
   *#checkPattern(pattern: TablePattern, prefix: string): Generator<string> {
-    const matches = ({ schema, table }: TableSchema): boolean => overlaps(pattern, tableNamed(schema, table));
+    const matches = ({ schema, table }: TableShape): boolean => overlaps(pattern, tableNamed(schema, table));
     if (this.#wanted.some(matches) || this.#visibleTables().some(matches)) return;
     const typed = formatTablePattern(pattern);
     const names = this.#visibleTables().map(({ schema, table }) =>
@@ -103,7 +103,7 @@ class Review {
 
   *#checkValues({ column, operator, operands }: Comparison): Generator<string> {
     const typed = formatColumnName(column);
-    const kinds = new Map<string, ColumnSchema>();
+    const kinds = new Map<string, ColumnShape>();
     let isShown = true;
     for (const table of this.#tablesOf(column)) {
       const found = table.columns.find(({ name }) => name === column.name);
@@ -121,11 +121,11 @@ class Review {
     }
   }
 
-  #tablesOf({ table }: ColumnName): readonly TableSchema[] {
+  #tablesOf({ table }: ColumnName): readonly TableShape[] {
     return table === undefined ? this.#wanted : this.#wanted.filter((one) => displayName(one) === table);
   }
 
-  #shows(table: TableSchema, column: string): boolean {
+  #shows(table: TableShape, column: string): boolean {
     return this.#filter.showsColumn(column) || this.#filter.showsColumn(column, displayName(table));
   }
 }

@@ -1,19 +1,19 @@
 /** An address, or what is being sought. */
-type Place = number | string;
+type Target = number | string;
 
 /** Lets a token read only so many places of the log at once, since each takes the disk and then holds a span. */
 export class LogReads {
   readonly #most: number;
   /** How many readers each place has. */
-  readonly #readers = new Map<Place, number>();
+  readonly #readers = new Map<Target, number>();
   /** By place, in the order in which those were first asked for. */
-  readonly #waiting = new Map<Place, (() => void)[]>();
+  readonly #waiting = new Map<Target, (() => void)[]>();
 
   constructor(most: number) {
     this.#most = most;
   }
 
-  async run<T>(place: Place, read: () => Promise<T>): Promise<T> {
+  async run<T>(place: Target, read: () => Promise<T>): Promise<T> {
     if (this.#readers.has(place) || this.#readers.size < this.#most) this.#count(place, 1);
     else await new Promise<void>((resolve) => this.#wait(place, resolve));
     try {
@@ -24,7 +24,7 @@ export class LogReads {
     }
   }
 
-  #wait(place: Place, resolve: () => void): void {
+  #wait(place: Target, resolve: () => void): void {
     const waiters = this.#waiting.get(place);
     if (waiters) waiters.push(resolve);
     else this.#waiting.set(place, [resolve]);
@@ -39,7 +39,7 @@ export class LogReads {
     for (const resolve of waiters) resolve();
   }
 
-  #count(place: Place, change: number): void {
+  #count(place: Target, change: number): void {
     const readers = (this.#readers.get(place) ?? 0) + change;
     if (readers === 0) this.#readers.delete(place);
     else this.#readers.set(place, readers);

@@ -1,4 +1,4 @@
-import type { ColumnShape } from "../../mysql/catalogue/table-shape.ts";
+import type { ColumnStructure } from "../../mysql/catalogue/table-structure.ts";
 import { quoted } from "../../mysql/sql/quoting.ts";
 import { Comparison, typeIn } from "../filters/predicate.ts";
 import type { Predicate, RangeOperator } from "../filters/predicate.ts";
@@ -16,7 +16,7 @@ const CODE_POINT_COLLATION = /^utf8(?:mb[34])?(?:_0900)?_bin$/;
 
 export interface SqlTable {
   readonly shape: RowShape;
-  readonly columns: readonly ColumnShape[];
+  readonly columns: readonly ColumnStructure[];
   /** The zone that the query runs in, if not UTC. */
   readonly timeZone: string | undefined;
 }
@@ -57,12 +57,12 @@ export function toSql(predicate: Predicate, table: SqlTable): string {
 /** Conditions on one column, for canonical values that are not null. */
 class SqlColumn {
   readonly sql: string;
-  readonly #column: ColumnShape;
+  readonly #column: ColumnStructure;
   readonly #type: ValueType;
   /** Set for a TIMESTAMP that compares as local time. */
   readonly #timeZone: string | undefined;
 
-  constructor(column: ColumnShape, type: ValueType, timeZone: string | undefined) {
+  constructor(column: ColumnStructure, type: ValueType, timeZone: string | undefined) {
     this.sql = quoted(column.name);
     this.#column = column;
     this.#type = type;

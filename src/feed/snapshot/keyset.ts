@@ -1,4 +1,4 @@
-import type { ColumnShape, KeyPart } from "../../mysql/catalogue/table-shape.ts";
+import type { ColumnStructure, KeyPart } from "../../mysql/catalogue/table-structure.ts";
 import { isReal, selectedValueOf, timeZoneHint, valueOf } from "../../mysql/rows/selection.ts";
 import { SORT_BUFFER_BYTES } from "../../mysql/session-settings.ts";
 import { quoted, sqlName } from "../../mysql/sql/quoting.ts";
@@ -37,8 +37,8 @@ export class Keyset {
   readonly #order: readonly string[];
 
   constructor(walk: Walk) {
-    const { shape, order, indexes } = (this.#walk = walk);
-    const { columns } = shape;
+    const { structure, order, indexes } = (this.#walk = walk);
+    const { columns } = structure;
     const fields = columns.map(valueOf);
     this.keyFields = order.map((part) => {
       const standing = standingOf(columns[part.column]!, part);
@@ -47,18 +47,20 @@ export class Keyset {
     const selected = fields.map((field, i) =>
       i < columns.length ? selectedValueOf(columns[i]!, walk.timeZone) : field,
     );
-    this.#select = `${selected.join()} FROM ${sqlName(shape)} FORCE INDEX (${indexes.map(quoted).join()})`;
+    this.#select = `${selected.join()} FROM ${sqlName(structure)} FORCE INDEX (${indexes.map(quoted).join()})`;
     // No ORDER BY can use an index of prefixes, and the server would sort the rest of the table for every chunk.
-    this.#order = shape.isScanOrdered
+    this.#order = structure.isScanOrdered
       ? []
       : order.map((part) => orderOf(columns[part.column]!, part) + (part.descending ? " DESC" : ""));
   }
 
   /** @param after The key fields of a row. They may come from a checkpoint, so they are not trusted. */
   query(after: readonly KeyField[] | undefined, limit: number, sortBufferBytes = SORT_BUFFER_BYTES): string {
-    const { shape, order: parts, conditions, timeZone } = this.#walk;
+    const { structure, order: parts, conditions, timeZone } = this.#walk;
     if (after && after.length !== parts.length) throw mangled();
-    const bounds = after ? parts.map((part, i) => this.#boundsOf(shape.columns[part.column]!, part, after[i]!)) : [];
+    const bounds = after
+      ? parts.map((part, i) => this.#boundsOf(structure.columns[part.column]!, part, after[i]!))
+      : [];
     // Spelt out, since the server makes no range of `(a, b) > (1, 2)`.
     const ranges = bounds.map(({ past }, i) => [...bounds.slice(0, i).map(({ at }) => at), past].join(" AND "));
     // It would sort by a leading ENUM that has reached its last label, rather than see that this is constant.
@@ -77,12 +79,12 @@ export class Keyset {
   }
 
   /** A TIMESTAMP is read in UTC, whatever zone the query runs in. */
-  #isZoned(column: ColumnShape): boolean {
+  #isZoned(column: ColumnStructure): boolean {
     return this.#walk.timeZone !== undefined && column.type === "timestamp";
   }
 
   /** NULL sorts first. */
-  #boundsOf(column: ColumnShape, part: KeyPart, value: KeyField): Bounds {
+  #boundsOf(column: ColumnStructure, part: KeyPart, value: KeyField): Bounds {
     const name = quoted(column.name);
     if (value === null && !column.isNullable) throw mangled();
     if (value === null) return { at: `${name} IS NULL`, past: part.descending ? NEVER : `${name} IS NOT NULL` };
@@ -96,21 +98,21 @@ export class Keyset {
   }
 }
 
-const indexed = ({ name }: ColumnShape, { prefix }: KeyPart): string =>
+const indexed = ({ name }: ColumnStructure, { prefix }: KeyPart): string =>
   prefix === undefined ? quoted(name) : `LEFT(${quoted(name)}, ${prefix})`;
 
-const isNumbered = ({ type }: ColumnShape): boolean => type === "enum" || type === "set";
+const isNumbered = ({ type }: ColumnStructure): boolean => type === "enum" || type === "set";
 
-function standingOf(column: ColumnShape, part: KeyPart): string {
+function standingOf(column: ColumnStructure, part: KeyPart): string {
   if (isNumbered(column)) return `CAST(${quoted(column.name)} AS UNSIGNED)`;
   return part.prefix === undefined ? valueOf(column) : indexed(column, part);
 }
 
 /** A sort takes the last label of a full SET for a sign. */
-const orderOf = (column: ColumnShape, part: KeyPart): string =>
+const orderOf = (column: ColumnStructure, part: KeyPart): string =>
   column.type === "set" && column.labels === MOST_SET_LABELS ? standingOf(column, part) : indexed(column, part);
 
-function boundsOf(column: ColumnShape, part: KeyPart, literal: string): Bounds {
+function boundsOf(column: ColumnStructure, part: KeyPart, literal: string): Bounds {
   const [name, beyond] = [quoted(column.name), part.descending ? "<" : ">"];
   const comparing = (left: string): Bounds => ({ at: `${left} = ${literal}`, past: `${left} ${beyond} ${literal}` });
   // The server makes no range of an expression, so a looser condition on the column says where to start.
@@ -135,14 +137,18 @@ function boundsOf(column: ColumnShape, part: KeyPart, literal: string): Bounds {
 }
 
 /** An index on an ENUM or a SET is searched for equal values only, so those that lie ahead are listed. */
-function numberedBounds({ name, type, labels }: ColumnShape, { descending }: KeyPart, at: number): Bounds | undefined {
+function numberedBounds(
+  { name, type, labels }: ColumnStructure,
+  { descending }: KeyPart,
+  at: number,
+): Bounds | undefined {
   const count = type === "enum" ? labels + 1 : 2 ** labels;
   if (count > LONGEST_LIST) return undefined;
   const ahead = Array.from({ length: count }, (_, i) => i).filter((i) => (descending ? i < at : i > at));
   return { at: `${quoted(name)} = ${at}`, past: ahead.length > 0 ? `${quoted(name)} IN (${ahead.join()})` : NEVER };
 }
 
-function literalOf({ type, charset }: ColumnShape, value: Buffer): string {
+function literalOf({ type, charset }: ColumnStructure, value: Buffer): string {
   const matching = (pattern: RegExp): string => {
     const text = value.toString("latin1");
     if (!pattern.test(text)) throw mangled();

@@ -4,18 +4,18 @@ import type { Outgoing } from "../../model/layout/outgoing.ts";
 import type { TableChange } from "../../model/messages.ts";
 import type { TableName } from "../../model/table-name.ts";
 import { displayName } from "../../model/table-name.ts";
-import type { TableShape } from "../../mysql/catalogue/table-shape.ts";
+import type { TableStructure } from "../../mysql/catalogue/table-structure.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
 import type { Filter } from "../filters/filter.ts";
 import type { TableFilter } from "../filters/table-filter.ts";
-import { compareNames } from "./catalog.ts";
-import type { Catalog } from "./catalog.ts";
 import type { ChangeList, Chunk } from "./chunk.ts";
 import { explainFailure, invalidated, refusesValue } from "./failures.ts";
 import { selectRows } from "./select-rows.ts";
 import { mangled } from "./snapshot-checkpoint.ts";
 import type { ScanPlace, RowsStage } from "./snapshot-checkpoint.ts";
 import type { SnapshotSource } from "./snapshot-source.ts";
+import { compareNames } from "./snapshot-tables.ts";
+import type { SnapshotTables } from "./snapshot-tables.ts";
 import { TableReader } from "./table-reader.ts";
 import { WalkPlanner } from "./walk.ts";
 import type { Walk } from "./walk.ts";
@@ -45,14 +45,14 @@ export interface ScanRules {
   /** The changes that come before all tables. */
   opening(): TableChange[];
   /** The changes that come before and after a table's rows. */
-  around(shape: TableShape): [TableChange, TableChange];
+  around(structure: TableStructure): [TableChange, TableChange];
   /** The table was renamed, dropped or altered, and the scan goes on with the next. */
   onInvalidated(table: TableName): void;
 }
 
 export interface ScanContext {
   readonly source: SnapshotSource;
-  readonly catalog: Catalog;
+  readonly snapshotTables: SnapshotTables;
   readonly filter: Filter;
   readonly rules?: ScanRules;
   readonly checkpointOf: (stage: RowsStage) => string;
@@ -71,19 +71,19 @@ export class Scan {
 
   /** Once the tables are found: what the scan may lack. */
   get warnings(): readonly string[] {
-    return this.#context.catalog.warnings;
+    return this.#context.snapshotTables.warnings;
   }
 
   /** Finds the tables. @param isStrict Whether to refuse, before the first row, a scan that could not be finished. */
   async plan(isStrict = !this.#context.rules): Promise<readonly TableName[]> {
-    const { source, catalog, rules } = this.#context;
+    const { source, snapshotTables, rules } = this.#context;
     if (this.#tables === undefined) await source.untilExclusionsKnown();
     return (this.#tables ??= await source.use(async (session) => {
-      const subscribed = await catalog.list(session);
+      const subscribed = await snapshotTables.list(session);
       const tables = (await rules?.choose(session, subscribed)) ?? subscribed;
       if (this.#stage.place !== undefined) return tables;
-      if (isStrict) await catalog.check(session, subscribed);
-      this.#stage = { rows: 0, estimate: await catalog.estimate(session, tables) };
+      if (isStrict) await snapshotTables.check(session, subscribed);
+      this.#stage = { rows: 0, estimate: await snapshotTables.estimate(session, tables) };
       return tables;
     }));
   }
@@ -117,17 +117,20 @@ export class Scan {
   }
 
   async *#readTable(table: TableName, index: number, after: ScanPlace["after"]): AsyncGenerator<Step> {
-    const { source, catalog, filter, rules } = this.#context;
+    const { source, snapshotTables, filter, rules } = this.#context;
     const name = displayName(table);
     await source.untilExclusionsKnown();
-    const shape = await source.use((session) => catalog.describe(session, table), name);
-    if (after && after.index === undefined && after.shape !== shape.digest) throw invalidated(displayName(table));
-    const tableFilter = catalog.filterFor(shape);
+    const structure = await source.use((session) => snapshotTables.describe(session, table), name);
+    if (after && after.index === undefined && after.shape !== structure.digest) throw invalidated(displayName(table));
+    const tableFilter = snapshotTables.filterFor(structure);
     // There was no table without a key at the start. The log has all of one made since, or the ALTER that took its key.
-    if (shape.key.length === 0) return yield this.#rowlessStep(table, index + 1);
-    const around = rules?.around(shape);
+    if (structure.key.length === 0) return yield this.#rowlessStep(table, index + 1);
+    const around = rules?.around(structure);
     if (!tableFilter.canMatch) return yield this.#rowlessStep(table, index + 1, around);
-    const walk = await source.use((session) => new WalkPlanner(shape, filter, tableFilter).plan(session, after), name);
+    const walk = await source.use(
+      (session) => new WalkPlanner(structure, filter, tableFilter).plan(session, after),
+      name,
+    );
     const reader = new TableReader(
       walk,
       after?.key.map((field) => (field === null ? null : Buffer.from(field, "base64"))),
@@ -135,7 +138,7 @@ export class Scan {
     const fetchChunk = async (): Promise<Chunk> => {
       const chunk = await source.readChunk(reader, name);
       await source.untilExclusionsKnown();
-      catalog.assertNoneExcluded(walk.shape);
+      snapshotTables.assertNoneExcluded(walk.structure);
       return chunk;
     };
     const first = fetchChunk().catch((error: unknown) => {
@@ -154,7 +157,7 @@ export class Scan {
   }
 
   #toStep(
-    { shape: { schema, table }, digest, orderedBy }: Walk,
+    { structure: { schema, table }, digest, orderedBy }: Walk,
     tableFilter: TableFilter,
     index: number,
     chunk: Chunk,

@@ -15,7 +15,6 @@ import type { Beginning } from "../sync/open-sync.ts";
 import { Crowd } from "../sync/pacing.ts";
 import type { SyncReader } from "../sync/sync-reader.ts";
 import { Bookmarks } from "./bookmarks.ts";
-import { Catalog } from "./catalog.ts";
 import { explainFailure } from "./failures.ts";
 import { Pass } from "./pass.ts";
 import type { StartPass } from "./pass.ts";
@@ -23,6 +22,7 @@ import { Replay, keepingSnapshot } from "./replay.ts";
 import { NO_ROWS_YET, decodeSnapshotCheckpoint } from "./snapshot-checkpoint.ts";
 import { SnapshotReader } from "./snapshot-reader.ts";
 import { SnapshotSource } from "./snapshot-source.ts";
+import { SnapshotTables } from "./snapshot-tables.ts";
 
 interface SnapshotOptions {
   readonly source: SourceAddress;
@@ -112,8 +112,11 @@ export class MysqlSnapshots implements Snapshots {
 
   #passesFor(feed: Feed, filter: Filter): StartPass {
     return (stage, checkpointOf, rules) => {
-      const [source, catalog] = [this.#sourceFor(feed, filter), new Catalog(filter, feed.capture, feed.log)];
-      return new Pass({ source, catalog, filter, rules, checkpointOf }, this.#bookmarks, stage);
+      const [source, snapshotTables] = [
+        this.#sourceFor(feed, filter),
+        new SnapshotTables(filter, feed.capture, feed.log),
+      ];
+      return new Pass({ source, snapshotTables, filter, rules, checkpointOf }, this.#bookmarks, stage);
     };
   }
 }

@@ -1,4 +1,4 @@
-import type { ColumnShape } from "../../mysql/catalogue/table-shape.ts";
+import type { ColumnStructure } from "../../mysql/catalogue/table-structure.ts";
 import { compareDecimals, wholeLength } from "../filters/decimals.ts";
 import { isOnCalendar } from "../filters/moments.ts";
 import type { ValueType } from "../filters/value-types.ts";
@@ -27,7 +27,7 @@ const REPLACEMENT = "\xef\xbf\xbd";
 export const bytesLiteral = (value: string): string => `X'${Buffer.from(value, "latin1").toString("hex")}'`;
 
 /** Undefined where MySQL cannot be trusted to compare the column with the value as the filter does. */
-export function literalFor(column: ColumnShape, type: ValueType, value: string): Literal | undefined {
+export function literalFor(column: ColumnStructure, type: ValueType, value: string): Literal | undefined {
   switch (type.name) {
     case "exact":
       return numberLiteral(column, value);
@@ -49,7 +49,7 @@ export function literalFor(column: ColumnShape, type: ValueType, value: string):
 }
 
 /** Between these lies any FLOAT or DOUBLE that is shown as the number, even after SQL has rounded it to (M, D). */
-export function realBounds({ scale }: ColumnShape, value: number): [least: number, most: number] {
+export function realBounds({ scale }: ColumnStructure, value: number): [least: number, most: number] {
   const slack = (scale === undefined ? LEAST_FLOAT : 2 * 10 ** -scale) + Math.abs(value) * FLOAT_ERROR;
   return [value - slack, value + slack];
 }
@@ -60,7 +60,7 @@ function cut(value: string, digits = 0): Literal {
   return { sql, isExact: sql === value };
 }
 
-function numberLiteral({ type, size = 1, scale }: ColumnShape, value: string): Literal | undefined {
+function numberLiteral({ type, size = 1, scale }: ColumnStructure, value: string): Literal | undefined {
   const literal = cut(value, scale);
   const isWithin = (least: string, most: string): boolean =>
     compareDecimals(value, least) >= 0 && compareDecimals(value, most) <= 0;
@@ -70,7 +70,7 @@ function numberLiteral({ type, size = 1, scale }: ColumnShape, value: string): L
   return literal.sql.replace(/\D/g, "").length <= MOST_DECIMAL_DIGITS ? literal : undefined;
 }
 
-function momentLiteral({ type, size }: ColumnShape, value: string): Literal | undefined {
+function momentLiteral({ type, size }: ColumnStructure, value: string): Literal | undefined {
   if (!isOnCalendar(value) || value.startsWith("0000")) return undefined;
   if (type === "timestamp" && (value < TIMESTAMPS.FROM || value > TIMESTAMPS.TO)) return undefined;
   const [date, clock] = value.split("T");
@@ -79,7 +79,7 @@ function momentLiteral({ type, size }: ColumnShape, value: string): Literal | un
   return { sql: `'${sql}'`, isExact };
 }
 
-function timeLiteral({ size }: ColumnShape, value: string): Literal | undefined {
+function timeLiteral({ size }: ColumnStructure, value: string): Literal | undefined {
   if (compareDecimals(value.replace("-", ""), LONGEST_TIME) > 0) return undefined;
   const { sql, isExact } = cut(value, size);
   const withColons = sql.replace(/\d+/, (digits) => digits.padStart(6, "0").replace(/(\d\d)(\d\d)$/, ":$1:$2"));
@@ -87,7 +87,7 @@ function timeLiteral({ size }: ColumnShape, value: string): Literal | undefined 
 }
 
 /** In the column's own collation, so that an index serves. That may ignore case, accents and spaces at the end. */
-function textLiteral({ type, charset, collation }: ColumnShape, value: string): Literal | undefined {
+function textLiteral({ type, charset, collation }: ColumnStructure, value: string): Literal | undefined {
   // Other sets have several codes for some characters, and show one that Unicode lacks as a question mark.
   const hasOneSpelling = PLAIN_CHARSETS.test(charset)
     ? !value.includes(REPLACEMENT)

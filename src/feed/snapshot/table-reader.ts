@@ -5,7 +5,7 @@ import { fieldEnd, fieldStart, writeSelectedRow } from "../../encode/row-loop.ts
 import { Undecodable } from "../../model/bytes/byte-reader.ts";
 import { ByteWriter } from "../../model/bytes/byte-writer.ts";
 import { displayName } from "../../model/table-name.ts";
-import type { TableShape } from "../../mysql/catalogue/table-shape.ts";
+import type { TableStructure } from "../../mysql/catalogue/table-structure.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
 import { QueryError } from "../../mysql/rows/result-reader.ts";
 import { encodedColumns } from "../../mysql/rows/selection.ts";
@@ -32,7 +32,7 @@ const UNBOUNDED_TYPE = /blob|text|json|geom|line|poly|multi/;
 
 /** Reads one table in chunks, from the bytes of a result straight to JSON. */
 export class TableReader {
-  readonly #shape: TableShape;
+  readonly #structure: TableStructure;
   readonly #keyset: Keyset;
   #sortBufferBytes = SORT_BUFFER_BYTES;
   #after: readonly KeyField[] | undefined;
@@ -44,12 +44,12 @@ export class TableReader {
   #compiled: { readonly fields: string; readonly plan: Plan } | undefined;
 
   constructor(walk: Walk, after: readonly KeyField[] | undefined) {
-    const { shape, isSorted } = walk;
-    this.#shape = shape;
+    const { structure, isSorted } = walk;
+    this.#structure = structure;
     this.#keyset = new Keyset(walk);
     this.#after = after;
     this.#isSorted = isSorted;
-    const isUnbounded = shape.columns.some(({ type }) => UNBOUNDED_TYPE.test(type));
+    const isUnbounded = structure.columns.some(({ type }) => UNBOUNDED_TYPE.test(type));
     // Where the server sorts, each chunk costs all the rows that remain, however few it gives.
     this.#limit = FIRST_LIMIT[isSorted ? "SORTED" : isUnbounded ? "UNBOUNDED" : "BOUNDED"];
   }
@@ -99,20 +99,20 @@ export class TableReader {
   }
 
   #compile(fields: readonly Field[]): Plan {
-    const { columns, key } = this.#shape;
+    const { columns, key } = this.#structure;
     const types = fields.map(({ type, collation }) => `${type}/${collation}`).join();
     if (this.#compiled === undefined) {
       const all = encodedColumns(columns, fields);
       this.#compiled = {
         fields: types,
         plan: new Plan(
-          this.#shape,
+          this.#structure,
           all,
           key.map(({ column }) => all[column]!),
         ),
       };
     }
-    if (this.#compiled.fields !== types) throw invalidated(displayName(this.#shape));
+    if (this.#compiled.fields !== types) throw invalidated(displayName(this.#structure));
     return this.#compiled.plan;
   }
 }

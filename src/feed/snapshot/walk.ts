@@ -1,7 +1,7 @@
 import { crc32 } from "node:zlib";
 import { displayName } from "../../model/table-name.ts";
-import { keyNamesOf } from "../../mysql/catalogue/table-shape.ts";
-import type { IndexShape, KeyPart, TableShape } from "../../mysql/catalogue/table-shape.ts";
+import { keyNamesOf } from "../../mysql/catalogue/table-structure.ts";
+import type { IndexStructure, KeyPart, TableStructure } from "../../mysql/catalogue/table-structure.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
 import { timeZoneFor } from "../../mysql/rows/selection.ts";
 import { quoted, sqlName } from "../../mysql/sql/quoting.ts";
@@ -21,12 +21,12 @@ const EXPLAIN_HINT = "/*+ SET_VAR(optimizer_switch = 'skip_scan=off,index_merge_
 /** How one table is read: which columns, which rows, through which index and in which order. */
 export interface Walk {
   /** With only the columns that are needed. */
-  readonly shape: TableShape;
+  readonly structure: TableStructure;
   /** It ends with the table's key, so no two rows tie. */
   readonly order: readonly KeyPart[];
   /** The index that gives that order, if it is not the key's. */
   readonly orderedBy: string | undefined;
-  /** Of the table's definition and the order. A place in one walk means nothing in a walk with another. */
+  /** Of the table's structure and the order. A place in one walk means nothing in a walk with another. */
   readonly digest: number;
   readonly indexes: readonly string[];
   /** Whether the server sorts what the indexes find. */
@@ -38,9 +38,9 @@ export interface Walk {
 }
 
 interface Route {
-  readonly indexes: readonly IndexShape[];
+  readonly indexes: readonly IndexStructure[];
   /** The parts of the index that come before the key in the order. */
-  readonly leading: IndexShape["parts"];
+  readonly leading: IndexStructure["parts"];
   readonly isSorted: boolean;
 }
 
@@ -50,29 +50,32 @@ const columnsOf = (predicate: Predicate): string[] => comparisonsOf(predicate).m
 
 /** Plans the walk through one table, so that a filter costs about the rows that it gives. */
 export class WalkPlanner {
-  readonly #shape: TableShape;
+  readonly #structure: TableStructure;
   readonly #filter: Filter;
   readonly #tableFilter: TableFilter;
   readonly #keyColumns: readonly string[];
 
-  constructor(shape: TableShape, filter: Filter, tableFilter: TableFilter) {
-    this.#shape = shape;
+  constructor(structure: TableStructure, filter: Filter, tableFilter: TableFilter) {
+    this.#structure = structure;
     this.#filter = filter;
     this.#tableFilter = tableFilter;
-    this.#keyColumns = keyNamesOf(shape);
+    this.#keyColumns = keyNamesOf(structure);
   }
 
   /** @param after Where an earlier walk stopped. This one keeps its order. */
   async plan(session: RawSession, after: ScanPlace["after"]): Promise<Walk> {
     const { conditions } = this.#tableFilter;
     const route = after?.index === undefined ? await this.#chooseRoute(session, !after) : this.#routeAlong(after.index);
-    const shape = this.#narrowedShape(route);
-    const leading = route.leading.map((part) => ({ ...part, column: placeOf(shape, part.column) }));
-    const order = [...leading, ...shape.key.filter((part) => !leading.some(({ column }) => column === part.column))];
-    const digest = leading.length === 0 ? shape.digest : crc32(JSON.stringify(route.leading), shape.digest);
-    if (after && after.shape !== digest) throw invalidated(displayName(shape));
+    const structure = this.#narrowed(route);
+    const leading = route.leading.map((part) => ({ ...part, column: placeOf(structure, part.column) }));
+    const order = [
+      ...leading,
+      ...structure.key.filter((part) => !leading.some(({ column }) => column === part.column)),
+    ];
+    const digest = leading.length === 0 ? structure.digest : crc32(JSON.stringify(route.leading), structure.digest);
+    if (after && after.shape !== digest) throw invalidated(displayName(structure));
 
-    const timeZone = await timeZoneFor(session, shape.columns);
+    const timeZone = await timeZoneFor(session, structure.columns);
     const covered = route.indexes.flatMap(({ parts }) => [...parts.map(({ column }) => column), ...this.#keyColumns]);
     const [indexed, other]: [string[], string[]] = [[], []];
     for (const condition of conditions) {
@@ -81,11 +84,11 @@ export class WalkPlanner {
       (isIndexed ? indexed : other).push(sql);
     }
     return {
-      shape,
+      structure,
       order,
       orderedBy: leading.length > 0 ? route.indexes[0]!.name : undefined,
       digest,
-      indexes: route.indexes.length > 0 ? route.indexes.map(({ name }) => name) : [shape.index],
+      indexes: route.indexes.length > 0 ? route.indexes.map(({ name }) => name) : [structure.index],
       isSorted: route.isSorted,
       conditions: { indexed: allOf(indexed), other: allOf(other) },
       timeZone,
@@ -96,14 +99,14 @@ export class WalkPlanner {
   async #chooseRoute(session: RawSession, mayReorder: boolean): Promise<Route> {
     const { conditions } = this.#tableFilter;
     const compared = conditions.flatMap(columnsOf);
-    const candidates = this.#shape.indexes.filter(({ parts }) => compared.includes(parts[0]!.column));
+    const candidates = this.#structure.indexes.filter(({ parts }) => compared.includes(parts[0]!.column));
     const where = allOf(conditions.map((condition) => this.#toSql(condition)));
     if (candidates.length === 0 || where === ALWAYS || where === NEVER) return BY_KEY;
-    const fields = this.#narrowedShape(BY_KEY).columns.map(({ name }) => quoted(name));
+    const fields = this.#narrowed(BY_KEY).columns.map(({ name }) => quoted(name));
     // With only one index forced, the server would not count the rows.
-    const forced = [...candidates.map(({ name }) => name), this.#shape.index];
+    const forced = [...candidates.map(({ name }) => name), this.#structure.index];
     const [{ type, key, rows } = {}] = await session.query(
-      `EXPLAIN FORMAT=TRADITIONAL SELECT ${EXPLAIN_HINT} ${fields.join()} FROM ${sqlName(this.#shape)}
+      `EXPLAIN FORMAT=TRADITIONAL SELECT ${EXPLAIN_HINT} ${fields.join()} FROM ${sqlName(this.#structure)}
        FORCE INDEX (${forced.map(quoted).join()}) WHERE ${where}`,
     );
     if (type === "ALL" || type === "index") return BY_KEY;
@@ -120,24 +123,25 @@ export class WalkPlanner {
 
   /** The name comes from a checkpoint, so it is not trusted. */
   #routeAlong(name: string): Route {
-    const index = this.#shape.indexes.find((one) => one.name === name);
+    const index = this.#structure.indexes.find((one) => one.name === name);
     const leading = index && this.#leadingParts(index);
-    if (!index || !leading || !this.#mayOrderBy(leading)) throw invalidated(displayName(this.#shape));
+    if (!index || !leading || !this.#mayOrderBy(leading)) throw invalidated(displayName(this.#structure));
     return { indexes: [index], leading, isSorted: false };
   }
 
   /** What orders the rows that an index finds, before the key does. Undefined if it gives them in no useful order. */
-  #leadingParts({ name, parts }: IndexShape): Route["leading"] | undefined {
-    if (name === this.#shape.index) return [];
+  #leadingParts({ name, parts }: IndexStructure): Route["leading"] | undefined {
+    if (name === this.#structure.index) return [];
     const fixed = this.#tableFilter.conditions
       .filter(isEquality)
       .filter((equality) => equality.operands.length === 1 && this.#toSql(equality) !== ALWAYS)
       .map(({ column }) => column.name);
     const free = parts.filter(({ column }) => !fixed.includes(column));
-    const hasPrefixes = [...parts, ...this.#shape.key].some(({ prefix }) => prefix !== undefined);
-    if (hasPrefixes || parts.some(({ column }) => placeOf(this.#shape, column) < 0)) return undefined;
+    const hasPrefixes = [...parts, ...this.#structure.key].some(({ prefix }) => prefix !== undefined);
+    if (hasPrefixes || parts.some(({ column }) => placeOf(this.#structure, column) < 0)) return undefined;
     const startsKey = free.every(
-      ({ column, descending }, i) => column === this.#keyColumns[i] && descending === this.#shape.key[i]!.descending,
+      ({ column, descending }, i) =>
+        column === this.#keyColumns[i] && descending === this.#structure.key[i]!.descending,
     );
     return startsKey ? [] : free;
   }
@@ -152,8 +156,8 @@ export class WalkPlanner {
     return this.#filter.keepsEveryChange && parts.every(({ column }) => isShown(column));
   }
 
-  #narrowedShape({ indexes, leading }: Route): TableShape {
-    const shape = this.#shape;
+  #narrowed({ indexes, leading }: Route): TableStructure {
+    const structure = this.#structure;
     const {
       conditions,
       shape: { name: table },
@@ -164,15 +168,16 @@ export class WalkPlanner {
       ...conditions.flatMap(columnsOf),
       ...leading.map(({ column }) => column),
     ]);
-    const columns = shape.columns.filter(({ name }) => needed.has(name) || (kept?.has(name, table) ?? true));
-    const key = shape.key.map((part) => ({ ...part, column: columns.indexOf(shape.columns[part.column]!) }));
-    const isScanOrdered = shape.isScanOrdered && indexes.every(({ name }) => name === shape.index);
-    return { ...shape, columns, key, isScanOrdered };
+    const columns = structure.columns.filter(({ name }) => needed.has(name) || (kept?.has(name, table) ?? true));
+    const key = structure.key.map((part) => ({ ...part, column: columns.indexOf(structure.columns[part.column]!) }));
+    const isScanOrdered = structure.isScanOrdered && indexes.every(({ name }) => name === structure.index);
+    return { ...structure, columns, key, isScanOrdered };
   }
 
   #toSql(condition: Predicate, timeZone?: string): string {
-    return toSql(condition, { shape: this.#tableFilter.shape, columns: this.#shape.columns, timeZone });
+    return toSql(condition, { shape: this.#tableFilter.shape, columns: this.#structure.columns, timeZone });
   }
 }
 
-const placeOf = ({ columns }: TableShape, column: string): number => columns.findIndex(({ name }) => name === column);
+const placeOf = ({ columns }: TableStructure, column: string): number =>
+  columns.findIndex(({ name }) => name === column);

@@ -1,7 +1,7 @@
 import type { TableChange } from "../../model/messages.ts";
 import { displayName, listOfNames, tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
-import type { TableShape } from "../../mysql/catalogue/table-shape.ts";
+import type { TableStructure } from "../../mysql/catalogue/table-structure.ts";
 import { listKeyedTables } from "../../mysql/catalogue/tables.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
 import type { Filter } from "../filters/filter.ts";
@@ -51,7 +51,7 @@ export class Reload implements ScanRules {
       .map(([schema]) => ({ op: "reload", schema, table: null }));
   }
 
-  around({ schema, table, key: parts, columns: all }: TableShape): [TableChange, TableChange] {
+  around({ schema, table, key: parts, columns: all }: TableStructure): [TableChange, TableChange] {
     const key = parts.map(({ column }) => all[column]!.name);
     const shown = displayName({ schema, table });
     const kept = this.#options.filter.keptColumns(shown);

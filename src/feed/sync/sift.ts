@@ -5,7 +5,7 @@ import { hasKey, namesAt, rowOpAt } from "../../model/layout/row-layout.ts";
 import type { Notice } from "../../model/messages.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
-import type { TableSchema } from "../../model/table-schema.ts";
+import type { TableShape } from "../../model/table-shape.ts";
 import type { Filter } from "../filters/filter.ts";
 import type { Names } from "./causes.ts";
 
@@ -31,7 +31,7 @@ export function rowsIn(message: Outgoing, keeps: (table: TableName) => boolean):
  * What a subscriber's store must know to take a table's rows. A longer length or one more label makes no difference to
  * that.
  */
-const outlineOf = ({ key, columns }: Pick<TableSchema, "key" | "columns">): string =>
+const outlineOf = ({ key, columns }: Pick<TableShape, "key" | "columns">): string =>
   JSON.stringify([key, columns.map(({ name, type }) => [name, type.replace(/\(.*\)/s, "")])]);
 
 /** By `tableKey`: the tables that are dropped or get another shape between an address and the end of the log. */

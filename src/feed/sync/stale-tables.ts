@@ -5,7 +5,7 @@ import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { Filter } from "../filters/filter.ts";
 import { breaksCopies, changesCapture } from "../gaps.ts";
-import { excludedAtTip } from "../snapshot/visible-shape.ts";
+import { excludedAtTip } from "../snapshot/visible-structure.ts";
 import { EVERYTHING, isNames } from "./causes.ts";
 import type { Cause, Names } from "./causes.ts";
 import { changeBetween } from "./view.ts";

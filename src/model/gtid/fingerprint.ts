@@ -3,7 +3,7 @@ import type { Gtid, GtidSet } from "./gtid-set.ts";
 
 /**
  * A GTID set in 16 bytes: its size, which only grows and so can be sought, and a digest. The digest sums
- * `mix(origin, end) - mix(origin, start - 1)` over the intervals, so one more GTID costs constant time and the order of
+ * `mix(series, end) - mix(series, start - 1)` over the intervals, so one more GTID costs constant time and the order of
  * arrival does not matter. Checkpoints hold both, so neither may ever be computed differently.
  */
 export class Fingerprint {
@@ -12,21 +12,21 @@ export class Fingerprint {
   readonly #seeds = new Map<string, bigint>();
 
   constructor(set: GtidSet) {
-    for (const [origin, intervals] of set.entries()) {
-      for (const { start, end } of intervals) this.#addInterval(origin, start, end);
+    for (const [series, intervals] of set.entries()) {
+      for (const { start, end } of intervals) this.#addInterval(series, start, end);
     }
   }
 
   /** The GTID must be new to the set. */
-  add({ origin, number }: Gtid): void {
-    this.#addInterval(origin, number, number);
+  add({ series, number }: Gtid): void {
+    this.#addInterval(series, number, number);
   }
 
-  #addInterval(origin: string, start: bigint, end: bigint): void {
-    let seed = this.#seeds.get(origin);
+  #addInterval(series: string, start: bigint, end: bigint): void {
+    let seed = this.#seeds.get(series);
     if (seed === undefined) {
-      seed = createHash("sha256").update(origin).digest().readBigUInt64LE();
-      this.#seeds.set(origin, seed);
+      seed = createHash("sha256").update(series).digest().readBigUInt64LE();
+      this.#seeds.set(series, seed);
     }
     this.count = BigInt.asUintN(64, this.count + end - start + 1n);
     this.digest = BigInt.asUintN(64, this.digest + mix(seed, end) - mix(seed, start - 1n));

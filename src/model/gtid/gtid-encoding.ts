@@ -19,11 +19,11 @@ function u64(value: bigint | number): Buffer {
 
 export function encodeGtidSet(set: GtidSet): Buffer {
   const entries = set.entries();
-  const tagged = entries.some(([origin]) => origin.includes(":"));
+  const tagged = entries.some(([series]) => series.includes(":"));
   const count = u64(entries.length);
   const parts = [tagged ? Buffer.of(TAGGED, ...count.subarray(0, 6), TAGGED) : count];
-  for (const [origin, intervals] of entries) {
-    const [uuid = "", tag = ""] = origin.split(":");
+  for (const [series, intervals] of entries) {
+    const [uuid = "", tag = ""] = series.split(":");
     parts.push(Buffer.from(uuid.replaceAll("-", ""), "hex"));
     if (tagged) parts.push(Buffer.of(tag.length * 2), Buffer.from(tag));
     parts.push(u64(intervals.length));
@@ -38,13 +38,13 @@ export function decodeGtidSet(bytes: Buffer): GtidSet {
   const tagged = bytes[7] === TAGGED;
   let at = 8;
   for (let entries = bytes.readUIntLE(tagged ? 1 : 0, 6); entries > 0; entries--) {
-    let origin = formatUuid(bytes, at);
+    let series = formatUuid(bytes, at);
     at += UUID_BYTES;
     const tagLength = tagged ? bytes.readUInt8(at++) / 2 : 0;
-    if (tagLength > 0) origin += `:${bytes.toString("latin1", at, (at += tagLength))}`;
+    if (tagLength > 0) series += `:${bytes.toString("latin1", at, (at += tagLength))}`;
     let intervals = bytes.readUIntLE(at, 6);
     for (at += 8; intervals > 0; intervals--, at += 16) {
-      set.addInterval(origin, bytes.readBigUInt64LE(at), bytes.readBigUInt64LE(at + 8) - 1n);
+      set.addInterval(series, bytes.readBigUInt64LE(at), bytes.readBigUInt64LE(at + 8) - 1n);
     }
   }
   return set;

@@ -1,7 +1,7 @@
 /** One transaction's identity. */
 export interface Gtid {
-  /** `uuid` or `uuid:tag`, in lower case. */
-  readonly origin: string;
+  /** `uuid` or `uuid:tag`, in lower case. Each series numbers its transactions from 1. */
+  readonly series: string;
   readonly number: bigint;
 }
 
@@ -16,16 +16,16 @@ const TAG = /^[_a-z]\w{0,31}$/;
 const RANGE = /^(\d+)(?:\s*-\s*(\d+))?$/;
 const MAX_NUMBER = 2n ** 63n - 1n;
 
-export const formatGtid = ({ origin, number }: Gtid): string => `${origin}:${number}`;
+export const formatGtid = ({ series, number }: Gtid): string => `${series}:${number}`;
 
 export function parseGtid(text: string): Gtid {
   const colon = text.lastIndexOf(":");
-  return { origin: text.slice(0, colon), number: BigInt(text.slice(colon + 1)) };
+  return { series: text.slice(0, colon), number: BigInt(text.slice(colon + 1)) };
 }
 
-/** A set of GTIDs: the only position that a feed has. Per origin, the intervals are sorted and never touch. */
+/** A set of GTIDs: the only position that a feed has. Per series, the intervals are sorted and never touch. */
 export class GtidSet {
-  readonly #origins = new Map<string, Interval[]>();
+  readonly #bySeries = new Map<string, Interval[]>();
 
   /**
    * Reads a set as MySQL prints it or as people paste it: any case, line breaks real or escaped, quotes around it.
@@ -40,8 +40,8 @@ export class GtidSet {
     return set;
   }
 
-  static of({ origin, number }: Gtid): GtidSet {
-    return new GtidSet().addInterval(origin, number, number);
+  static of({ series, number }: Gtid): GtidSet {
+    return new GtidSet().addInterval(series, number, number);
   }
 
   #parseEntry(entry: string): void {
@@ -49,50 +49,50 @@ export class GtidSet {
     const malformed = (): SyntaxError =>
       new SyntaxError(`${JSON.stringify(entry)} is not part of a GTID set, which looks like uuid:1-5:7,uuid:tag:1-3.`);
     if (!UUID.test(uuid) || !RANGE.test(fields.at(-1) ?? "")) throw malformed();
-    let origin = uuid;
+    let series = uuid;
     for (const field of fields) {
       if (TAG.test(field)) {
-        origin = `${uuid}:${field}`;
+        series = `${uuid}:${field}`;
         continue;
       }
       const [, first = "0", last = first] = RANGE.exec(field) ?? [];
       const [start, end] = [BigInt(first), BigInt(last)];
       if (start < 1n || end < start || end > MAX_NUMBER) throw malformed();
-      this.addInterval(origin, start, end);
+      this.addInterval(series, start, end);
     }
   }
 
   get isEmpty(): boolean {
-    return this.#origins.size === 0;
+    return this.#bySeries.size === 0;
   }
 
   /** How many GTIDs it has, modulo 2^64 as in a checkpoint. */
   get count(): bigint {
-    const intervals = [...this.#origins.values()].flat();
+    const intervals = [...this.#bySeries.values()].flat();
     return BigInt.asUintN(
       64,
       intervals.reduce((sum, { start, end }) => sum + end - start + 1n, 0n),
     );
   }
 
-  /** Origins in MySQL's order, each with its intervals. */
-  entries(): [origin: string, intervals: readonly Readonly<Interval>[]][] {
-    return [...this.#origins].toSorted(([a], [b]) => (a < b ? -1 : 1));
+  /** The series in MySQL's order, each with its intervals. */
+  entries(): [series: string, intervals: readonly Readonly<Interval>[]][] {
+    return [...this.#bySeries].toSorted(([a], [b]) => (a < b ? -1 : 1));
   }
 
-  has({ origin, number }: Gtid): boolean {
-    const intervals = this.#origins.get(origin) ?? [];
+  has({ series, number }: Gtid): boolean {
+    const intervals = this.#bySeries.get(series) ?? [];
     const interval = intervals[firstReaching(intervals, number)];
     return interval !== undefined && interval.start <= number;
   }
 
-  add({ origin, number }: Gtid): this {
-    return this.addInterval(origin, number, number);
+  add({ series, number }: Gtid): this {
+    return this.addInterval(series, number, number);
   }
 
-  addInterval(origin: string, start: bigint, end: bigint): this {
-    let intervals = this.#origins.get(origin);
-    if (intervals === undefined) this.#origins.set(origin, (intervals = []));
+  addInterval(series: string, start: bigint, end: bigint): this {
+    let intervals = this.#bySeries.get(series);
+    if (intervals === undefined) this.#bySeries.set(series, (intervals = []));
     const newest = intervals.at(-1);
     if (newest?.end === start - 1n) {
       newest.end = end;
@@ -115,24 +115,24 @@ export class GtidSet {
 
   union(other: GtidSet): GtidSet {
     const result = new GtidSet();
-    for (const [origin, intervals] of [...this.#origins, ...other.#origins]) {
-      for (const { start, end } of intervals) result.addInterval(origin, start, end);
+    for (const [series, intervals] of [...this.#bySeries, ...other.#bySeries]) {
+      for (const { start, end } of intervals) result.addInterval(series, start, end);
     }
     return result;
   }
 
   minus(other: GtidSet): GtidSet {
     const result = new GtidSet();
-    for (const [origin, intervals] of this.#origins) {
-      const cuts = other.#origins.get(origin) ?? [];
+    for (const [series, intervals] of this.#bySeries) {
+      const cuts = other.#bySeries.get(series) ?? [];
       for (const { start, end } of intervals) {
         let from = start;
         let i = firstReaching(cuts, start);
         for (let cut = cuts[i]; cut !== undefined && cut.start <= end; cut = cuts[++i]) {
-          if (cut.start > from) result.addInterval(origin, from, cut.start - 1n);
+          if (cut.start > from) result.addInterval(series, from, cut.start - 1n);
           from = cut.end + 1n;
         }
-        if (from <= end) result.addInterval(origin, from, end);
+        if (from <= end) result.addInterval(series, from, end);
       }
     }
     return result;
@@ -146,9 +146,9 @@ export class GtidSet {
   toString(): string {
     let text = "";
     let uuid = "";
-    for (const [origin, intervals] of this.entries()) {
-      text += uuid !== "" && origin.startsWith(uuid) ? origin.slice(uuid.length) : `,${origin}`;
-      [uuid = ""] = origin.split(":");
+    for (const [series, intervals] of this.entries()) {
+      text += uuid !== "" && series.startsWith(uuid) ? series.slice(uuid.length) : `,${series}`;
+      [uuid = ""] = series.split(":");
       for (const { start, end } of intervals) text += start === end ? `:${start}` : `:${start}-${end}`;
     }
     return text.slice(1);

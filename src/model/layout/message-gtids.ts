@@ -20,8 +20,8 @@ export function addGtids(set: GtidSet, messages: readonly (Outgoing & { readonly
   const ends = messages.filter(({ more }) => !more);
   for (let first = 0, next = 1; first < ends.length; first = next++) {
     while (next < ends.length && isNextGtid(ends[next - 1]!, ends[next]!)) next++;
-    const { origin, number } = parseGtid(gtidOf(ends[first]!));
-    set.addInterval(origin, number, number + BigInt(next - first - 1));
+    const { series, number } = parseGtid(gtidOf(ends[first]!));
+    set.addInterval(series, number, number + BigInt(next - first - 1));
   }
 }
 

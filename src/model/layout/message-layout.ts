@@ -48,15 +48,15 @@ const LARGEST_SAFE = BigInt(Number.MAX_SAFE_INTEGER);
 const MICROS = { DIGITS: 6, IN_SECOND: 1e6 } as const;
 
 /** The text around the numbers is the same from one transaction to the next, as a rule, so it is kept. */
-let beforeNumber = { origin: "", text: literal("") };
+let beforeNumber = { series: "", text: literal("") };
 let beforeMicros = { second: Number.NaN, text: literal("") };
 
 /** Writes a transaction's message up to its first change. */
 export function writeOpening(out: ByteWriter, position: Position, commit: Commit): void {
-  const { origin, number } = commit.gtid;
+  const { series, number } = commit.gtid;
   const time = commit.originalTime || commit.immediateTime;
   const second = Math.floor(time / MICROS.IN_SECOND);
-  if (origin !== beforeNumber.origin) beforeNumber = { origin, text: literal(`${BEFORE_GTID}${origin}:`) };
+  if (series !== beforeNumber.series) beforeNumber = { series, text: literal(`${BEFORE_GTID}${series}:`) };
   if (second !== beforeMicros.second) {
     beforeMicros = { second, text: literal(`","committedAt":"${new Date(second * 1000).toISOString().slice(0, -4)}`) };
   }

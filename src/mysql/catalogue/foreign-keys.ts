@@ -3,7 +3,7 @@ import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { SourceQuery } from "../source-query.ts";
 import { folded, inOrder, selectByTable } from "./scope.ts";
-import type { CatalogueRow, Scope } from "./scope.ts";
+import type { CatalogueRow, TableScope } from "./scope.ts";
 
 export type Rule = "cascade" | "set_null" | "none";
 
@@ -25,7 +25,7 @@ const idOf = (row: CatalogueRow): string => `${tableKey(row)}\0${String(row.name
  * The keys of these children that can change rows, in the order of their names. The two views are joined here, since the
  * server would compare their names without regard to case.
  */
-export async function readForeignKeys(query: SourceQuery, scope: Scope): Promise<ForeignKey[]> {
+export async function readForeignKeys(query: SourceQuery, scope: TableScope): Promise<ForeignKey[]> {
   const columnRows = await selectByTable(query, scope, {
     view: "KEY_COLUMN_USAGE",
     columns: `CONSTRAINT_NAME AS name, ORDINAL_POSITION AS position, COLUMN_NAME AS \`column\`,

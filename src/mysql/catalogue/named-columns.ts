@@ -10,7 +10,7 @@ import { QueryError } from "../rows/result-reader.ts";
 import { SessionPool } from "../rows/session-pool.ts";
 import type { SourceQuery } from "../source-query.ts";
 import { sqlName } from "../sql/quoting.ts";
-import type { PartialGrantTest } from "./schemas.ts";
+import type { PartialGrantTest } from "./shapes.ts";
 
 const PRIMARY_KEY_FLAG = 0x02;
 /** There is no such schema, or table. */

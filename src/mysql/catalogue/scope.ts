@@ -4,7 +4,7 @@ import type { TableName } from "../../model/table-name.ts";
 import type { SourceQuery } from "../source-query.ts";
 
 /** Which tables a reading is about: all that the account sees, all of some schemas, or a few by name. */
-export type Scope = "all" | { readonly schemas: readonly string[] } | readonly TableName[];
+export type TableScope = "all" | { readonly schemas: readonly string[] } | readonly TableName[];
 
 export type CatalogueRow = Record<string, unknown> & TableName;
 
@@ -20,7 +20,11 @@ interface Selection {
 }
 
 /** Reads a view of `information_schema`. The server finds named tables by its indexes, and looks at no others. */
-export async function selectByTable(query: SourceQuery, scope: Scope, selection: Selection): Promise<CatalogueRow[]> {
+export async function selectByTable(
+  query: SourceQuery,
+  scope: TableScope,
+  selection: Selection,
+): Promise<CatalogueRow[]> {
   const { view, columns = "1", where = "TRUE", schemaColumn = "TABLE_SCHEMA" } = selection;
   const select = async (condition: string): Promise<CatalogueRow[]> => {
     const rows = await query(

@@ -2,12 +2,12 @@ import type { Capture } from "../../model/capture.ts";
 import { groupBy } from "../../model/group-by.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
-import type { ColumnSchema, TableSchema } from "../../model/table-schema.ts";
+import type { ColumnShape, TableShape } from "../../model/table-shape.ts";
 import type { SourceQuery } from "../source-query.ts";
 import { folded, inOrder, selectByTable } from "./scope.ts";
-import type { CatalogueRow, Scope } from "./scope.ts";
+import type { CatalogueRow, TableScope } from "./scope.ts";
 
-export interface ColumnDescription extends ColumnSchema {
+export interface ColumnDescription extends ColumnShape {
   /** Null for all but text. */
   readonly collation: string | null;
   /** The expression of a generated column, or else empty. */
@@ -15,7 +15,7 @@ export interface ColumnDescription extends ColumnSchema {
   readonly isIndexed: boolean;
 }
 
-export interface TableDescription extends TableSchema {
+export interface TableDescription extends TableShape {
   readonly columns: readonly ColumnDescription[];
   /** The index that is the key, and the AUTO_INCREMENT column, if there is one. */
   readonly keyIndex: string | undefined;
@@ -28,18 +28,18 @@ export async function listSchemas(query: SourceQuery): Promise<string[]> {
 }
 
 /** The schemas that the account sees and that may hold a captured table. */
-export async function capturedScope(query: SourceQuery, capture: Capture): Promise<Scope> {
+export async function capturedScope(query: SourceQuery, capture: Capture): Promise<TableScope> {
   return { schemas: (await listSchemas(query)).filter((schema) => capture.has(schema, null)) };
 }
 
 /** Base tables, and no views. This opens no table, so it is quick however many there are. */
-export async function listTables(query: SourceQuery, scope: Scope): Promise<TableName[]> {
+export async function listTables(query: SourceQuery, scope: TableScope): Promise<TableName[]> {
   const rows = await selectByTable(query, scope, { view: "TABLES", where: "TABLE_TYPE = 'BASE TABLE'" });
   return rows.map(({ schema, table }) => ({ schema, table }));
 }
 
 /** Those with a primary key, or a unique key that the server uses in its place. A table may be listed more than once. */
-export function listKeyedTables(query: SourceQuery, scope: Scope): Promise<TableName[]> {
+export function listKeyedTables(query: SourceQuery, scope: TableScope): Promise<TableName[]> {
   return selectByTable(query, scope, { view: "COLUMNS", where: "COLUMN_KEY = 'PRI'" });
 }
 
@@ -56,7 +56,7 @@ export async function estimateBytes(query: SourceQuery, tables: readonly TableNa
 }
 
 /** A grant on some of a table's columns hides the others, so the caller must know that the account sees the table. */
-export async function describeTables(query: SourceQuery, scope: Scope): Promise<TableDescription[]> {
+export async function describeTables(query: SourceQuery, scope: TableScope): Promise<TableDescription[]> {
   const tables = await listTables(query, scope);
   const columnRows = await selectByTable(query, scope, {
     view: "COLUMNS",

@@ -9,7 +9,7 @@ export interface SqlContext extends Dialect {
   /** The statement as it was logged, before it was decoded. */
   readonly sql?: Uint8Array;
   readonly schema: string;
-  readonly lowerCaseTableNames: boolean;
+  readonly foldsNames: boolean;
   readonly isAtomicDdl: boolean;
 }
 
@@ -32,7 +32,7 @@ export class SqlNames extends SqlTokens {
   identifier(): string {
     if (!this.seesIdentifier) throw unreadableStatement();
     const { text } = this.take();
-    return this.#context.lowerCaseTableNames ? foldName(text) : text;
+    return this.#context.foldsNames ? foldName(text) : text;
   }
 
   /** `a`, `a.b` or `a.b.c`. A closing `.*` is dropped. */

@@ -15,8 +15,8 @@ export type TableNotice =
     }
   | { readonly op: "rename"; readonly schema: string; readonly table: string; readonly to: TableName };
 
-export interface Definition {
-  readonly kind: "definition";
+export interface Ddl {
+  readonly kind: "ddl";
   readonly notices: readonly TableNotice[];
   /** Absent where the text does not say. */
   readonly isTemporary?: boolean;
@@ -32,7 +32,7 @@ export type Statement =
   | { readonly kind: "begin" | "commit" | "rollback" | "xa_end" }
   | { readonly kind: "savepoint" | "rollback_to"; readonly name: string }
   | { readonly kind: "xa_start" | "xa_commit" | "xa_rollback"; readonly xid: string }
-  | Definition
+  | Ddl
   /** Data changed by text. `tables` is absent for a stored function, whose call is logged only if it wrote. */
   | { readonly kind: "write"; readonly tables?: readonly TableName[] }
   /** Changes no table's rows or shape. It may have `rebuilt` tables, or have made the `ensured` one if that was missing. */
@@ -52,8 +52,8 @@ const XA_VERBS = new Map<string, "xa_start" | "xa_commit" | "xa_rollback">([
   ["ROLLBACK", "xa_rollback"],
 ]);
 
-const definition = (op: "create" | "alter" | "truncate" | "drop", tables: readonly TableName[]): Definition => ({
-  kind: "definition",
+const ddl = (op: "create" | "alter" | "truncate" | "drop", tables: readonly TableName[]): Ddl => ({
+  kind: "ddl",
   notices: tables.map((name) => ({ op, ...name })),
 });
 
@@ -90,14 +90,14 @@ export function parseStatement(text: string, context: SqlContext): Statement {
       return sql.accept("TABLE", "TABLES") ? readRename(sql) : readInertObject(sql);
     case "TRUNCATE":
       sql.accept("TABLE");
-      return definition("truncate", [sql.table()]);
+      return ddl("truncate", [sql.table()]);
     case "OPTIMIZE":
       sql.skipAll("TABLE", "TABLES");
       return { kind: "inert", rebuilt: sql.tables() };
     case "REPAIR":
       // A repair discards the rows that it cannot read.
       sql.accept("TABLE", "TABLES");
-      return definition("alter", sql.tables());
+      return ddl("alter", sql.tables());
     case "SET":
       if (sql.sees("PASSWORD", "DEFAULT")) return INERT;
       throw unreadableStatement();
@@ -132,7 +132,7 @@ function readIndex(sql: SqlNames, action: "add" | "add_unique" | "drop"): Statem
   if (action === "drop") dropIndex(sql.take().text, alteration);
   sql.skipTo("ON");
   sql.take();
-  const altered = definition("alter", [sql.table()]);
+  const altered = ddl("alter", [sql.table()]);
   if (action === "add_unique") readUniqueColumns(sql, alteration);
   return { ...altered, alteration };
 }
@@ -145,7 +145,7 @@ function readCreate(sql: SqlNames, { isAtomicDdl }: SqlContext): Statement {
   if (!sql.accept("TABLE")) return readInertObject(sql);
   const isConditional = acceptIfExists(sql);
   const name = sql.table();
-  const created = { ...definition("create", [name]), isTemporary, alteration: new Alteration() };
+  const created = { ...ddl("create", [name]), isTemporary, alteration: new Alteration() };
   readTableElements(sql, created.alteration);
   let isCertain = isAtomicDdl || isTemporary || !isConditional;
   while (!sql.done) {
@@ -165,12 +165,12 @@ function readDrop(sql: SqlNames): Statement {
   if (sql.accept("INDEX")) return readIndex(sql, "drop");
   if (sql.accept("DATABASE", "SCHEMA")) {
     acceptIfExists(sql);
-    return { kind: "definition", notices: [{ op: "drop", schema: sql.identifier(), table: null }] };
+    return { kind: "ddl", notices: [{ op: "drop", schema: sql.identifier(), table: null }] };
   }
   const isTemporary = sql.accept("TEMPORARY");
   if (sql.accept("SPATIAL") || !sql.accept("TABLE", "TABLES")) return readInertObject(sql);
   acceptIfExists(sql);
-  return { ...definition("drop", sql.tables()), isTemporary };
+  return { ...ddl("drop", sql.tables()), isTemporary };
 }
 
 function readRename(sql: SqlNames): Statement {
@@ -179,7 +179,7 @@ function readRename(sql: SqlNames): Statement {
     if (!sql.accept("TO")) throw unreadableStatement();
     return { op: "rename", ...from, to: sql.table() };
   });
-  return { kind: "definition", notices, isTemporary: false };
+  return { kind: "ddl", notices, isTemporary: false };
 }
 
 /** A rename comes first, so that an `alter` names a table that exists. */
@@ -203,7 +203,7 @@ function readAlterTable(sql: SqlNames): Statement {
     }
   }
   const renames: TableNotice[] = tableKey(to) === tableKey(from) ? [] : [{ op: "rename", ...from, to }];
-  const alters = definition("alter", isAltered || renames.length === 0 ? [to, ...alteration.exchanged] : []);
+  const alters = ddl("alter", isAltered || renames.length === 0 ? [to, ...alteration.exchanged] : []);
   const unlinked = alteration.dropsForeignKey ? to : undefined;
   return { ...alters, notices: [...renames, ...alters.notices], unlinked, alteration };
 }

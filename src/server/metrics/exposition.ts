@@ -1,6 +1,6 @@
 import { Counter, Gauge, Registry } from "prom-client";
-import { METRICS } from "./catalogue.ts";
-import type { Observation } from "./catalogue.ts";
+import { METRICS } from "./metrics.ts";
+import type { Observation } from "./metrics.ts";
 
 /** Prometheus text for one moment. The registry is new each time, so a deleted consumer leaves no series behind. */
 export function expose(seen: Observation): Promise<string> {

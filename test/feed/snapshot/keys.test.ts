@@ -5,7 +5,7 @@ import { TableFilter } from "../../../src/feed/filters/table-filter.ts";
 import { Keyset } from "../../../src/feed/snapshot/keyset.ts";
 import { WalkPlanner } from "../../../src/feed/snapshot/walk.ts";
 import { ByteReader } from "../../../src/model/bytes/byte-reader.ts";
-import { describeTable } from "../../../src/mysql/catalogue/table-shape.ts";
+import { describeTable } from "../../../src/mysql/catalogue/table-structure.ts";
 import { RawSession } from "../../../src/mysql/rows/raw-session.ts";
 import { changesOf, startGateway } from "../../support/gateway.ts";
 import { startMysql } from "../../support/mysql.ts";

@@ -1,7 +1,7 @@
 // The source's side of v1/running.json.br. With fixed GTIDs and commit times, any new server can be given this history.
 import type { Mysql } from "../../support/mysql.ts";
 
-const ORIGIN = "3e11fa47-71ca-11e1-9e33-c80aa9429562";
+const SERIES = "3e11fa47-71ca-11e1-9e33-c80aa9429562";
 
 const TRANSACTIONS = [
   "CREATE DATABASE shop",
@@ -24,7 +24,7 @@ export async function writeHistory(mysql: Mysql) {
 export async function commitAs(mysql: Mysql, number: number, statements: string) {
   const session = await mysql.connect();
   await session.query(`SET original_commit_timestamp = ${1_798_761_600_000_000 + number}`);
-  await session.query(`SET gtid_next = '${ORIGIN}:${number}'; ${statements}`);
+  await session.query(`SET gtid_next = '${SERIES}:${number}'; ${statements}`);
   await session.end();
 }
 

@@ -1,0 +1,46 @@
+import { z } from "zod";
+
+const columnSchema = z
+  .object({
+    name: z.string(),
+    type: z.string().describe("As MySQL spells it: `bigint unsigned`, `decimal(12,2)`, `enum('new','paid')`."),
+    nullable: z.boolean(),
+  })
+  .readonly();
+
+const name = z.object({ schema: z.string(), table: z.string() });
+
+export const shapeSchema = z.object({
+  key: z
+    .array(z.string())
+    .readonly()
+    .nullable()
+    .describe("The primary key's columns, or null for a table without one."),
+  columns: z.array(columnSchema).readonly(),
+});
+
+export const tableSchema = name.extend(shapeSchema.shape).readonly();
+
+export const tableRecordSchema = name
+  .extend({
+    /** Null where no captured table is known by this name. */
+    shape: shapeSchema.nullable(),
+    /** Columns that a table of this name has had. Those that its shape now lacks count as lost. */
+    former: z.array(z.string()).readonly(),
+    /** Those of `former` that only earlier tables of this name had. They do not follow a rename. */
+    inherited: z.array(z.string()).readonly().optional(),
+    /** The index that is the key, and the AUTO_INCREMENT column, where known. They decide what an ALTER does to rows. */
+    keyIndex: z.string().optional(),
+    autoIncrement: z.string().optional(),
+    /** Whether its default character set is any but `binary`, which would turn a column of text into bytes. */
+    defaultsToText: z.boolean().optional(),
+    /** Set from DDL that may have changed the shape, until the catalogue or a row shows the new one. */
+    isStale: z.literal(true).optional(),
+  })
+  .readonly();
+
+export type ColumnShape = z.infer<typeof columnSchema>;
+/** A table's columns and key, at some place in the log. */
+export type TableShape = z.infer<typeof tableSchema>;
+/** What the log says of a table's name, from some place on. It replaces the record before it. */
+export type TableRecord = z.infer<typeof tableRecordSchema>;

@@ -1,0 +1,67 @@
+import type { Capture } from "../../model/capture.ts";
+import type { GtidSet } from "../../model/gtid/gtid-set.ts";
+import { tableKey } from "../../model/table-name.ts";
+import type { TableName } from "../../model/table-name.ts";
+import type { TableRecord, TableShape } from "../../model/table-shape.ts";
+import { Grants } from "../grants.ts";
+import type { SourceQuery } from "../source-query.ts";
+import { readAtMoment } from "./reading.ts";
+import type { Moment } from "./reading.ts";
+import { selectByTable } from "./scope.ts";
+import type { TableScope } from "./scope.ts";
+import { capturedScope, describeTables } from "./tables.ts";
+import type { TableDescription } from "./tables.ts";
+
+export type CataloguedTable = TableShape &
+  Pick<TableDescription, "keyIndex" | "autoIncrement"> &
+  Pick<TableRecord, "defaultsToText">;
+
+/** For a table that is granted only column by column: whether the account sees all the columns that count. */
+export type PartialGrantTest = (table: TableShape) => Promise<boolean>;
+
+export interface ShapeReading extends Moment {
+  /** Without those that do not exist, and those of which the account may not see every column that counts. */
+  readonly tables: readonly CataloguedTable[];
+}
+
+/** @param after What the reading must reflect: the log's GTID set, as a rule. */
+export function readCapturedShapes(
+  query: SourceQuery,
+  capture: Capture,
+  after?: GtidSet,
+  isSeenEnough?: PartialGrantTest,
+): Promise<ShapeReading> {
+  return readAtMoment(query, after, async () => {
+    const tables = await readShapes(query, await capturedScope(query, capture), isSeenEnough);
+    return { tables: tables.filter(({ schema, table }) => capture.has(schema, table)) };
+  });
+}
+
+/** Its cost does not depend on how many other tables there are. Names are spelled as in the binary log. */
+export function readTableShapes(
+  query: SourceQuery,
+  tables: readonly TableName[],
+  after?: GtidSet,
+  isSeenEnough?: PartialGrantTest,
+): Promise<ShapeReading> {
+  return readAtMoment(query, after, async () => ({ tables: await readShapes(query, tables, isSeenEnough) }));
+}
+
+async function readShapes(
+  query: SourceQuery,
+  scope: TableScope,
+  isSeenEnough?: PartialGrantTest,
+): Promise<CataloguedTable[]> {
+  const grants = await Grants.read(query);
+  const seen: TableDescription[] = [];
+  for (const table of await describeTables(query, scope)) {
+    if (grants.sees(table.schema, table.table) || (await isSeenEnough?.(table))) seen.push(table);
+  }
+  const binary = await selectByTable(query, scope, { view: "TABLES", where: "TABLE_COLLATION = 'binary'" });
+  const binaryKeys = new Set(binary.map(tableKey));
+  return seen.map(({ columns, ...table }) => ({
+    ...table,
+    defaultsToText: !binaryKeys.has(tableKey(table)),
+    columns: columns.map(({ name, type, nullable }) => ({ name, type, nullable })),
+  }));
+}

@@ -1,0 +1,129 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { Capture } from "../../../src/model/capture.ts";
+import { startMysql } from "../../support/mysql.ts";
+import type { Mysql } from "../../support/mysql.ts";
+import { assemble, outline } from "../recording.ts";
+
+const capture = new Capture({ exclude: ["*.x*", "tools.*"] });
+
+let mysql: Mysql;
+beforeAll(async () => {
+  mysql = await startMysql(["--secure-file-priv=", "--log-bin-trust-function-creators", "--performance-schema=ON"]);
+  writeFileSync(join(mysql.server.directory, "rows"), "5\t5\n");
+  await mysql.sql("CREATE DATABASE tools; CREATE TABLE tools.sums (v INT); CREATE TABLE mysql.rds_heartbeat2 (v INT)");
+});
+afterAll(() => mysql.destroy());
+
+/** `t` is captured and `x` is not. */
+async function changesOf(statements: string, setting = "binlog_format = STATEMENT", options = {}) {
+  const home = await mysql.newDatabase();
+  await mysql.sql(`CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 1);
+    CREATE TABLE x (id INT PRIMARY KEY AUTO_INCREMENT, w INT); INSERT INTO x VALUES (1, 1)`);
+  const session = await mysql.connect({ database: home });
+  const text = `SET ${setting}; ${statements.replace("$file", join(mysql.server.directory, "rows"))}`;
+  try {
+    return outline(await assemble(mysql, () => session.query(text), { capture, ...options }), home);
+  } finally {
+    await session.end();
+  }
+}
+
+const WRITER = "CREATE FUNCTION f() RETURNS INT BEGIN UPDATE t SET v = 9; RETURN 9; END";
+
+test.each([
+  "insert low_priority ignore t values (2, 2)",
+  "REPLACE /* x */ INTO `t` SELECT * FROM x",
+  "UPDATE IGNORE t SET v = 2",
+  "UPDATE x JOIN t USING (id) SET v = 2",
+  "UPDATE x, t AS x2 SET x.w = (SELECT 1), x2.v = 2",
+  "UPDATE x AS t JOIN (t AS x) ON t.id = x.id SET x.v = 2",
+  "UPDATE x USE INDEX FOR ORDER BY (PRIMARY) STRAIGHT_JOIN t FORCE KEY FOR JOIN (PRIMARY) SET t.v = 2",
+  "UPDATE (SELECT 1 AS k) AS d, { OJ x LEFT JOIN t ON x.id = t.id } SET t.v = 2",
+  "UPDATE ((SELECT 1 AS k) AS d JOIN t ON k = id) SET v = 2",
+  "DELETE QUICK FROM t AS x WHERE id = 1",
+  "DELETE x FROM t x",
+  "DELETE FROM x, t.* USING x JOIN t",
+  "WITH RECURSIVE c (n) AS (SELECT 1), d AS (SELECT 2) DELETE FROM t WHERE id IN (TABLE c)",
+  "LOAD DATA INFILE '$file' REPLACE INTO TABLE t",
+  "XA START 'a'; DELETE FROM t; XA END 'a'; XA PREPARE 'a'; XA COMMIT 'a'",
+  "CREATE TEMPORARY TABLE t (id INT); DROP TABLE t; INSERT INTO t VALUES (CONNECTION_ID() + 1, 0)",
+  `${WRITER}; DO f()`,
+  `${WRITER}; INSERT INTO x VALUES (2, F ())`,
+  `${WRITER}; CREATE TEMPORARY TABLE tmp (v INT); INSERT INTO tmp VALUES (f())`,
+  `${WRITER}; CREATE TRIGGER g BEFORE INSERT ON x FOR EACH ROW SET NEW.w = f(); INSERT INTO x VALUES (2, 2)`,
+  "CREATE TRIGGER g AFTER UPDATE ON x FOR EACH ROW DELETE FROM t; UPDATE x SET w = 2",
+  `${WRITER}; CREATE VIEW reading AS SELECT f() AS w; INSERT INTO x (w) SELECT w FROM reading`,
+  "CREATE VIEW xv AS SELECT * FROM t; UPDATE xv SET v = 2",
+])("halts at %s", async (statements) => {
+  await expect(changesOf(statements)).rejects.toMatchObject({ reason: "statement_logged" });
+});
+
+test.each([
+  "INSERT INTO mysql.rds_heartbeat2 VALUES (1) ON DUPLICATE KEY UPDATE v = 2",
+  "REPLACE INTO tools.sums SELECT BIT_XOR(CRC32(CONCAT_WS('#', id, v))) FROM t FORCE INDEX (`PRIMARY`) /*checksum*/",
+  "SET @w = 3; INSERT INTO x (w) VALUES (RAND() + @w + LAST_INSERT_ID())",
+  "UPDATE x SET w = (SELECT MAX(v) + 1 FROM t)",
+  "UPDATE x JOIN t ON x.id = t.id SET x.w = t.v + 1",
+  "UPDATE t AS x, x AS t SET t.w = 2 WHERE x.v IN (1, 2)",
+  "UPDATE x, JSON_TABLE('[1]', '$[*]' COLUMNS (k INT PATH '$')) AS j SET w = 2",
+  "UPDATE x, ((SELECT 1 AS k) UNION (SELECT v FROM t)) AS d SET w = 2",
+  "DELETE t FROM x AS t JOIN t AS u",
+  "DELETE FROM x USING t NATURAL JOIN x",
+  "LOAD DATA INFILE '$file' INTO TABLE x",
+  "CREATE TRIGGER g BEFORE UPDATE ON x FOR EACH ROW SET NEW.w = REPLACE(NEW.w, 1, 2); UPDATE x SET w = 2",
+  "CREATE FUNCTION pure() RETURNS INT RETURN 9; INSERT INTO x VALUES (2, pure())",
+  "CREATE FUNCTION tools.f() RETURNS INT BEGIN DELETE FROM tools.sums; INSERT tools.sums SET v = 1; RETURN 1; END; DO tools.f()",
+  "XA START 'a'; DELETE FROM t; XA END 'a'; XA PREPARE 'a'; XA ROLLBACK 'a'",
+])("passes over %s", async (statements) => {
+  expect(await changesOf(statements)).toEqual([]);
+});
+
+test("a trigger that reaches a captured schema halts even if the account cannot see it", async () => {
+  const home = await mysql.newDatabase();
+  await mysql.sql(`CREATE TABLE t (v INT); USE tools; CREATE TABLE source (v INT);
+    CREATE TRIGGER g AFTER INSERT ON source FOR EACH ROW INSERT INTO ${home}.t VALUES (1)`);
+  const write = "SET binlog_format = STATEMENT; INSERT INTO source VALUES (1); SET binlog_format = ROW";
+  const query = async (sql: string) => (sql.includes("information_schema") ? [] : mysql.sql(sql));
+  await expect(assemble(mysql, write, { capture, query })).rejects.toMatchObject({
+    reason: "statement_logged",
+    details: { schema: home },
+  });
+});
+
+test("with the README's grants, a trigger that the account cannot see halts, and a schema with none does not", async () => {
+  await mysql.sql("CREATE USER reader; GRANT REPLICATION SLAVE, REPLICATION CLIENT, SELECT ON *.* TO reader");
+  const reader = await mysql.connect({ user: "reader" });
+  const options = { query: async (sql: string) => (await reader.query(sql))[0] };
+  expect(await changesOf("UPDATE x SET w = 2", undefined, options)).toEqual([]);
+  const statements = "CREATE TRIGGER g AFTER UPDATE ON x FOR EACH ROW DELETE FROM t; UPDATE x SET w = 2";
+  await expect(changesOf(statements, undefined, options)).rejects.toMatchObject({ reason: "statement_logged" });
+  await reader.end();
+});
+
+test("CREATE TABLE with a query halts if its rows were not logged", async () => {
+  for (const query of ["SELECT * FROM x", "AS (TABLE x)", "VALUES ROW(1)", "(id INT) WITH c AS (SELECT 1) TABLE c"]) {
+    await expect(changesOf(`CREATE TABLE c ${query}`)).rejects.toMatchObject({ reason: "statement_logged" });
+  }
+  expect(await changesOf("CREATE TABLE xc SELECT * FROM t")).toEqual([]);
+});
+
+test("a halt names the table and quotes nothing", async () => {
+  const halt = await changesOf("UPDATE t SET v = 271828").catch((error) => error);
+  expect(halt.details).toMatchObject({ table: "t" });
+  expect(JSON.stringify([halt.message, halt.details])).not.toContain("271828");
+});
+
+test.each(["binlog_row_image = MINIMAL", "binlog_row_image = NOBLOB", "binlog_row_value_options = PARTIAL_JSON"])(
+  "with %s, uncaptured rows do not halt",
+  async (setting) => {
+    const statements = `CREATE TABLE xj (id INT PRIMARY KEY, n INT, doc JSON); INSERT INTO xj VALUES (1, 1, JSON_ARRAY(REPEAT('a', 99), 1));
+      UPDATE xj SET n = 2; UPDATE xj SET doc = JSON_SET(doc, '$[1]', 2); INSERT INTO t VALUES (2, 2)`;
+    expect(await changesOf(statements, setting)).toEqual(["insert t 2"]);
+  },
+);
+
+test("the text logged beside rows is passed over", async () => {
+  expect(await changesOf("DELETE FROM t", "binlog_rows_query_log_events = ON")).toEqual(["delete t 1"]);
+});
