@@ -12,8 +12,7 @@ const IN_THE_TRANSACTION: readonly HaltReason[] = [
   "limit_exceeded",
 ];
 
-/** @param isFromEarlierRun The gateway has restarted since, perhaps upgraded or with the table excluded. */
-export function resumeChoices(halt: Halt, isFromEarlierRun: boolean): ResumeChoices {
+export function resumeChoices(halt: Halt): ResumeChoices {
   const { reason, details } = halt;
   // An edge follows by itself once its publisher is resumed.
   if (details.origin !== undefined) return { choices: [] };
@@ -25,5 +24,5 @@ export function resumeChoices(halt: Halt, isFromEarlierRun: boolean): ResumeChoi
     ["gtid", "missing", "goesOnAt"].some((name) => name in details);
   if (!hasObstacle) return { choices: ["retry"] };
   const isFinal = reason === "unlogged_change" || (IN_THE_TRANSACTION.includes(reason) && "gtid" in details);
-  return { choices: isFinal && !isFromEarlierRun ? ["acceptGap", "toNow"] : ["retry", "acceptGap", "toNow"], skips };
+  return { choices: isFinal ? ["acceptGap", "toNow"] : ["retry", "acceptGap", "toNow"], skips };
 }

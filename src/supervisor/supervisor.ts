@@ -59,8 +59,6 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
   /** Stops waiting for work that a stall holds up. */
   #abandon = (): void => {};
   #lastInterruption: Interruption | undefined;
-  /** The halt that an earlier run stored, if one did. */
-  #inherited: Halt | undefined;
   #machine: Machine = INITIAL;
   #running = Promise.resolve();
   #abort = new AbortController();
@@ -104,7 +102,7 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
   /** How the halt that stands can be ended. */
   get choices(): ResumeChoices {
     const { phase } = this.#machine;
-    return phase.name === "halted" ? resumeChoices(phase.halt, phase.halt === this.#inherited) : { choices: [] };
+    return phase.name === "halted" ? resumeChoices(phase.halt) : { choices: [] };
   }
 
   get upToDate(): boolean {
@@ -127,7 +125,6 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
     const recovering = this.#options.writer.recover().then(prepare);
     const [stored, recovered] = await Promise.allSettled([this.#haltStore.load(), recovering]);
     if (stored.status === "fulfilled" && stored.value !== undefined) {
-      this.#inherited = stored.value.halt;
       this.#dispatch({ type: "halt", halt: stored.value.halt });
       return this.#publish(stored.value);
     }
