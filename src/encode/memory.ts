@@ -1,5 +1,6 @@
 import { viewOf } from "../model/bytes/byte-view.ts";
 import type { ByteWriter } from "../model/bytes/byte-writer.ts";
+import { free } from "../model/bytes/free.ts";
 
 /*
  * Values are read from and written to one buffer, so that no function is handed a view, and a position is an integer:
@@ -24,7 +25,7 @@ const GIVE_BACK_AFTER_MS = 1000;
 const WINDOW = { MOST_BYTES: 4096, STEP_BITS: 5 } as const;
 
 interface Memory {
-  bytes: Buffer;
+  bytes: Buffer<ArrayBuffer>;
   view: DataView;
   /** Views of the usual output, by size. Making one costs more than a short copy does. */
   windows: readonly Uint8Array[];
@@ -65,9 +66,17 @@ export function load(source: Uint8Array, start: number, end: number, room: numbe
 }
 
 function grow(size: number): void {
-  if (size > memory.bytes.length) Object.assign(memory, allocate(Math.ceil(size / USUAL_SIZE) * USUAL_SIZE));
+  if (size > memory.bytes.length) moveTo(allocate(Math.ceil(size / USUAL_SIZE) * USUAL_SIZE));
   clearTimeout(givingBack);
-  givingBack = setTimeout(() => Object.assign(memory, usual), GIVE_BACK_AFTER_MS).unref();
+  givingBack = setTimeout(giveBackMemory, GIVE_BACK_AFTER_MS).unref();
+}
+
+/** Frees the buffer that a large input needed, if there is one. As with `load`, all that it held is lost. */
+export const giveBackMemory = (): void => moveTo(usual);
+
+function moveTo(next: Memory): void {
+  if (memory.bytes !== usual.bytes) free(memory.bytes.buffer);
+  Object.assign(memory, next);
 }
 
 /** Appends the output from `start` to `end`. */

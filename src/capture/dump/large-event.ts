@@ -1,6 +1,8 @@
 import { closeSync, openSync, readSync, rmSync, writeFileSync } from "node:fs";
 import { crc32 } from "node:zlib";
+import { giveBackMemory } from "../../encode/memory.ts";
 import { onDisk } from "../../log/storage/on-disk.ts";
+import { free } from "../../model/bytes/free.ts";
 import { Halt } from "../../model/halts.ts";
 import { EventType, HEADER, MAX_EVENT_BYTES } from "../events/event.ts";
 import type { BinlogEvent } from "../events/event.ts";
@@ -18,7 +20,7 @@ export const damagedEvent = (): Halt =>
 export class LargeEvent {
   readonly #type: number;
   readonly #size: number;
-  readonly #bytes: Buffer;
+  readonly #bytes: Buffer<ArrayBuffer>;
   readonly #spill: number | undefined;
   #received = 0;
   #crc = 0;
@@ -59,9 +61,11 @@ export class LargeEvent {
     return { ...event, end: HEADER.LENGTH, spilled: readBack(this.#spill, event.end) };
   }
 
-  /** Call once the event has been dealt with. */
+  /** Call once the event has been dealt with. Its bytes go, and so does the room that it took to encode them. */
   discard(): void {
-    if (this.#spill !== undefined) closeSync(this.#spill);
+    if (this.#spill === undefined) free(this.#bytes.buffer);
+    else closeSync(this.#spill);
+    giveBackMemory();
   }
 }
 

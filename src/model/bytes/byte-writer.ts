@@ -3,6 +3,8 @@ import type { Literal } from "./literal.ts";
 
 /** Below this, a loop beats the call into native code. */
 const SHORT_COPY = 24;
+/** Left after a write that more than doubles the buffer, so that the few bytes which follow do not copy it all again. */
+const SPARE = 4096;
 
 /**
  * A growing buffer. Hot code may call `reserve`, write into `bytes` or `view` itself, and set `length`.
@@ -20,7 +22,12 @@ export class ByteWriter {
 
   /** Makes room for `size` more bytes. */
   reserve(size: number): void {
-    if (this.length + size > this.bytes.length) this.resize(Math.max(this.length + size, this.bytes.length * 2));
+    if (this.length + size > this.bytes.length) this.#grow(this.length + size);
+  }
+
+  #grow(needed: number): void {
+    const doubled = this.bytes.length * 2;
+    this.resize(needed > doubled ? needed + SPARE : doubled);
   }
 
   resize(capacity: number): void {
