@@ -1,5 +1,6 @@
 import { COMMA, NEWLINE } from "../model/bytes/ascii.ts";
 import { ByteWriter } from "../model/bytes/byte-writer.ts";
+import { free } from "../model/bytes/free.ts";
 import type { ChangeSink } from "../model/layout/change-sink.ts";
 import { closingOf, overwriteCheckpoint } from "../model/layout/message-layout.ts";
 import { BlockKind, newBlock } from "./block.ts";
@@ -82,7 +83,11 @@ export class BlockBuilder implements ChangeSink {
     this.#openWords = 0;
     out.bytes.copyWithin(0, finishedBytes, out.length);
     out.length -= finishedBytes;
-    if (out.bytes.length > 4 * CAPACITY && out.length < CAPACITY) out.resize(CAPACITY);
+    if (out.bytes.length > 4 * CAPACITY && out.length < CAPACITY) {
+      const { buffer } = out.bytes;
+      out.resize(CAPACITY);
+      free(buffer);
+    }
     this.finishedBytes = 0;
     return block;
   }

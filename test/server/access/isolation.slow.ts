@@ -88,12 +88,10 @@ test("snapshots of a locked table leave connections for the others", async () =>
 });
 
 test("a 50 MB row goes out under 40 filters, a few copies at a time", async () => {
-  const [gateway, unread] = await Promise.all([stage.another(FLAGS), stage.another(FLAGS)]);
+  const gateway = await stage.another(FLAGS);
   const { all } = await greedy(40, "/v1/sse", (i) => ({ columns: `note,c${i}` }), { reads: true, gateway });
   await Promise.all(all.map(({ status }) => status));
   await stage.mysql.sql("INSERT INTO big VALUES (0, 1, REPEAT('x', 50000000))");
   await until(() => all.every(({ socket }) => socket.bytesRead > 50e6), "the row", 200_000);
-  await unread.caughtUp(stage.mysql);
-  // Copies that have been sent stay until the next garbage collection.
-  expect(peakMegabytes(gateway.pid) - peakMegabytes(unread.pid)).toBeLessThan(8 * 50);
+  expect(peakMegabytes(gateway.pid)).toBeLessThan(MOST_MEGABYTES + 50);
 }, 240_000);
