@@ -9,7 +9,7 @@ import { pageSchema } from "../src/model/messages.ts";
 import { integer } from "../src/model/units.ts";
 import type { Core } from "../src/server/core.ts";
 import { barrierRoute } from "./barrier.ts";
-import { consumerOf, feedQuerySchema, feedRequestOf } from "./feed-query.ts";
+import { consumerOf, feedQuerySchema, feedRequestOf, waitToValidate } from "./feed-query.ts";
 import { allowCaching } from "./page-caching.ts";
 import { REFUSALS } from "./refusals.ts";
 import { sendFromShare, waitForShare } from "./unread-answers.ts";
@@ -36,6 +36,7 @@ export const changesRoute: FastifyPluginAsyncZod<{ core: Core }> = async (app, {
     {
       config: { clearance: "feed", consumerIn: "query" },
       exposeHeadRoute: false,
+      preValidation: ({ grant }) => waitToValidate(core, grant),
       schema: {
         tags: ["Feed"],
         summary: "One page of the feed",

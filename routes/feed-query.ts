@@ -43,6 +43,18 @@ interface Asking {
   readonly grant: Grant | undefined;
 }
 
+/**
+ * A long filter takes a millisecond to validate, and a token may send a hundred at once, so a JWT's request is validated
+ * in a turn of that token. It waits in a seat, which bounds the queue. @throws Refusal
+ */
+export async function waitToValidate({ feed: { shares } }: Core, grant: Grant | undefined): Promise<void> {
+  if (grant === undefined) return;
+  const share = shares.of(grant);
+  const leave = shares.takeSeat(share);
+  await share.turn(true);
+  leave();
+}
+
 /** The consumer that a request names, if it names one. @throws Refusal */
 export async function consumerOf({ consumers }: Core, { query }: Asking): Promise<Consumer | undefined> {
   if (query.consumer === undefined) return undefined;

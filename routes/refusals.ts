@@ -13,17 +13,20 @@ export const REFUSALS = { "4xx": errorSchema, "5xx": errorSchema };
 /** Validates with zod, and words the first problem for the person who typed the request. */
 export const validatorCompiler: FastifySchemaCompiler<z.ZodType> =
   ({ schema }) =>
-  (input: unknown) => {
-    const parsed = schema.safeParse(input ?? {});
-    if (parsed.success) return { value: parsed.data };
-    const issue = parsed.error.issues[0]!;
-    const field = issue.path.filter((step) => typeof step === "string").join(".");
-    const isMisspelt = issue.code === "unrecognized_keys" && field === "" && schema instanceof z.ZodObject;
-    const message = isMisspelt
-      ? unknownName("parameter", issue.keys[0] ?? "", Object.keys(schema.shape))
-      : `${field || "The request"}: ${issue.message}`;
-    return { error: new Refusal("invalid_request", message) };
-  };
+  (input: unknown) =>
+    validate(schema, input);
+
+export function validate<T>(schema: z.ZodType<T>, input: unknown): { value: T } | { error: Refusal } {
+  const parsed = schema.safeParse(input ?? {});
+  if (parsed.success) return { value: parsed.data };
+  const issue = parsed.error.issues[0]!;
+  const field = issue.path.filter((step) => typeof step === "string").join(".");
+  const isMisspelt = issue.code === "unrecognized_keys" && field === "" && schema instanceof z.ZodObject;
+  const message = isMisspelt
+    ? unknownName("parameter", issue.keys[0] ?? "", Object.keys(schema.shape))
+    : `${field || "The request"}: ${issue.message}`;
+  return { error: new Refusal("invalid_request", message) };
+}
 
 /** An unexpected error is logged without its message, which could quote a row. */
 export function toRefusal(error: unknown, request: FastifyRequest): Refusal {

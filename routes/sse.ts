@@ -7,7 +7,7 @@ import type { Outlet } from "../src/feed/delivery/stream.ts";
 import { Refusal } from "../src/model/errors.ts";
 import { messageSchema } from "../src/model/messages.ts";
 import type { Core } from "../src/server/core.ts";
-import { feedQuerySchema, feedRequestOf } from "./feed-query.ts";
+import { feedQuerySchema, feedRequestOf, waitToValidate } from "./feed-query.ts";
 import { REFUSALS, sendRefusal, toRefusal } from "./refusals.ts";
 import { takeOver } from "./take-over.ts";
 
@@ -42,6 +42,7 @@ export const sseRoute: FastifyPluginAsyncZod<{ core: Core; stallTimeoutMs: numbe
     {
       config: { clearance: "feed" },
       exposeHeadRoute: false,
+      preValidation: ({ grant }) => waitToValidate(core, grant),
       schema: {
         tags: ["Feed"],
         summary: "The feed as server-sent events",

@@ -6,8 +6,8 @@ import { stream } from "../src/feed/delivery/stream.ts";
 import { Refusal } from "../src/model/errors.ts";
 import { messageSchema } from "../src/model/messages.ts";
 import type { Core } from "../src/server/core.ts";
-import { feedQuerySchema, feedRequestOf } from "./feed-query.ts";
-import { REFUSALS, toRefusal } from "./refusals.ts";
+import { feedQuerySchema, feedRequestOf, waitToValidate } from "./feed-query.ts";
+import { REFUSALS, toRefusal, validate } from "./refusals.ts";
 
 const Close = { SERVICE_RESTART: 1012, REFUSED: 4000, HALTED: 4503 } as const;
 /** Each ping is answered, so a peer that pings and never reads would have its answers pile up. */
@@ -22,7 +22,8 @@ export const wsRoute: FastifyPluginAsyncZod<{ core: Core; stallTimeoutMs: number
     url: "/v1/ws",
     // A browser cannot read a refused upgrade, so every refusal waits until the socket is open.
     config: { clearance: "feed", admitsItself: true },
-    attachValidation: true,
+    // The handler validates, once it knows whose turn that takes.
+    validatorCompiler: () => () => true,
     schema: {
       tags: ["Feed"],
       summary: "The feed over WebSocket",
@@ -39,8 +40,15 @@ export const wsRoute: FastifyPluginAsyncZod<{ core: Core; stallTimeoutMs: number
       dropIfDead(webSocket, socket, stallTimeoutMs);
       try {
         await request.admit();
-        if (request.validationError) throw request.validationError;
-        const subscription = await core.feed.subscribe("ws", await feedRequestOf(core, request), request.grant);
+        const { grant } = request;
+        await waitToValidate(core, grant);
+        const query = validate(feedQuerySchema, request.query);
+        if ("error" in query) throw query.error;
+        const subscription = await core.feed.subscribe(
+          "ws",
+          await feedRequestOf(core, { query: query.value, grant }),
+          grant,
+        );
         // Frames are built once for many subscribers, and go straight to the socket.
         const outlet = {
           socket,
