@@ -3,7 +3,7 @@ import { z } from "zod";
 import { pageBytes } from "../src/consumers/page.ts";
 import { catchUp } from "../src/feed/barrier.ts";
 import { pageBody, readPage } from "../src/feed/delivery/page.ts";
-import { plainCheckpoint } from "../src/feed/snapshot/snapshot-checkpoint.ts";
+import { plainCheckpoint } from "../src/feed/sealed-checkpoint.ts";
 import { decodeCheckpoint } from "../src/model/checkpoint.ts";
 import { pageSchema } from "../src/model/messages.ts";
 import { integer } from "../src/model/units.ts";

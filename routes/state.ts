@@ -1,6 +1,6 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { z } from "zod";
-import { plainCheckpoint } from "../src/feed/snapshot/snapshot-checkpoint.ts";
+import { plainCheckpoint } from "../src/feed/sealed-checkpoint.ts";
 import { probeReadability } from "../src/log/readability.ts";
 import { gtidSetAt } from "../src/log/seek.ts";
 import { stateSchema } from "../src/model/messages.ts";

@@ -1,7 +1,7 @@
 import type { Feed } from "../feed/feed.ts";
 import type { FilterSpec } from "../feed/filters/filter-spec.ts";
 import { Discontinuity } from "../feed/gaps.ts";
-import { isAmidRows, plainCheckpoint } from "../feed/snapshot/snapshot-checkpoint.ts";
+import { isAmidRows, plainCheckpoint } from "../feed/sealed-checkpoint.ts";
 import { settledPlace } from "../feed/sync/open-sync.ts";
 import type { LogPlace } from "../feed/sync/open-sync.ts";
 import type { Log } from "../log/log.ts";

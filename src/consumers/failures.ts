@@ -1,4 +1,4 @@
-import { plainCheckpoint } from "../feed/snapshot/snapshot-checkpoint.ts";
+import { plainCheckpoint } from "../feed/sealed-checkpoint.ts";
 import { decodeCheckpoint, isBefore } from "../model/checkpoint.ts";
 import type { ConsumerRecord, DeadLetter, PageSummary } from "./record.ts";
 

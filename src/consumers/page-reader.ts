@@ -1,7 +1,7 @@
 import { readPage } from "../feed/delivery/page.ts";
 import type { PageLimits, RawPage } from "../feed/delivery/page.ts";
 import type { Subscription } from "../feed/delivery/subscription.ts";
-import { isSnapshotCheckpoint } from "../feed/snapshot/snapshot-checkpoint.ts";
+import { isSnapshotCheckpoint } from "../feed/sealed-checkpoint.ts";
 import { NeedsMysql } from "../feed/upstream.ts";
 import { Refusal } from "../model/errors.ts";
 import { hasMore } from "../model/layout/outgoing.ts";

@@ -1,4 +1,4 @@
-import { isAmidRows } from "../feed/snapshot/snapshot-checkpoint.ts";
+import { isAmidRows } from "../feed/sealed-checkpoint.ts";
 import { ERRORS, Refusal } from "../model/errors.ts";
 import type { ConsumerStatus } from "../model/status.ts";
 import { Turns } from "../model/timing/turns.ts";

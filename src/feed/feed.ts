@@ -23,11 +23,11 @@ import type { Scope } from "./filters/scope-claims.ts";
 import { warningsFor } from "./filters/warnings.ts";
 import { IdleSubscribers } from "./idle-subscribers.ts";
 import type { Reader } from "./reader.ts";
+import { isSnapshotCheckpoint, isSyncCheckpoint, plainCheckpoint } from "./sealed-checkpoint.ts";
 import { checkpointAtTime, isBeginning } from "./seek-time.ts";
 import type { Holding } from "./shares/memory.ts";
 import { Shares } from "./shares/shares.ts";
 import type { Share } from "./shares/shares.ts";
-import { isSnapshotCheckpoint, isSyncCheckpoint, plainCheckpoint } from "./snapshot/snapshot-checkpoint.ts";
 
 /** How long a request waits for the feed to begin, or to reach its checkpoint, before it is told to retry. */
 const PATIENCE_MS = 3000;

@@ -56,7 +56,7 @@ test("neither the stream nor a snapshot depends on the server's defaults", async
   expect(changesOf(messages)).toMatchObject([{ op: "delete", table: "订单" }]);
 });
 
-test("transactions of several origins that commit at once, as on a parallel replica, are all seen", async () => {
+test("transactions of several GTID series that commit at once, as on a parallel replica, are all seen", async () => {
   const [first, second] = ["11111111-1111-1111-1111-111111111111", "2222222b-2222-2222-2222-222222222222"];
   for (const gtid of [`${first}:5`, `${first}:7`, `${second}:9`]) {
     const applier = await mysql.connect();

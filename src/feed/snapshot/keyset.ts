@@ -2,9 +2,9 @@ import type { ColumnStructure, KeyPart } from "../../mysql/catalogue/table-struc
 import { isReal, selectedValueOf, timeZoneHint, valueOf } from "../../mysql/rows/selection.ts";
 import { SORT_BUFFER_BYTES } from "../../mysql/session-settings.ts";
 import { quoted, sqlName } from "../../mysql/sql/quoting.ts";
+import { mangled } from "../sealed-checkpoint.ts";
 import type { KeyField } from "./chunk.ts";
 import { ALWAYS, NEVER, allOf, anyOf } from "./filter-sql.ts";
-import { mangled } from "./snapshot-checkpoint.ts";
 import { realBounds } from "./sql-values.ts";
 import type { Walk } from "./walk.ts";
 import { zonedBounds } from "./zoned-timestamps.ts";

@@ -1,7 +1,8 @@
 import type { Filter } from "../filters/filter.ts";
 import { toRowShape } from "../filters/row-shape.ts";
 import { TableFilter } from "../filters/table-filter.ts";
-import { NO_ROWS_YET, isSyncCheckpoint } from "../snapshot/snapshot-checkpoint.ts";
+import { isSyncCheckpoint } from "../sealed-checkpoint.ts";
+import { NO_ROWS_YET } from "../snapshot/snapshot-checkpoint.ts";
 import { EVERYTHING } from "./causes.ts";
 import type { Cause } from "./causes.ts";
 import { CopyState } from "./copy-state.ts";

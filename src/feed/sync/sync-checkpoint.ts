@@ -1,7 +1,8 @@
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { z } from "zod";
 import { SYNC_PREFIX } from "../../client/barrier.ts";
-import { mangled, rowsStageSchema, seal, targetSchema, unseal } from "../snapshot/snapshot-checkpoint.ts";
+import { mangled, seal, unseal } from "../sealed-checkpoint.ts";
+import { rowsStageSchema, targetSchema } from "../snapshot/snapshot-checkpoint.ts";
 import { causeSchema, joined } from "./causes.ts";
 import { viewSchema } from "./view.ts";
 

@@ -17,7 +17,7 @@ async function gatewayOn(mysql, flags = {}) {
   return gateway;
 }
 
-test("every checkpoint is found on a restored source that once had no GTIDs, and has several origins", async () => {
+test("every checkpoint is found on a restored source that once had no GTIDs, and has several GTID series", async () => {
   const mysql = await serverWith(["--gtid-mode=OFF", "--binlog-transaction-compression=ON"]);
   await mysql.newDatabase("shop");
   await mysql.sql(`CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (0);

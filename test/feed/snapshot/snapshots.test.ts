@@ -1,11 +1,8 @@
 import { connect } from "node:net";
 import { SignJWT } from "jose";
 import { afterAll, describe, expect, test } from "vitest";
-import {
-  decodeSnapshotCheckpoint,
-  encodeSnapshotCheckpoint,
-  plainCheckpoint,
-} from "../../../src/feed/snapshot/snapshot-checkpoint.ts";
+import { plainCheckpoint } from "../../../src/feed/sealed-checkpoint.ts";
+import { decodeSnapshotCheckpoint, encodeSnapshotCheckpoint } from "../../../src/feed/snapshot/snapshot-checkpoint.ts";
 import { changesOf, startGateway, until } from "../../support/gateway.ts";
 import { startMysql } from "../../support/mysql.ts";
 import { selectAsWire } from "../../support/oracle.ts";
