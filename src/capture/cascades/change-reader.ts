@@ -13,6 +13,14 @@ const MOST_BYTES = 32 << 20;
 const KEPT_BYTES = 1 << 20;
 
 const SEPARATOR = BETWEEN_VALUES.charCodeAt(0);
+const WORD_BYTES = 4;
+
+/** Gives the position after the copy. It may read and write up to a word more. */
+function copyWords(source: DataView, start: number, end: number, target: DataView, at: number): number {
+  const size = end - start;
+  for (let i = 0; i < size; i += WORD_BYTES) target.setInt32(at + i, source.getInt32(start + i, true), true);
+  return at + size;
+}
 
 /** Holds the changes of one event, as the encoder wrote them, until they have been looked at. */
 export class HeldChanges implements ChangeSink {
@@ -81,28 +89,29 @@ export class ChangeReader {
 
   /** For inserts, which set off nothing. Their values go from bytes to bytes, and only those of keys become strings. */
   entriesOf(changes: HeldChanges): Entry[] {
-    const [{ bytes, length }, text] = [changes.out, changes.text()];
-    const images = Buffer.allocUnsafe(length);
+    const text = changes.text();
+    changes.out.reserve(WORD_BYTES);
+    const { bytes, view, length } = changes.out;
+    const { buffer } = Buffer.allocUnsafeSlow(length);
+    const images = new DataView(buffer);
     const row: string[] = [];
+    const entries: Entry[] = [];
     let end = 0;
-    return changes.starts.map((start) => {
+    for (const start of changes.starts) {
       const imageStart = end;
       let at = skipValue(bytes, start + this.#headLength) + AFTER_LABEL.length;
       let column = 0;
       for (const member of this.#members) {
-        let from = at + member.length;
+        const from = at + member.length;
         at = skipValue(bytes, from);
         if (!member.isKept) continue;
         row[column++] = member.isInKey ? text.slice(from, at) : "";
-        while (from < at) images[end++] = bytes[from++]!;
-        images[end++] = SEPARATOR;
+        end = copyWords(view, from, at, images, end);
+        images.setUint8(end++, SEPARATOR);
       }
-      return entryOf(
-        this.#plan,
-        row,
-        new Uint8Array(images.buffer, images.byteOffset + imageStart, end - 1 - imageStart),
-      );
-    });
+      entries.push(entryOf(this.#plan, row, new Uint8Array(buffer, imageStart, end - 1 - imageStart)));
+    }
+    return entries;
   }
 
   #readImage(bytes: Buffer, text: string, opening: string): Row | undefined {

@@ -57,13 +57,13 @@ export class Resolver {
     for (const link of plan.children) {
       const copy = this.#copies.get(link.child.id);
       if (copy === undefined || !fires(link, before!, after)) continue;
-      visitChildren(link, copy, before!, (row) => {
+      visitChildren(link, copy, before!, (row, image) => {
         const change = { plan: link.child, before: row, after: outcomeOf(link, before!, after, row), cascades: true };
         if (isSameRow(row, change.after)) return true;
         // InnoDB refuses to update a table that a cascade has updated further up, so it cannot have met this row.
         if (change.after && path.some((above) => above.after && above.plan === link.child))
           throw new Doubt("rule_order");
-        if (!replace(copy, change)) return false;
+        if (!replace(copy, change, image)) return false;
         this.#listener?.onReached(change);
         if (link.child.children.length > 0) this.#cascade([...path, change]);
         this.#listener?.onDone(change);
@@ -74,8 +74,8 @@ export class Resolver {
 }
 
 /** Gives false, having done nothing, unless the copy has exactly the row that was changed. */
-function replace(copy: Copy, { plan, before, after }: RowChange): boolean {
-  if (before !== undefined && !copy.remove(entryOf(plan, before))) return false;
+function replace(copy: Copy, { plan, before, after }: RowChange, beforeImage?: Uint8Array): boolean {
+  if (before !== undefined && !copy.remove(entryOf(plan, before, beforeImage))) return false;
   if (after !== undefined) copy.add([entryOf(plan, after)]);
   return true;
 }

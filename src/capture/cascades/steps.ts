@@ -31,6 +31,16 @@ export function entryOf(
   };
 }
 
+/** `split` calls into the runtime, and is slower than this loop. */
+function rowOf(image: Uint8Array): Row {
+  const text = Buffer.from(image.buffer, image.byteOffset, image.length).toString("latin1");
+  const row: string[] = [];
+  let start = 0;
+  for (let end; (end = text.indexOf(BETWEEN_VALUES, start)) >= 0; start = end + 1) row.push(text.slice(start, end));
+  row.push(text.slice(start));
+  return row;
+}
+
 export const isSameRow = (a: Row | undefined, b: Row | undefined): boolean =>
   a === undefined || b === undefined ? a === b : a.every((value, column) => value === b[column]);
 
@@ -58,14 +68,19 @@ export function outcomeOf(link: Link, before: Row, after: Row | undefined, child
  * Visits the rows that refer to a parent's row, a batch at a time, so that memory does not grow with their number.
  * @param visit Gives false for a row that an earlier visit has changed. The rest are then looked up again.
  */
-export function visitChildren(link: Link, copy: Copy, parent: Row, visit: (child: Row) => boolean): void {
+export function visitChildren(
+  link: Link,
+  copy: Copy,
+  parent: Row,
+  visit: (child: Row, image: Uint8Array) => boolean,
+): void {
   const value = keyValueOf(link, link.parentColumns, parent);
   if (value === "") return;
   for (let batch = copy.find(link.index, value); batch.rows.length > 0;) {
     const visited = batch.rows.findIndex(({ image, times }) => {
-      const child = image.split(BETWEEN_VALUES);
+      const child = rowOf(image);
       if (keyValueOf(link, link.columns, child) !== value) throw new Doubt("store_failed");
-      for (let time = 0; time < times; time++) if (!visit(child)) return true;
+      for (let time = 0; time < times; time++) if (!visit(child, image)) return true;
       return false;
     });
     if (visited === 0) throw new Doubt("copy_differs");

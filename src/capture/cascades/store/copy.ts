@@ -21,7 +21,7 @@ export interface CopyShape {
 export interface Found {
   /** Give it to `find` in order to go on. */
   readonly place: SQLiteValue;
-  readonly image: string;
+  readonly image: Uint8Array;
   readonly times: number;
 }
 
@@ -137,11 +137,7 @@ export class Copy {
     let bytes = 0;
     for (const { id, sum, times, image } of this.#prepared(sql).iterate([toSql(value), after])) {
       if (!isValue(id) || !(image instanceof Uint8Array) || crc32(image) !== sum) throw new Doubt("store_failed");
-      found.push({
-        place: id,
-        times: Number(times),
-        image: Buffer.from(image.buffer).toString("latin1"),
-      });
+      found.push({ place: id, times: Number(times), image });
       bytes += image.length;
       if (found.length < BATCH.ROWS && bytes < BATCH.BYTES) continue;
       // A query that is left half read would keep SQLite from emptying its write-ahead log.

@@ -1,6 +1,7 @@
 import { closeSync, ftruncateSync, openSync, readFileSync, writeSync } from "node:fs";
 import { crc32 } from "node:zlib";
 import { ByteWriter } from "../../../model/bytes/byte-writer.ts";
+import { putAscii } from "../../../model/bytes/literal.ts";
 import { inStore } from "../doubt.ts";
 import type { Entry } from "./copy.ts";
 
@@ -64,14 +65,20 @@ export class Journal {
 
   add(count: bigint, copy: number, isAdded: boolean, { id, links, image }: Entry): void {
     if (count !== this.#counted.count) this.#counted = { count, text: String(count) };
-    let line = `${this.#counted.text}\r${copy}\r${isAdded ? "+" : "-"}\r${id}`;
-    for (const link of links) line += `\r${link}`;
+    this.#addField(this.#counted.text);
+    this.#addField(String(copy));
+    this.#addField(isAdded ? "+" : "-");
+    this.#addField(id);
+    for (const link of links) this.#addField(link);
+    this.#next.copy(image);
+    this.#next.byte(LINE_FEED);
+  }
+
+  #addField(text: string): void {
     const next = this.#next;
-    next.reserve(line.length + image.length + 2);
-    next.length += next.bytes.write(line, next.length, "latin1");
+    next.reserve(text.length);
+    next.length = putAscii(next.view, next.length, text);
     next.byte(CARRIAGE_RETURN);
-    next.copy(image);
-    next.byte(LINE_FEED);
   }
 
   write(generation: number, count: bigint): void {
