@@ -12,6 +12,9 @@ export type Row = Record<string, unknown>;
 
 const KEEPALIVE_DELAY_MS = 15_000;
 
+/** A login or a query ran into its deadline. */
+export class Unanswered extends Interruption {}
+
 /** One logged-in connection to the source. It fails with a `Halt` or an `Interruption`, and nothing else. */
 export class Session {
   readonly connection: Connection;
@@ -75,7 +78,7 @@ export class Session {
     let timer: NodeJS.Timeout | undefined;
     const late = new Promise<never>((_, reject) => {
       timer = setTimeout(() => {
-        reject(new Interruption(`MySQL did not ${step} within ${this.#timeoutMs} ms.`));
+        reject(new Unanswered(`MySQL did not ${step} within ${this.#timeoutMs} ms.`));
         this.close();
       }, this.#timeoutMs);
     });

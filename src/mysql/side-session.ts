@@ -1,6 +1,6 @@
 import { Interruption } from "../model/interruption.ts";
 import type { SourceAddress } from "./address.ts";
-import { Session } from "./session.ts";
+import { Session, Unanswered } from "./session.ts";
 import type { Row } from "./session.ts";
 
 /** Asks questions while the main connection streams. It connects when needed, and again if it was cut while idle. */
@@ -19,7 +19,9 @@ export class SideSession {
     this.#tryQuery(sql)
       .catch(() => this.#tryQuery(sql))
       .catch((error: Error) => {
-        throw new Interruption(`A second connection to MySQL is needed. ${error.message}`);
+        // The stream's own watchdog rests while the stream waits for an answer, so silence here is the stream's stall.
+        const stalled = error instanceof Unanswered;
+        throw new Interruption(`A second connection to MySQL is needed. ${error.message}`, { stalled });
       });
 
   async #tryQuery(sql: string): Promise<Row[]> {
