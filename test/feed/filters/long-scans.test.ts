@@ -13,7 +13,7 @@ function slowScan(movesAt: number): any {
     if (++reader.address >= movesAt) reader.checkpoint = String(reader.address);
     return [];
   }
-  return { reader, share: new Shares({} as any).of(undefined), head: 100, read, haltedMessage() {}, close() {} };
+  return { reader, share: new Shares({} as any).of(undefined), logEnd: 100, read, haltedMessage() {}, close() {} };
 }
 
 test.each([
