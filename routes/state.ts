@@ -94,7 +94,8 @@ export const stateRoutes: FastifyPluginAsyncZod<{ core: Core }> = async (app, { 
     "/halt",
     { schema: { tags, summary: "Why the feed halted, and what to do", response: { 200: haltSchema, ...REFUSALS } } },
     () => {
-      const { halted, choices } = core.supervisor;
+      const { halted } = core.supervisor;
+      const choices = core.supervisor.choicesUnder(core.feed.capture);
       return halted ? { halted: true as const, ...halted, ...choices } : { halted: false as const };
     },
   );

@@ -74,5 +74,5 @@ function outlookOf({ choices }: StandingHalt): string {
   if (choices.length === 0) return "None here. Resume the publisher.";
   if (!choices.includes("acceptGap")) return `${retry}, once the cause is mended. There is nothing to skip.`;
   if (choices.includes("retry")) return `${retry} if the cause has been mended, and otherwise ${acceptGap}.`;
-  return `${acceptGap}, after which subscribers need a new snapshot. ${retry} would halt at the same place, unless the gateway has since been upgraded or told to exclude the table.`;
+  return `${acceptGap}, after which subscribers need a new snapshot. ${retry} would halt at the same place, unless the gateway has since been upgraded.`;
 }

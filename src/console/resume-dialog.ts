@@ -79,7 +79,7 @@ function effectOf(choice: ResumeChoice, { choices, skips }: StandingHalt): strin
   if (choice === "retry") {
     return choices.includes(choice)
       ? "Skips nothing. If the cause is still there, the feed halts again."
-      : "Skips nothing, so the feed meets the same obstacle, unless the gateway has been upgraded or reconfigured.";
+      : "Skips nothing, so the feed meets the same obstacle, unless the gateway has been upgraded.";
   }
   const what = skips?.gtids ? `Skips ${skippedGtids(skips)}` : "Steps over what cannot be had";
   return `${what}, for good.${skips?.tables ? ` Tables: ${skippedTables(skips)}.` : ""} Subscribers are told.`;

@@ -1,3 +1,4 @@
+import type { Capture } from "../model/capture.ts";
 import type { Halt, HaltReason } from "../model/halts.ts";
 import type { ResumeChoices } from "../model/resume-choices.ts";
 import { detourOf } from "./gap-permit.ts";
@@ -12,7 +13,7 @@ const IN_THE_TRANSACTION: readonly HaltReason[] = [
   "limit_exceeded",
 ];
 
-export function resumeChoices(halt: Halt): ResumeChoices {
+export function resumeChoices(halt: Halt, capture: Capture): ResumeChoices {
   const { reason, details } = halt;
   // An edge follows by itself once its publisher is resumed.
   if (details.origin !== undefined) return { choices: [] };
@@ -24,5 +25,8 @@ export function resumeChoices(halt: Halt): ResumeChoices {
     ["gtid", "missing", "goesOnAt"].some((name) => name in details);
   if (!hasObstacle) return { choices: ["retry"] };
   const isFinal = reason === "unlogged_change" || (IN_THE_TRANSACTION.includes(reason) && "gtid" in details);
-  return { choices: isFinal ? ["acceptGap", "toNow"] : ["retry", "acceptGap", "toNow"], skips };
+  // The gateway may have been restarted without the table since.
+  const { schema, table } = details;
+  const isAvoided = typeof schema === "string" && typeof table === "string" && !capture.has(schema, table);
+  return { choices: isFinal && !isAvoided ? ["acceptGap", "toNow"] : ["retry", "acceptGap", "toNow"], skips };
 }

@@ -2,6 +2,7 @@ import { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { LogWriter } from "../log/log-writer.ts";
+import type { Capture } from "../model/capture.ts";
 import { Refusal } from "../model/errors.ts";
 import { Halt, toHalt } from "../model/halts.ts";
 import { Interruption } from "../model/interruption.ts";
@@ -100,9 +101,9 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
   }
 
   /** How the halt that stands can be ended. */
-  get choices(): ResumeChoices {
+  choicesUnder(capture: Capture): ResumeChoices {
     const { phase } = this.#machine;
-    return phase.name === "halted" ? resumeChoices(phase.halt) : { choices: [] };
+    return phase.name === "halted" ? resumeChoices(phase.halt, capture) : { choices: [] };
   }
 
   get upToDate(): boolean {
