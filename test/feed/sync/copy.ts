@@ -21,6 +21,8 @@ export class Copy {
   warnings = new Set<string>();
   readonly tables = new Map<string, { schema: string; table: string; rows: Map<string, any>; unset?: Set<string> }>();
   readonly way: (typeof WAYS)[number];
+  /** The tables that a reload of every table has yet to name. A gateway that has lost its log cannot drop them by name. */
+  readonly #unnamed = new Set<string>();
 
   constructor(way: (typeof WAYS)[number] = "sweeps") {
     this.way = way;
@@ -64,7 +66,10 @@ export class Copy {
     this.events.push(`${op} ${table ?? (schema ? `${schema}.*` : "*")}`);
     for (const [id, held] of table === null ? this.tables : [[name, this.tables.get(name)] as const]) {
       if (!held || (schema ?? held.schema) !== held.schema) continue;
-      if (op === "drop") this.tables.delete(id);
+      const isGone = op === "reloaded" && table === null && this.#unnamed.has(id);
+      if (op === "reload" && table === null) this.#unnamed.add(id);
+      else this.#unnamed.delete(id);
+      if (op === "drop" || isGone) this.tables.delete(id);
       else if (op === "reloaded") for (const unset of held.unset ?? []) held.rows.delete(unset);
       else if (this.way === "empties") held.rows.clear();
       held.unset = op === "reload" && this.way === "sweeps" ? new Set(held.rows.keys()) : undefined;
