@@ -36,11 +36,15 @@ function isRounded(number: string): boolean {
   return printed !== number && significantDigits(printed) !== significantDigits(number);
 }
 
-/** It passes over a BIGINT or a DECIMAL column, which is in quotes, and may be misled by other text. */
+/** The characters on either side of a number's digits. Those of a quoted BIGINT, or within a hash, have others. */
+const AROUND_A_NUMBER = /^[-:,[\s][,\]}\s]$/;
+
+/** Text that looks like JSON may mislead it, which costs only time. */
 function mayRound(text: string): boolean {
   MANY_DIGITS.lastIndex = 0;
   for (let found; (found = MANY_DIGITS.exec(text));) {
-    if (text[MANY_DIGITS.lastIndex] !== '"' && isRounded(found[0])) return true;
+    const around = text.charAt(found.index - 1) + text.charAt(MANY_DIGITS.lastIndex);
+    if (AROUND_A_NUMBER.test(around) && isRounded(found[0])) return true;
   }
   return false;
 }
