@@ -120,7 +120,8 @@ export class Publisher {
     const last = await stream.last(info.state.first_seq, info.state.last_seq);
     const isOurs = last === undefined || this.#isOurs(last.publisher);
     if (!isOurs && this.#rivals.observe(last.sequence) === "wait") {
-      if (health.upToDate) stream.offer();
+      // One that is still catching up offers too, or a halt in that moment would reach every edge.
+      if (!health.halted) stream.offer();
       const problem = `Another publisher is writing to stream ${stream.name}. This one writes nothing, and takes over if that one falls silent or fails alone.`;
       return this.#report("fenced", problem);
     }

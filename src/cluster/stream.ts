@@ -64,7 +64,7 @@ export class Stream {
     this.connection.publish(pulseSubject(this.name), JSON.stringify(pulse));
   }
 
-  /** A standby's word that it is up to date. It shares the pulse's subject and permissions, and edges pass over it. */
+  /** A standby's word that it has not halted. It shares the pulse's subject and permissions, and edges pass over it. */
   offer(): void {
     this.connection.publish(pulseSubject(this.name), OFFER);
   }
