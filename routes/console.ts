@@ -19,7 +19,8 @@ const POLICY = [
   "require-trusted-types-for 'script'",
 ].join("; ");
 
-const ASSET = /^(?:console\/[a-z-]+\.(?:js|css|svg)|model\/(?:quantities|table-name|table-patterns|name-case)\.js)$/;
+const ASSET =
+  /^(?:console\/[a-z-]+\.(?:js|css|svg)|model\/(?:halts|quantities|table-name|table-patterns|name-case)\.js)$/;
 const TYPES: Record<string, string> = {
   ".html": "text/html",
   ".js": "text/javascript",

@@ -1,3 +1,5 @@
+import { HALTS } from "../model/halts.ts";
+import type { HaltAdvice, HaltReason } from "../model/halts.ts";
 import type { ResumeChoices } from "../model/resume-choices.ts";
 import type { HaltRecord } from "../model/status.ts";
 import { element, fill, part } from "./dom.ts";
@@ -5,27 +7,13 @@ import type { Content } from "./dom.ts";
 import { CHOICE_NAMES, ResumeDialog } from "./resume-dialog.ts";
 import { clockTime, skippedGtids, skippedTables } from "./wording.ts";
 
-export type StandingHalt = HaltRecord & ResumeChoices;
-
-/** The catalogue of halts speaks of the command and the API. Here those are buttons and the list of facts. */
-const IN_CONSOLE_TERMS: readonly (readonly [RegExp, string])[] = [
-  [/If the halt names a transaction, step over it with `.*$/, ""],
-  [/\brun (?=`tailrace resume)/g, "choose "],
-  [/\bRun (?=`tailrace resume)/g, "Choose "],
-  [/`tailrace resume`, with `--accept-gap`/g, `“${CHOICE_NAMES.retry}”, or “${CHOICE_NAMES.acceptGap}”`],
-  [/`(?:tailrace resume )?--accept-gap`/g, `“${CHOICE_NAMES.acceptGap}”`],
-  [/`tailrace resume`/g, `“${CHOICE_NAMES.retry}”`],
-  [/ in `details\.\w+`/g, " named above"],
-  [/`details\.(\w+)`/g, "the $1 above"],
-];
+export type StandingHalt = HaltRecord & ResumeChoices & { readonly reason: HaltReason };
 
 const dialog = new ResumeDialog();
 
-/** Remedies put what to type in backticks. */
-const advice = (text: string): Content[] =>
-  IN_CONSOLE_TERMS.reduce((reworded, [pattern, words]) => reworded.replace(pattern, words), text)
-    .split("`")
-    .map((piece, index) => (index % 2 === 0 ? piece : element("code", {}, piece)));
+/** The catalogue of halts puts what to type in backticks. */
+const withCode = (text: string): Content[] =>
+  text.split("`").map((piece, index) => (index % 2 === 0 ? piece : element("code", {}, piece)));
 
 const answer = (question: string, ...text: Content[]): HTMLElement =>
   element("p", {}, element("b", {}, `${question} `), ...text);
@@ -42,8 +30,8 @@ export function showHalt(halt: StandingHalt | undefined): void {
     element("p", {}, halt.message),
     factsOf(halt),
     ...[halt.details.unmet ?? []].flat().map((finding) => element("pre", {}, String(finding))),
-    answer("Is data lost?", ...advice(lossOf(halt))),
-    answer("What to do:", ...advice(halt.remedy)),
+    answer("Is data lost?", halt.loss),
+    answer("What to do:", ...withCode(HALTS[halt.reason].fix)),
     answer("Which choice can work?", outlookOf(halt)),
   );
 }
@@ -63,16 +51,11 @@ function factsOf({ at, details: { gtid, ...details }, skips }: StandingHalt): HT
   return element("dl", { className: "facts" }, ...items);
 }
 
-function lossOf({ loss, details: { gtid } }: StandingHalt): string {
-  if (!loss.includes("`details.gtid`")) return loss;
-  if (gtid === undefined) return "Nothing so far: the feed halted before it met a transaction that it cannot deliver.";
-  return "Yes: this one transaction cannot be delivered. Everything before it was, and nothing after it is lost.";
-}
-
-function outlookOf({ choices }: StandingHalt): string {
+function outlookOf({ reason, choices }: StandingHalt): string {
   const [retry, acceptGap] = [`“${CHOICE_NAMES.retry}”`, `“${CHOICE_NAMES.acceptGap}”`];
-  if (choices.length === 0) return "None here. Resume the publisher.";
+  if (choices.length === 0) return "None here. This edge goes on by itself once its publisher is resumed.";
   if (!choices.includes("acceptGap")) return `${retry}, once the cause is mended. There is nothing to skip.`;
-  if (choices.includes("retry")) return `${retry} if the cause has been mended, and otherwise ${acceptGap}.`;
-  return `${acceptGap}, after which subscribers need a new snapshot. ${retry} would halt at the same place, unless the gateway has since been upgraded.`;
+  if (!choices.includes("retry")) return `${acceptGap}. ${retry} would halt at the same place.`;
+  const { acceptGapIf }: HaltAdvice = HALTS[reason];
+  return `${retry} if the cause has been mended. ${acceptGap} if ${acceptGapIf ?? "it cannot be"}.`;
 }

@@ -1,6 +1,6 @@
 import { channel } from "node:diagnostics_channel";
 import type { Logger } from "pino";
-import { HALTS } from "../model/halts.ts";
+import { remedyOf } from "../model/halts.ts";
 import type { Halt, HaltReason } from "../model/halts.ts";
 import type { Interruption } from "../model/interruption.ts";
 
@@ -50,7 +50,7 @@ export class Announcements {
   halted({ reason, message, details }: Halt): void {
     const inReceiver = RECEIVER_REASONS.includes(reason) || ("gtid" in details && !CONNECTION_REASONS.includes(reason));
     (inReceiver ? channels.assemblerHalt : channels.connectionHalt).publish({ reason, message, details });
-    this.#logger.error({ reason, details, remedy: HALTS[reason].remedy }, `Halted (${reason}): ${message}`);
+    this.#logger.error({ reason, details, remedy: remedyOf(reason) }, `Halted (${reason}): ${message}`);
   }
 
   notStored({ message }: Halt): void {

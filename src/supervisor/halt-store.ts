@@ -3,7 +3,7 @@ import { constants, existsSync } from "node:fs";
 import { open, readFile } from "node:fs/promises";
 import { writeDurably } from "../log/storage/durable-file.ts";
 import type { Tip } from "../log/tip.ts";
-import { HALTS, Halt, isHaltReason } from "../model/halts.ts";
+import { Halt, isHaltReason, lossOf, remedyOf } from "../model/halts.ts";
 import { haltRecordSchema } from "../model/status.ts";
 import type { HaltRecord } from "../model/status.ts";
 import { Turns } from "../model/timing/turns.ts";
@@ -28,9 +28,9 @@ const idOf = ({ halt, at }: StoredHalt): string =>
 /** A halt as users see it. */
 export function recordOf(stored: StoredHalt, tip: Tip | undefined): HaltRecord {
   const { reason, message, details } = stored.halt;
-  const { loss, remedy } = HALTS[reason];
+  const advice = { loss: lossOf(stored.halt), remedy: remedyOf(reason) };
   const position = { checkpoint: tip?.checkpoint ?? null, gtidSet: tip?.gtidSet.toString() ?? null };
-  return { id: idOf(stored), reason, message, at: stored.at, loss, remedy, ...position, details };
+  return { id: idOf(stored), reason, message, at: stored.at, ...advice, ...position, details };
 }
 
 /** Keeps the halt across restarts. Nobody waits long for a disk that hangs, so its writes are kept in order here. */

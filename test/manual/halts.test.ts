@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { HALTS } from "../../src/model/halts.ts";
+import { HALTS, remedyOf } from "../../src/model/halts.ts";
 import { LIVENESS_DEFAULTS } from "../../src/supervisor/liveness.ts";
 import { read } from "./pages.ts";
 
@@ -12,8 +12,8 @@ test("docs/halts.md gives each reason as the catalogue does", () => {
   const [prose] = PAGE.split(MARK);
   const index = Object.keys(HALTS).map((reason) => `[\`${reason}\`](#${reason})`);
   const reasons = Object.entries(HALTS).map(
-    ([reason, { meaning, loss, remedy }]) =>
-      `### ${reason}\n\n${meaning}\n\n- **Is data lost?** ${loss}\n- **What to do.** ${remedy}`,
+    ([reason, { meaning, loss }]) =>
+      `### ${reason}\n\n${meaning}\n\n- **Is data lost?** ${loss}\n- **What to do.** ${remedyOf(reason)}`,
   );
   const wanted = `${prose}${MARK}\n\n${index.join(",\n")}\n\n${reasons.join("\n\n")}\n`;
   return expect(wanted).toMatchFileSnapshot("../../docs/halts.md");

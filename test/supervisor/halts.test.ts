@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
-import { HALTS } from "../../src/model/halts.ts";
+import { remedyOf } from "../../src/model/halts.ts";
 import { startFaultLink } from "../support/fault-link.ts";
 import { until } from "../support/gateway.ts";
 import {
@@ -38,7 +38,7 @@ test("a halt is loud, and only the operator ends it", async () => {
 
   const reason = "statement_logged";
   const halt = await expectHalt(gateway, reason, ids);
-  expect(halt).toMatchObject({ gtidSet, remedy: HALTS[reason].remedy });
+  expect(halt).toMatchObject({ gtidSet, remedy: remedyOf(reason) });
   for (const subscriber of subscribers) {
     await subscriber.ends();
     expect(idsOf(subscriber.messages)).toEqual(ids);
