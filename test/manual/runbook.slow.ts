@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
@@ -6,8 +6,9 @@ import { freePort } from "../../src/cli/demo/throwaway-mysql.ts";
 import { start } from "../support/command.ts";
 import { CLI, changesOf, toQuery, until } from "../support/gateway.ts";
 import { startMysql } from "../support/mysql.ts";
+import { read } from "./pages.ts";
 
-const PAGE = readFileSync(new URL("../../docs/runbook.md", import.meta.url), "utf8");
+const RUNBOOK = read("docs/operations.md") + read("docs/scaling.md");
 const root = mkdtempSync(join(tmpdir(), "tailrace-runbook-"));
 const token = "the-admin-token";
 let mysql;
@@ -26,7 +27,7 @@ afterAll(async () => {
 });
 
 function commandsUnder(heading: string) {
-  const section = PAGE.split(/^## /m).find((text) => text.startsWith(`${heading}\n`))!;
+  const section = RUNBOOK.split(/^## /m).find((text) => text.startsWith(`${heading}\n`))!;
   return Array.from(section.matchAll(/```sh\n([^]*?)```/g), ([, script]) => script);
 }
 
