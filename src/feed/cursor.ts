@@ -145,7 +145,7 @@ export class Cursor implements Reader, Sleeper {
   #readFromDisk(): Promise<Span> {
     return this.#share.logReads.run(this.address, async () => {
       this.#assertReadable();
-      const span = await this.#context.log.stride(this.address);
+      const span = await this.#context.log.stride(this.address, (bytes) => this.#share.chargeForRead(bytes));
       // Any number of cursors may have waited for this one read.
       await this.#share.turn(false, this.hasWhere);
       return span;
@@ -180,7 +180,7 @@ export class Cursor implements Reader, Sleeper {
       if (this.address === source.end) source = source instanceof Span ? log.peek(this.address) : undefined;
     }
     // A cursor with a `where` gets through the whole cache at once, so many of them would evict each other's read-ahead.
-    if (!this.hasWhere && !this.atTip) void log.readAhead(this.address, READ_AHEAD_BYTES);
+    if (!this.hasWhere && !this.atTip && !this.#share.isPaced) void log.readAhead(this.address, READ_AHEAD_BYTES);
     if (gatherer.reached) this.checkpoint = checkpointOf(gatherer.reached);
     gatherer.messages = [];
     gatherer.reached = undefined;

@@ -14,6 +14,8 @@ import type { Tip } from "./tip.ts";
 import { UnderWay } from "./under-way.ts";
 
 const CACHE_BYTES = { LEAST: 10 << 20, MOST: 64 << 20 } as const;
+/** The cache grows only beyond this many readers, since one token may open so many, each at a place of its own. */
+const FEW_READERS = 100;
 /**
  * A stride is a read that goes on past the span that was asked for. The more cursors wait for it, the further it goes,
  * so that each has much to send in one write.
@@ -119,7 +121,7 @@ export class Log extends EventEmitter<LogEvents> {
   }
 
   #keep(span: Span): void {
-    this.cache.keep(span.address, span, this.readers);
+    this.cache.keep(span.address, span, Math.max(this.readers - FEW_READERS, 0));
   }
 
   /** The span at an address, if that is in memory. */
@@ -159,19 +161,21 @@ export class Log extends EventEmitter<LogEvents> {
   }
 
   /** As `read`, but it also caches what follows: more of it, the more cursors are waiting for this address. */
-  stride(address: number): Promise<Span> {
+  stride(address: number, onRead?: (bytes: number) => void): Promise<Span> {
     let stride = this.#strides.get(address);
     if (stride === undefined) {
-      stride = { waiters: 0, span: this.#readStride(address).finally(() => this.#strides.end(address)) };
+      stride = { waiters: 0, span: this.#readStride(address, onRead).finally(() => this.#strides.end(address)) };
       this.#strides.begin(address, stride);
     }
     stride.waiters++;
     return stride.span;
   }
 
-  async #readStride(address: number): Promise<Span> {
+  async #readStride(address: number, onRead?: (bytes: number) => void): Promise<Span> {
     const { generation } = this;
+    const isInMemory = this.cache.has(address);
     const span = await this.read(address);
+    if (!isInMemory) onRead?.(span.bytes.length);
     const { waiters } = this.#strides.get(address)!;
     const more = Math.min(waiters * STRIDE.PER_WAITER, STRIDE.MOST) - span.bytes.length;
     if (more > 0) await this.readAhead(span.end, more);

@@ -90,7 +90,7 @@ export class ReadView {
     let encoding: Plan;
     await session
       .read(`SELECT ${hint} ${values.join()} FROM ${sqlName(plan.name)}`, {
-        isBackground: true,
+        takeTurn: nextTurn,
         fields: (fields) => {
           encoding = new Plan(plan.name, encodedColumns(columns, fields), []);
           void this.#giveWayToDdl(plan, reading.signal);

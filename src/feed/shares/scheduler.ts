@@ -89,6 +89,12 @@ export class Scheduler {
     return workload.isPaced && now < this.#aloneFrom;
   }
 
+  /** Has the token rest for work that has just been done for it, in a turn or outside one. */
+  charge(workload: Workload, ms: number, now = performance.now()): void {
+    if (!this.paces(workload, now)) return;
+    workload.restedAt = Math.max(workload.restedAt, now - ms - PACE.SAVED_MS * PACE.ONE_IN) + ms * PACE.ONE_IN;
+  }
+
   #lineUp(party: Party): void {
     party.line.push(party);
     if (this.#isServing) return;
@@ -123,10 +129,7 @@ export class Scheduler {
   readonly #endTurn = (): void => {
     const now = performance.now();
     const { workload, beganAt } = this.#latest;
-    if (this.paces(workload, now)) {
-      const from = Math.max(workload.restedAt, beganAt - PACE.SAVED_MS * PACE.ONE_IN);
-      workload.restedAt = from + (now - beganAt) * PACE.ONE_IN;
-    }
+    this.charge(workload, now - beganAt, now);
     if (now > this.#sliceEnd) setImmediate(this.#beginSlice);
     else this.#beginTurn(this.#live.shift() ?? this.#replaying.shift(), now);
   };

@@ -12,6 +12,8 @@ const BUDGET_BYTES = { MESSAGES: 192 << 20, FILTERS: 64 << 20 } as const;
 /** The most that one share gets of each. */
 const MOST = { JWT: 1 / 4, TRUSTED: 1 / 2 } as const;
 const LOG_READS = { JWT: 1, TRUSTED: 16 } as const;
+/** Reading the log takes time outside any turn: to copy it, check it, index it and collect it as garbage. */
+const READ_BYTES_PER_MS = 1 << 20;
 /** What a filter takes for each name or value in it, and how much of that comes with a seat. */
 const FILTER_BYTES = { PER_ITEM: 200, WITH_SEAT: 16 << 10 } as const;
 /**
@@ -59,6 +61,11 @@ export class Share {
 
   turn(isLive: boolean, hasWhere?: boolean): Promise<void> {
     return this.#scheduler.turn(isLive, hasWhere, this.#workload);
+  }
+
+  /** For bytes that were read from the disk because this token asked for them. */
+  chargeForRead(bytes: number): void {
+    this.#scheduler.charge(this.#workload, bytes / READ_BYTES_PER_MS);
   }
 
   /** Undefined for a filter of ordinary size. @throws Refusal if there is no room for it. */

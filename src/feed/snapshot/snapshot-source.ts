@@ -61,7 +61,8 @@ export class SnapshotSource {
     const read = async (session: RawSession): Promise<Chunk | undefined> => {
       // Others may have taken the room while this waited for a connection.
       if (!holding.mayGrow) return undefined;
-      const chunk = await reader.read(session, share.isPaced || !share.memory.hasPlenty);
+      const takeTurn = share.isPaced ? () => this.turn() : undefined;
+      const chunk = await reader.read(session, share.isPaced || !share.memory.hasPlenty, takeTurn);
       const { bytes, length } = chunk.changes.out;
       // Its messages are a second copy.
       if (!signal.aborted) holding.keepWorkingOn([bytes], length);

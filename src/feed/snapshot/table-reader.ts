@@ -8,6 +8,7 @@ import { displayName } from "../../model/table-name.ts";
 import type { TableStructure } from "../../mysql/catalogue/table-structure.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
 import { QueryError } from "../../mysql/rows/result-reader.ts";
+import type { TakeTurn } from "../../mysql/rows/result-reader.ts";
 import { encodedColumns } from "../../mysql/rows/selection.ts";
 import { SORT_BUFFER_BYTES } from "../../mysql/session-settings.ts";
 import { Chunk } from "./chunk.ts";
@@ -55,19 +56,19 @@ export class TableReader {
   }
 
   /** The next chunk, in the memory of the one before. If it fails, nothing has moved. */
-  async read(session: RawSession, isSmall: boolean): Promise<Chunk> {
+  async read(session: RawSession, isSmall: boolean, takeTurn?: TakeTurn): Promise<Chunk> {
     try {
-      return await this.#readChunk(session, isSmall && !this.#isSorted);
+      return await this.#readChunk(session, isSmall && !this.#isSorted, takeTurn);
     } catch (error) {
       // Where the server must sort, whole JSON and geometry values go through its buffer, however large they are.
       const isOutOfSortMemory = error instanceof QueryError && error.errno === ER_OUT_OF_SORTMEMORY;
       if (!isOutOfSortMemory || this.#sortBufferBytes >= MOST_SORT_BUFFER_BYTES) throw error;
       this.#sortBufferBytes *= SORT_BUFFER_GROWTH;
-      return this.read(session, isSmall);
+      return this.read(session, isSmall, takeTurn);
     }
   }
 
-  async #readChunk(session: RawSession, isSmall: boolean): Promise<Chunk> {
+  async #readChunk(session: RawSession, isSmall: boolean, takeTurn?: TakeTurn): Promise<Chunk> {
     const keyset = this.#keyset;
     const limit = isSmall ? Math.min(this.#limit, Math.ceil(SMALL_CHUNK_BYTES / this.#rowBytes)) : this.#limit;
     if (this.#out.bytes.length > 4 * (isSmall ? SMALL_CHUNK_BYTES : MOST_CHUNK_BYTES)) this.#out = new ByteWriter();
@@ -77,6 +78,7 @@ export class TableReader {
     let plan: Plan;
     let isCut = false;
     await session.read(keyset.query(this.#after, limit, this.#sortBufferBytes), {
+      takeTurn,
       fields: (fields) => (plan = this.#compile(fields)),
       row(bytes, start, end) {
         writeSelectedRow(changes, plan, { bytes, at: start, end });

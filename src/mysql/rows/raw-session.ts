@@ -10,11 +10,17 @@ import { MAX_PACKET } from "../packet-reader.ts";
 import { Session } from "../session.ts";
 import type { Row } from "../session.ts";
 import { ResultReader } from "./result-reader.ts";
-import type { ResultSink } from "./result-reader.ts";
+import type { ResultSink, TakeTurn } from "./result-reader.ts";
 
 const Command = { INIT_DB: 0x02, QUERY: 0x03, FIELD_LIST: 0x04 } as const;
 const LOGIN_TIMEOUT_MS = 10_000;
 const SILENCE_MS = 60_000;
+
+interface PendingResult extends Pick<ResultSink, "takeTurn"> {
+  readonly reader: ResultReader;
+  resolve(): void;
+  reject(error: unknown): void;
+}
 
 /** A connection whose results are read as bytes, so that no object is made for a row. One query at a time. */
 export class RawSession {
@@ -22,7 +28,7 @@ export class RawSession {
   readonly #session: Session;
   readonly #socket: Socket;
   #grantsAtLogin = "";
-  #pending: { reader: ResultReader; isBackground: boolean; resolve(): void; reject(error: unknown): void } | undefined;
+  #pending: PendingResult | undefined;
 
   private constructor(session: Session) {
     this.#session = session;
@@ -52,7 +58,7 @@ export class RawSession {
 
   /** If the sink has had enough before the last row, the connection is closed: nothing else stops a result. */
   read(sql: string, sink: ResultSink): Promise<void> {
-    return this.#send(Command.QUERY, sql, new ResultReader(sink), sink.isBackground);
+    return this.#send(Command.QUERY, sql, new ResultReader(sink), sink.takeTurn);
   }
 
   /** A table's columns, by the protocol's own command for that. It looks for the table in the session's schema. */
@@ -64,13 +70,13 @@ export class RawSession {
     return listed;
   }
 
-  #send(command: number, text: string, reader: ResultReader, isBackground = false): Promise<void> {
+  #send(command: number, text: string, reader: ResultReader, takeTurn?: TakeTurn): Promise<void> {
     return new Promise((resolve, reject) => {
       // length u24 | sequence u8 | command u8 | text
       const packet = Buffer.concat([Buffer.of(0, 0, 0, 0, command), Buffer.from(text)]);
       if (packet.length >= MAX_PACKET) throw new RangeError("A query does not fit in one packet.");
       packet.writeUIntLE(packet.length - 4, 0, 3);
-      this.#pending = { reader, isBackground, resolve, reject };
+      this.#pending = { reader, takeTurn, resolve, reject };
       if (this.isOpen) this.#socket.write(packet);
       else this.close();
     });
@@ -108,17 +114,22 @@ export class RawSession {
     this.#pending = undefined;
   }
 
-  #yieldTurn(): void {
+  #onData(bytes: Buffer): void {
+    const turn = this.#pending?.takeTurn?.();
+    if (turn === undefined) return this.#readPiece(bytes);
     this.#socket.pause();
-    setImmediate(() => this.#socket.resume());
+    void turn.then(() => {
+      this.#readPiece(bytes);
+      return this.#socket.resume();
+    });
   }
 
-  #onData(bytes: Buffer): void {
+  #readPiece(bytes: Buffer): void {
     const pending = this.#pending;
     if (pending === undefined) return this.close();
     try {
       const outcome = pending.reader.push(bytes);
-      if (outcome === "more") return pending.isBackground ? this.#yieldTurn() : undefined;
+      if (outcome === "more") return;
       this.#pending = undefined;
       if (outcome === "abandoned") this.close();
       if (outcome instanceof Error) pending.reject(outcome);

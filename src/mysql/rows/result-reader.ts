@@ -6,9 +6,11 @@ const [OK_PACKET, EOF_PACKET, ERROR_PACKET] = [0x00, 0xfe, 0xff];
 /** A row may begin like an EOF packet, but is then longer than this. */
 const LONGEST_EOF = 8;
 
+export type TakeTurn = () => Promise<void>;
+
 export interface ResultSink {
-  /** Whether the thread's other work gets a turn after each piece of the result. */
-  readonly isBackground?: boolean;
+  /** Each piece of the result is read once this has resolved, so that the thread's other work goes on meanwhile. */
+  readonly takeTurn?: TakeTurn;
   fields(fields: readonly Field[]): void;
   /** The values, each behind its length, lie in `bytes` until this returns. It says whether it wants more. */
   row(bytes: Buffer, start: number, end: number): boolean;
