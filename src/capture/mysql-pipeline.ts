@@ -13,6 +13,7 @@ import { Halt } from "../model/halts.ts";
 import { Interruption, PostponedHalt } from "../model/interruption.ts";
 import { VERSION } from "../model/package.ts";
 import type { Start } from "../model/start.ts";
+import { tableKey } from "../model/table-name.ts";
 import type { TableRecord } from "../model/table-shape.ts";
 import type { SourceAddress } from "../mysql/address.ts";
 import { isWrongPassword } from "../mysql/failures.ts";
@@ -210,19 +211,18 @@ export class MysqlPipeline {
     });
   }
 
-  /** A gap may hide DDL, so no shape from before it is certain. */
+  /** A gap may hide DDL, so no shape of its tables from before it is certain. */
   #tablesAtEnd(): TableRecord[] {
     const { tip, tables, end } = this.#options.writer.log;
     const records = tables.recordsAt(end);
-    if (tip?.segment.opening.gap === undefined || tables.changedBetween(tip.segment.base, end)) return records;
-    return records.map(({ schema, table, shape, former, inherited }) => ({
-      schema,
-      table,
-      shape,
-      former,
-      inherited,
-      isStale: true,
-    }));
+    const gap = tip?.segment.opening.gap;
+    if (gap === undefined || tables.changedBetween(tip!.segment.base, end)) return records;
+    const concerned = isConfined(gap) ? new Set(gap.tables?.map(tableKey)) : undefined;
+    return records.map((record) => {
+      const { schema, table, shape, former, inherited } = record;
+      const isConcerned = concerned?.has(tableKey(record)) ?? true;
+      return isConcerned ? { schema, table, shape, former, inherited, isStale: true } : record;
+    });
   }
 
   #assignment(window: WriteWindow, slots: BlockSlots): Assignment {

@@ -34,6 +34,8 @@ export const tableRecordSchema = name
     autoIncrement: z.string().optional(),
     /** Whether its default character set is any but `binary`, which would turn a column of text into bytes. */
     defaultsToText: z.boolean().optional(),
+    /** Of its columns and key as the catalogue first showed them. Only logged DDL that may change them clears it. */
+    digest: z.number().optional(),
     /** Set from DDL that may have changed the shape, until the catalogue or a row shows the new one. */
     isStale: z.literal(true).optional(),
   })
@@ -44,3 +46,6 @@ export type ColumnShape = z.infer<typeof columnSchema>;
 export type TableShape = z.infer<typeof tableSchema>;
 /** What the log says of a table's name, from some place on. It replaces the record before it. */
 export type TableRecord = z.infer<typeof tableRecordSchema>;
+
+/** An integer's display width has no bearing on its values. */
+export const withoutWidth = (type: string): string => type.replace(/^(\w*int)\(\d+\)/, "$1");

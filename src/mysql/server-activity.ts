@@ -8,27 +8,37 @@ export const activitySchema = z.object({
   /** By its own clock, in seconds. */
   now: z.number(),
   startedAt: z.number(),
+  /** `now` with its fraction. */
+  exactNow: z.number(),
   /** Every RESET statement, though most leave the binary log alone. */
   resets: z.number(),
   /** Transactions that had something for the binary log, those that were rolled back included. */
   transactions: z.number(),
-  /** Statements that make, rebuild, move or drop a table. */
+  /** Statements that make, rebuild, move, empty or drop a table. */
   definitions: z.number(),
   /** CREATE TABLE, for temporary tables too. */
   creates: z.number(),
+  truncates: z.number(),
+  /** Statements that alter or rename a table, or its indexes. */
+  alters: z.number(),
+  optimizes: z.number(),
   imports: z.number(),
   locks: z.number(),
 });
 
 export type Activity = z.infer<typeof activitySchema>;
 
-const DEFINING = "create_table drop_table drop_db alter_table rename_table create_index drop_index optimize import";
+const commands = (names: string): string[] => names.split(" ").map((name) => `Com_${name}`);
+const ALTERING = "alter_table rename_table create_index drop_index";
 const STATUS_NAMES = {
   uptime: ["Uptime"],
   resets: ["Com_reset"],
   transactions: ["Binlog_cache_use", "Binlog_stmt_cache_use"],
-  definitions: DEFINING.split(" ").map((statement) => `Com_${statement}`),
+  definitions: commands(`create_table drop_table drop_db truncate optimize import ${ALTERING}`),
   creates: ["Com_create_table"],
+  truncates: ["Com_truncate"],
+  alters: commands(ALTERING),
+  optimizes: ["Com_optimize"],
   imports: ["Com_import"],
   locks: ["Com_lock_tables"],
 };
@@ -38,19 +48,24 @@ const START_TOLERANCE_SECONDS = 2;
 
 export async function readActivity(query: SourceQuery): Promise<Activity> {
   const status = await query(SHOW_STATUS);
-  const [row] = await query("SELECT @@global.server_uuid AS server, UNIX_TIMESTAMP() AS now");
+  const [row] = await query("SELECT @@global.server_uuid AS server, UNIX_TIMESTAMP(NOW(6)) AS now");
   const sum = (counter: keyof typeof STATUS_NAMES): number =>
     status
       .filter(({ Variable_name: name }) => STATUS_NAMES[counter].includes(String(name)))
       .reduce((total, { Value: value }) => total + Number(value), 0);
+  const exactNow = Number(row?.now);
   return {
     server: String(row?.server),
-    now: Number(row?.now),
-    startedAt: Number(row?.now) - sum("uptime"),
+    now: Math.floor(exactNow),
+    exactNow,
+    startedAt: Math.floor(exactNow) - sum("uptime"),
     resets: sum("resets"),
     transactions: sum("transactions"),
     definitions: sum("definitions"),
     creates: sum("creates"),
+    truncates: sum("truncates"),
+    alters: sum("alters"),
+    optimizes: sum("optimizes"),
     imports: sum("imports"),
     locks: sum("locks"),
   };

@@ -1,4 +1,5 @@
 import { isSameName } from "../../model/name-case.ts";
+import { withoutWidth } from "../../model/table-shape.ts";
 import type { ColumnShape, TableRecord } from "../../model/table-shape.ts";
 import type { Alteration, RestatedColumn } from "../../mysql/sql/alteration.ts";
 
@@ -52,5 +53,3 @@ export function keyIndexAfter(alteration: Alteration, before: TableRecord, rowsC
   const isKept = (column: string): boolean => !namedColumns.some((name) => isSameName(name, column));
   return namedColumns.length === 0 || (!before.isStale && before.shape?.key?.some(isKept)) ? "PRIMARY" : undefined;
 }
-
-const withoutWidth = (type: string): string => type.replace(/^(\w*int)\(\d+\)/, "$1");

@@ -19,11 +19,13 @@ const namesIn = (shape: TableRecord["shape"]): string[] => shape?.columns.map(({
 export class TableRecorder {
   /** The tables that DDL has changed since the catalogue was last asked about them, by `tableKey`. */
   readonly unread = new Map<string, TableName>();
+  /** The keys of the tables that the catalogue shows with another shape than logged DDL explains. */
+  readonly reshaped = new Set<string>();
   readonly #sink: Pick<TransactionSink, "recordTables">;
   readonly #capture: Capture;
   readonly #exclusions: Pick<ExclusionGuard, "excluded">;
   readonly #records: Map<string, TableRecord>;
-  readonly #unwritten = new Map<string, TableRecord>();
+  readonly #unwritten: Map<string, TableRecord>;
   /** For each table, the table map that its record is known to agree with. */
   readonly #agreeing = new Map<string, WeakRef<TableDefinition>>();
   readonly #agreed = new WeakSet<TableDefinition>();
@@ -39,6 +41,8 @@ export class TableRecorder {
     this.#sink = sink;
     this.#capture = capture;
     this.#records = new Map(records.map((record) => [tableKey(record), record]));
+    // The log itself does not say that a gap has made them stale.
+    this.#unwritten = new Map([...this.#records].filter(([, { isStale }]) => isStale));
   }
 
   /** Call before the rows of a captured table are written. A table map is exact, so it overrules all else. */
@@ -85,9 +89,12 @@ export class TableRecorder {
    * @param asked Absent for a reading of the whole capture.
    */
   seeCatalogue(tables: readonly CataloguedTable[], asked?: readonly TableName[]): void {
-    for (const { key, columns, keyIndex, autoIncrement, defaultsToText, ...name } of tables) {
-      if (!this.unread.has(tableKey(name)))
-        this.#set(name, { shape: { key, columns }, keyIndex, autoIncrement, defaultsToText });
+    for (const { schema, table, key, columns, digest, ...facts } of tables) {
+      const name = { schema, table };
+      if (this.unread.has(tableKey(name))) continue;
+      const expected = this.#get(name).digest ?? digest;
+      if (digest !== undefined && digest !== expected) this.reshaped.add(tableKey(name));
+      this.#set(name, { ...facts, shape: { key, columns }, digest: expected });
     }
     // A table that the account cannot see is still known by its rows, until DDL may have changed it.
     for (const name of asked ?? this.#records.values()) {
@@ -124,13 +131,16 @@ export class TableRecorder {
       keyIndex: keyIndexAfter(alteration, old, rowsChanged),
       autoIncrement: dropsCounter || rowsChanged ? undefined : old.autoIncrement,
       defaultsToText: rowsChanged || alteration.setsDefaultCharset ? undefined : old.defaultsToText,
+      digest: rowsChanged || alteration.restatedColumns.length > 0 ? undefined : old.digest,
       isStale: old.isStale || rowsChanged || undefined,
     });
     return rowsChanged;
   }
 
   #redefine({ schema, table }: TableName, facts: Facts): void {
-    if (!this.#capture.has(schema, table)) return;
+    this.reshaped.delete(tableKey({ schema, table }));
+    // The capture may have had the table, and may have it again.
+    if (!this.#capture.has(schema, table)) return this.#set({ schema, table }, {});
     this.#set({ schema, table }, facts);
     this.unread.set(tableKey({ schema, table }), { schema, table });
   }
@@ -141,7 +151,7 @@ export class TableRecorder {
 
   /** Replaces a table's record. The columns that its name has ever had are carried along. */
   #set(name: TableName, facts: Facts): void {
-    const { shape: whole = null, former = [], keyIndex, autoIncrement, defaultsToText, isStale } = facts;
+    const { shape: whole = null, former = [], keyIndex, autoIncrement, defaultsToText, digest, isStale } = facts;
     const shape = whole && this.#exclusions.excluded.narrow(name, whole);
     const [key, old] = [tableKey(name), this.#get(name)];
     const had = new Set([...old.former, ...namesIn(old.shape), ...former]);
@@ -158,6 +168,7 @@ export class TableRecorder {
       keyIndex,
       autoIncrement,
       defaultsToText,
+      digest,
       isStale,
     };
     const agreeing = this.#agreeing.get(key)?.deref();

@@ -127,6 +127,7 @@ export class BinlogFollower {
       directory: options.sourceDirectory,
       capture,
       query,
+      recorder,
       ours: this.writer.gtidSet,
       sample: () => this.sampler.latest,
     });

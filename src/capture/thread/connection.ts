@@ -219,5 +219,9 @@ async function keepSampling(follower: BinlogFollower): Promise<never> {
 
 async function watchTables({ tableWatch }: BinlogFollower): Promise<never> {
   const tables = await tableWatch.findReplaced();
-  throw new TableGap("unlogged_change", "Captured tables were dropped or replaced with nothing logged.", tables);
+  throw new TableGap(
+    "unlogged_change",
+    "Captured tables were dropped, replaced, emptied or altered with nothing logged.",
+    tables,
+  );
 }

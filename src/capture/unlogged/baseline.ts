@@ -3,8 +3,8 @@ import { z } from "zod";
 import { JsonFile } from "../../log/storage/json-file.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
-import { activitySchema, hasRestarted } from "../../mysql/server-activity.ts";
-import type { Activity } from "../../mysql/server-activity.ts";
+import { activitySchema } from "../../mysql/server-activity.ts";
+import { unloggedAtSchema } from "./counts.ts";
 import type { LoggedDdl } from "./recent-ddl.ts";
 
 /** The creation time of a table that is not there. */
@@ -17,10 +17,12 @@ const tableSchema = z.object({
   /** The latest creation time that the binary log can explain. */
   madeBy: z.number(),
   wasSeen: z.boolean(),
-  /** Since when the feed has had the table's rows. */
-  knownSince: z.number().default(0),
+  /** Since when the feed has had the table's rows, with a fraction. */
+  knownSince: z.number(),
   /** Logged DDL has dated it anew since it was last compared, which would hide that it had been replaced before. */
   isAltered: z.boolean().optional(),
+  /** Its rows or columns have changed with nothing logged. This outlasts the evidence, which a restart may remove. */
+  isChanged: z.boolean().optional(),
 });
 
 const baselineSchema = z.object({
@@ -34,10 +36,7 @@ const baselineSchema = z.object({
   halted: timesSchema,
   /** The last reading at which nothing was in doubt. */
   settledAt: z.number(),
-  /** The last readings by which the source had run an unlogged CREATE TABLE, a LOCK TABLES, and an IMPORT TABLE. */
-  unloggedCreateAt: z.number(),
-  lockAt: z.number(),
-  importAt: z.number(),
+  unloggedAt: unloggedAtSchema,
 });
 
 /** What is known of one server's captured tables. Times are in seconds, by that server's clock. */
@@ -49,7 +48,7 @@ export const baselineFile = (directory: string): JsonFile<Baseline> =>
 /** Takes a table as the source has shown it. */
 export function adopt({ tables, activity }: Baseline, key: string, madeAt: number): void {
   if (madeAt === ABSENT) delete tables[key];
-  else tables[key] = { madeBy: madeAt, wasSeen: true, knownSince: tables[key]?.knownSince ?? activity.now };
+  else tables[key] = { madeBy: madeAt, wasSeen: true, knownSince: tables[key]?.knownSince ?? activity.exactNow };
 }
 
 /** Takes tables as they were at the halt. One that has been made yet again since then is a new halt. */
@@ -65,29 +64,16 @@ export function acceptUnloggedChanges(directory: string, accepted: readonly Tabl
   file.write({ ...baseline, halted: {}, doubted: {} });
 }
 
-export function applyDdl({ tables }: Baseline, { effects, endedAt }: LoggedDdl): void {
-  for (const { kind, key } of effects) {
-    const made = { madeBy: endedAt, wasSeen: tables[key]?.wasSeen ?? false, knownSince: endedAt };
+export function applyDdl({ tables }: Baseline, { effects, endedAt, committedAt }: LoggedDdl): void {
+  for (const { kind, key, from = "" } of effects) {
+    const old = tables[key];
+    const made = { madeBy: endedAt, wasSeen: old?.wasSeen ?? false, knownSince: committedAt };
     if (kind === "made") tables[key] = made;
-    else if (kind === "altered") tables[key] = { ...made, knownSince: tables[key]?.knownSince ?? 0, isAltered: true };
+    else if (kind === "altered") tables[key] = { ...old, ...made, knownSince: old?.knownSince ?? 0, isAltered: true };
     else if (kind === "ensured") tables[key] ??= made;
+    // A table keeps its creation time under a new name.
+    else if (kind === "renamed") tables[key] = { ...made, ...tables[from], knownSince: committedAt };
     else if (kind === "dropped") delete tables[key];
     else for (const other of Object.keys(tables)) if (other.startsWith(key)) delete tables[other];
   }
-}
-
-/** @param logged The DDL between the baseline's counts and these. */
-export function applyActivity(baseline: Baseline, activity: Activity, logged: readonly LoggedDdl[]): void {
-  let before = baseline.activity;
-  if (hasRestarted(before, activity)) {
-    // What the server did between our last reading and its restart is not known.
-    baseline.unloggedCreateAt = baseline.lockAt = activity.startedAt;
-    before = { ...before, now: activity.startedAt, creates: 0, locks: 0, imports: 0 };
-  }
-  // A statement is counted when it starts, so one that started earlier may be in the earlier count.
-  const loggedCreates = logged.filter(({ isCreate, startedAt }) => isCreate && startedAt > before.now).length;
-  if (activity.creates - before.creates > loggedCreates) baseline.unloggedCreateAt = activity.now;
-  if (activity.locks > before.locks) baseline.lockAt = activity.now;
-  if (activity.imports > before.imports) baseline.importAt = activity.now;
-  baseline.activity = activity;
 }

@@ -8,12 +8,18 @@ import type { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { Statement } from "../../mysql/sql/statement.ts";
+import { COUNTERS, counterOf } from "./counts.ts";
 
 const effectSchema = z.object({
-  /** `ensured` is for a table that was made unless it existed, and `altered` for one that kept its rows. */
-  kind: z.enum(["made", "altered", "ensured", "dropped", "schemaDropped"]),
+  /**
+   * `made` is for all that has subscribers read a table again or empty it, and `altered` for a table that kept its rows.
+   * `ensured` is for one that was made unless it existed.
+   */
+  kind: z.enum(["made", "altered", "ensured", "renamed", "dropped", "schemaDropped"]),
   /** A table's key. For a schema, what the keys of its tables begin with. */
   key: z.string(),
+  /** The key that a renamed table had. */
+  from: z.string().optional(),
 });
 type Effect = z.infer<typeof effectSchema>;
 
@@ -22,7 +28,9 @@ const loggedDdlSchema = z.object({
   /** In seconds. A table that it made or rebuilt has a creation time between the two. */
   startedAt: z.number(),
   endedAt: z.number(),
-  isCreate: z.boolean(),
+  /** With its fraction, and always by this server's clock. */
+  committedAt: z.number(),
+  counter: z.enum(COUNTERS).optional(),
   effects: z.array(effectSchema),
 });
 export type LoggedDdl = z.infer<typeof loggedDdlSchema>;
@@ -46,11 +54,12 @@ export class RecentDdl {
 
   add(statement: Statement, startedAt: number, { gtid, immediateTime }: Commit): void {
     const effects = [...this.#effectsOf(statement)];
-    const isCreate = statement.kind === "ddl" && statement.notices[0]?.op === "create";
-    if (effects.length === 0 && !isCreate) return;
+    const counter = counterOf(statement);
+    if (effects.length === 0 && counter === undefined) return;
+    const committedAt = immediateTime / 1e6;
     // On a replica, the start is by the primary's clock.
-    const endedAt = Math.max(startedAt, Math.floor(immediateTime / 1e6));
-    this.#byGtid.set(formatGtid(gtid), { gtid: formatGtid(gtid), startedAt, endedAt, isCreate, effects });
+    const endedAt = Math.max(startedAt, Math.floor(committedAt));
+    this.#byGtid.set(formatGtid(gtid), { gtid: formatGtid(gtid), startedAt, endedAt, committedAt, counter, effects });
     this.#isChanged = true;
   }
 
@@ -69,18 +78,20 @@ export class RecentDdl {
   }
 
   *#effectsOf(statement: Statement): Generator<Effect> {
-    const effect = (kind: Effect["kind"], name: TableName): Effect[] =>
-      this.#capture.has(name.schema, name.table) ? [{ kind, key: tableKey(name) }] : [];
+    const effect = (kind: Effect["kind"], name: TableName, from?: string): Effect[] =>
+      this.#capture.has(name.schema, name.table) ? [{ kind, key: tableKey(name), from }] : [];
     if (statement.kind === "inert") {
       for (const name of statement.rebuilt ?? []) yield* effect("altered", name);
       if (statement.ensured) yield* effect("ensured", statement.ensured);
     }
-    for (const notice of statement.kind === "ddl" ? statement.notices : []) {
+    if (statement.kind !== "ddl") return;
+    const keepsRows = statement.alteration?.changesRows === false;
+    for (const notice of statement.notices) {
       const { op, schema, table } = notice;
+      if (notice.op === "rename") yield* effect("renamed", notice.to, tableKey(notice));
       if (table === null) yield { kind: "schemaDropped", key: tableKey({ schema, table: "" }) };
       else if (op === "drop" || op === "rename") yield* effect("dropped", { schema, table });
-      else if (op !== "truncate") yield* effect(op === "alter" ? "altered" : "made", { schema, table });
-      if (notice.op === "rename") yield* effect("made", notice.to);
+      else yield* effect(op === "alter" && keepsRows ? "altered" : "made", { schema, table });
     }
   }
 }

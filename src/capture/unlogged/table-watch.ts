@@ -12,10 +12,12 @@ import type { History } from "../../mysql/history.ts";
 import { hasRestarted } from "../../mysql/server-activity.ts";
 import type { Activity } from "../../mysql/server-activity.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
-import { ABSENT, adopt, applyActivity, applyDdl, baselineFile } from "./baseline.ts";
+import type { TableRecorder } from "../tables/table-recorder.ts";
+import { ABSENT, adopt, applyDdl, baselineFile } from "./baseline.ts";
 import type { Baseline } from "./baseline.ts";
-import { mayHaveOtherRows } from "./evidence.ts";
-import type { Doubt } from "./evidence.ts";
+import { NEVER, unloggedBetween } from "./counts.ts";
+import { isUnlogged, mayHaveOtherRows, readDiscards } from "./evidence.ts";
+import type { Discards, Doubt } from "./evidence.ts";
 import { RecentDdl } from "./recent-ddl.ts";
 import type { LoggedDdl } from "./recent-ddl.ts";
 
@@ -31,6 +33,7 @@ interface TableWatchOptions {
   readonly directory: string;
   readonly capture: Capture;
   readonly query: SourceQuery;
+  readonly recorder: Pick<TableRecorder, "unread" | "reshaped">;
   /** The live set of what the stream has brought. */
   readonly ours: GtidSet;
   /** The latest sample of the server that the stream comes from. */
@@ -46,8 +49,8 @@ const isStale = (last: Activity | undefined, activity: Activity): boolean =>
   last === undefined || hasRestarted(last, activity) || activity.now - last.now >= IDLE_SECONDS;
 
 /**
- * Finds tables that were replaced with nothing logged, as by restoring a dump. It compares their creation times with
- * what the logged DDL explains, once the stream has brought all the DDL that a reading could reflect.
+ * Finds tables that were replaced, emptied or altered with nothing logged, as by restoring a dump. It compares what the
+ * source shows with what the logged DDL explains, once the stream has brought all the DDL that a reading could reflect.
  */
 export class TableWatch {
   readonly recentDdl: RecentDdl;
@@ -83,7 +86,7 @@ export class TableWatch {
 
   #isDue(activity: Activity): boolean {
     const last = this.#baseline?.activity;
-    if (this.#isUnsettled || !this.recentDdl.isEmpty) return true;
+    if (this.#isUnsettled || !this.recentDdl.isEmpty || this.#options.recorder.reshaped.size > 0) return true;
     return isStale(last, activity) || activity.definitions !== last?.definitions;
   }
 
@@ -91,12 +94,23 @@ export class TableWatch {
     const { query, capture, ours, sample } = this.#options;
     const before = await readHistory(query);
     const times = await readCreationTimes(query, capture);
+    const baseline = structuredClone(this.#baseline);
+    const discards = baseline && (await readDiscards(query, baseline, before.activity));
     const after = await readHistory(query);
     this.#restMs = Math.min(Math.max((after.at - before.at) * REST.FACTOR, REST.LEAST_MS), REST.MOST_MS);
     if ([before, after].some(({ incarnation }) => incarnation !== sample().incarnation)) return undefined;
-    if (this.#baseline === undefined) return this.#begin({ before, times });
+    if (!baseline || !discards) return this.#begin({ before, times });
     while (!ours.contains(after.executed)) await sleep(CATCH_UP_POLL_MS);
-    return this.#judge(structuredClone(this.#baseline), { before, times });
+    this.#askForShapes(baseline, times);
+    return this.#judge(baseline, { before, times }, discards);
+  }
+
+  /** ALTER TABLE dates a table anew, which does not show within the second of the last reading. */
+  #askForShapes({ tables, activity }: Baseline, times: Map<string, number>): void {
+    for (const [key, madeAt] of times) {
+      const mayBeAltered = madeAt !== tables[key]?.madeBy || madeAt >= activity.now;
+      if (mayBeAltered) this.#options.recorder.unread.set(key, parseTableKey(key));
+    }
   }
 
   #begin({ before: { executed, activity }, times }: Reading): undefined {
@@ -108,9 +122,7 @@ export class TableWatch {
       doubted: {},
       halted: {},
       settledAt: activity.now,
-      unloggedCreateAt: 0,
-      lockAt: 0,
-      importAt: 0,
+      unloggedAt: NEVER,
     };
     for (const [key, madeAt] of times) adopt(baseline, key, madeAt);
     this.#save((this.#baseline = baseline));
@@ -121,21 +133,27 @@ export class TableWatch {
     this.#saved = baseline.activity;
   }
 
-  async #judge(baseline: Baseline, { before, times }: Reading): Promise<TableName[] | undefined> {
+  async #judge(baseline: Baseline, { before, times }: Reading, discards: Discards): Promise<TableName[] | undefined> {
     const later = new Set(this.recentDdl.outside(before.executed));
     const reflected = this.recentDdl.outside(GtidSet.parse(baseline.executed)).filter((one) => !later.has(one));
     const isBusy = before.activity.definitions !== baseline.activity.definitions;
     for (const ddl of reflected) applyDdl(baseline, ddl);
-    applyActivity(baseline, before.activity, reflected);
+    const unlogged = unloggedBetween(baseline.activity, before.activity, reflected, [...later]);
+    baseline.unloggedAt = { ...baseline.unloggedAt, ...unlogged };
+    baseline.activity = before.activity;
     baseline.executed = String(before.executed);
 
     // Some DDL shows before it is logged, so a doubt counts only when two readings agree on it.
-    const doubts = this.#compare(baseline, times, later);
+    const discarded = discards.found.filter((one) => isUnlogged(baseline, one)).map(({ key }) => key);
+    const changed = new Set([...discarded, ...this.#options.recorder.reshaped]);
+    const doubts = this.#compare(baseline, times, later, changed);
     const lasting = doubts.filter(([key, madeAt]) => baseline.doubted[key] === madeAt).slice(0, MOST_EXAMINED);
     const isReplaced =
-      lasting.some(([key]) => key in baseline.halted) ||
-      (lasting.length > 0 && (await mayHaveOtherRows(this.#options.query, baseline, lasting)));
+      lasting.some(([key]) => key in baseline.halted || changed.has(key)) ||
+      (lasting.length > 0 && (await mayHaveOtherRows(this.#options.query, baseline, lasting, discards)));
     if (!isReplaced) for (const [key, madeAt] of lasting) adopt(baseline, key, madeAt);
+    else
+      for (const [key] of doubts) if (changed.has(key) && baseline.tables[key]) baseline.tables[key].isChanged = true;
     if (doubts.length === 0) baseline.settledAt = before.activity.now;
     baseline.doubted = Object.fromEntries(doubts);
     if (isReplaced || doubts.length === 0) baseline.halted = baseline.doubted;
@@ -152,7 +170,7 @@ export class TableWatch {
   }
 
   /** Adopts what the baseline explains, and gives the rest. A table with `later` DDL is left for the next reading. */
-  #compare(baseline: Baseline, times: Map<string, number>, later: Set<LoggedDdl>): Doubt[] {
+  #compare(baseline: Baseline, times: Map<string, number>, later: Set<LoggedDdl>, changed: Set<string>): Doubt[] {
     const { capture } = this.#options;
     const moving = new Set([...later].flatMap(({ effects }) => effects.map(({ key }) => key)));
     const isCaptureNew = baseline.capture !== capture.digest;
@@ -161,7 +179,8 @@ export class TableWatch {
     for (const key of new Set([...times.keys(), ...Object.keys(baseline.tables)])) {
       if (moving.has(key) || moving.has(key.slice(0, key.indexOf("\0") + 1))) continue;
       const [known, madeAt = ABSENT] = [baseline.tables[key], times.get(key)];
-      if (isExplained(baseline, known, madeAt) ?? isCaptureNew) adopt(baseline, key, madeAt);
+      const isChanged = madeAt !== ABSENT && (changed.has(key) || known?.isChanged);
+      if (!isChanged && (isExplained(baseline, known, madeAt) ?? isCaptureNew)) adopt(baseline, key, madeAt);
       else doubts.push([key, madeAt]);
     }
     return doubts;
@@ -174,10 +193,11 @@ function isExplained(
   known: Baseline["tables"][string] | undefined,
   madeAt: number,
 ): boolean | undefined {
+  const { creates, imports } = baseline.unloggedAt;
   if (madeAt === ABSENT) return known?.wasSeen ? undefined : true;
-  if (known?.isAltered && baseline.unloggedCreateAt >= baseline.settledAt) return false;
+  if (known?.isAltered && creates >= baseline.settledAt) return false;
   // With no CREATE TABLE since, a later time is that of an index or a rebuild.
-  return known && (madeAt <= known.madeBy || madeAt > Math.max(baseline.unloggedCreateAt, baseline.importAt));
+  return known && (madeAt <= known.madeBy || madeAt > Math.max(creates, imports));
 }
 
 /** A reading that cannot be had now is taken again later. */

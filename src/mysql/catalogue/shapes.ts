@@ -1,8 +1,10 @@
+import { createHash } from "node:crypto";
 import type { Capture } from "../../model/capture.ts";
 import type { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { TableRecord, TableShape } from "../../model/table-shape.ts";
+import { withoutWidth } from "../../model/table-shape.ts";
 import { Grants } from "../grants.ts";
 import type { SourceQuery } from "../source-query.ts";
 import { readAtMoment } from "./reading.ts";
@@ -10,11 +12,11 @@ import type { Moment } from "./reading.ts";
 import { selectByTable } from "./scope.ts";
 import type { TableScope } from "./scope.ts";
 import { capturedScope, describeTables } from "./tables.ts";
-import type { TableDescription } from "./tables.ts";
+import type { ColumnDescription, TableDescription } from "./tables.ts";
 
 export type CataloguedTable = TableShape &
   Pick<TableDescription, "keyIndex" | "autoIncrement"> &
-  Pick<TableRecord, "defaultsToText">;
+  Pick<TableRecord, "defaultsToText" | "digest">;
 
 /** For a table that is granted only column by column: whether the account sees all the columns that count. */
 export type PartialGrantTest = (table: TableShape) => Promise<boolean>;
@@ -61,7 +63,26 @@ async function readShapes(
   const binaryKeys = new Set(binary.map(tableKey));
   return seen.map(({ columns, ...table }) => ({
     ...table,
+    // A grant on one more column would look like a new column.
+    digest: grants.sees(table.schema, table.table) ? digestOf(table.key, columns) : undefined,
     defaultsToText: !binaryKeys.has(tableKey(table)),
     columns: columns.map(({ name, type, nullable }) => ({ name, type, nullable })),
   }));
+}
+
+/** A rebuild prints an expression's strings again, marked with the character set of the session that ran it. */
+const INTRODUCER = /_\w+(?=\\?')/g;
+
+/** It is the same after an index, a comment or a rebuild, and on a replica of another version. */
+function digestOf(key: TableShape["key"], columns: readonly ColumnDescription[]): number {
+  const described = columns.map(({ name, type, nullable, generatedAs }) => [
+    name,
+    withoutWidth(type),
+    nullable,
+    generatedAs.replace(INTRODUCER, ""),
+  ]);
+  return createHash("sha256")
+    .update(JSON.stringify([key?.toSorted(), described]))
+    .digest()
+    .readUIntBE(0, 6);
 }
