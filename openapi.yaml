@@ -2,9 +2,10 @@ openapi: 3.1.0
 info:
   title: Tailrace
   version: 0.2.0
-  description: Committed MySQL transactions over WebSocket, SSE and HTTP. The
-    examples run on `tailrace demo`. A lease, a checkpoint or an id comes from
-    an earlier answer.
+  description: "Committed MySQL transactions over WebSocket, SSE and HTTP. The
+    examples run on `tailrace demo`. A value in brackets comes from an earlier
+    answer. If you leave it as it is, “Try it out” fetches one: the newest
+    checkpoint, or a page or a dead letter of the consumer `demo`."
   license:
     name: MIT
     identifier: MIT
@@ -1421,6 +1422,7 @@ paths:
           in: path
           name: id
           required: true
+          example: (the id of a dead letter)
       responses:
         "200":
           description: OK
@@ -1490,6 +1492,7 @@ paths:
           in: path
           name: id
           required: true
+          example: (the id of a dead letter)
       responses:
         "204":
           description: No Content
@@ -2952,6 +2955,7 @@ paths:
           in: path
           name: checkpoint
           required: true
+          example: (the checkpoint of any message)
       responses:
         "200":
           description: OK

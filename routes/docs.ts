@@ -52,7 +52,7 @@ export async function describeRoutes(app: FastifyInstance): Promise<void> {
         title: "Tailrace",
         version: VERSION,
         description:
-          "Committed MySQL transactions over WebSocket, SSE and HTTP. The examples run on `tailrace demo`. A lease, a checkpoint or an id comes from an earlier answer.",
+          "Committed MySQL transactions over WebSocket, SSE and HTTP. The examples run on `tailrace demo`. A value in brackets comes from an earlier answer. If you leave it as it is, “Try it out” fetches one: the newest checkpoint, or a page or a dead letter of the consumer `demo`.",
         license: { name: "MIT", identifier: "MIT" },
       },
       components: {
@@ -103,8 +103,7 @@ export const docsRoutes: FastifyPluginAsync = async (app) => {
       // Colouring a page of changes takes a browser many seconds.
       syntaxHighlight: false,
       // This function is sent to the browser as text.
-      requestInterceptor: (request) =>
-        request.loadSpec ? request : { ...request, userFetch: Object(globalThis).tryItOut },
+      requestInterceptor: (request) => (request.loadSpec ? request : Object(globalThis).tryItOut(request)),
     },
   });
 };

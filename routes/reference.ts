@@ -35,6 +35,8 @@ const READING: readonly ErrorCode[] = [
 const filter = { tables: ["shop.orders"], where: { tenant: [1, 2], total: { $gte: 5 } } };
 /** The demo has the first. The second is made by one example and deleted by the next. */
 const [existing, passing] = [{ name: "demo" }, { name: "reports" }];
+/** src/console/example-values.ts fills in the values that are in brackets. */
+const letter = { ...existing, id: "(the id of a dead letter)" };
 const lease = "(the lease of a page from GET /v1/changes?consumer=demo)";
 
 const NOTES: Partial<Record<string, Notes>> = {
@@ -69,10 +71,13 @@ const NOTES: Partial<Record<string, Notes>> = {
     errors: [...SEEKING, "not_found"],
   },
   "get /v1/consumers/{name}/dead-letters": { parameters: existing, errors: ["not_found"] },
-  "post /v1/consumers/{name}/dead-letters/{id}/retry": { parameters: existing, errors: ["not_found"] },
-  "delete /v1/consumers/{name}/dead-letters/{id}": { parameters: existing, errors: ["not_found"] },
+  "post /v1/consumers/{name}/dead-letters/{id}/retry": { parameters: letter, errors: ["not_found"] },
+  "delete /v1/consumers/{name}/dead-letters/{id}": { parameters: letter, errors: ["not_found"] },
   "post /halt/resume": { body: { acceptGap: false }, errors: ["halt_changed"] },
-  "get /v1/checkpoints/{checkpoint}": { errors: SEEKING },
+  "get /v1/checkpoints/{checkpoint}": {
+    parameters: { checkpoint: "(the checkpoint of any message)" },
+    errors: SEEKING,
+  },
 };
 
 /** Gives an operation its examples, and lists its refusals. */

@@ -43,7 +43,7 @@ export async function run(settings: Given): Promise<number> {
 /** The examples in the API reference use this one. Where only an admin could make it and there is none, it is refused. */
 async function addConsumer(url: string, adminToken: string | undefined): Promise<void> {
   const headers = adminToken ? { authorization: `Bearer ${adminToken}` } : undefined;
-  const body = JSON.stringify({ tables: ["shop.orders"] });
+  const body = JSON.stringify({ tables: ["shop.orders"], maxAttempts: 1 });
   await (await fetch(`${url}/v1/consumers/demo`, { method: "PUT", headers, body })).text();
 }
 

@@ -2,6 +2,8 @@
  * Makes the requests of "Try it out" in the API reference. That shows an answer only once it has ended, and takes long
  * to draw a large one, so it is given the first seconds of a stream and the beginning of a long page.
  */
+import { noteAnswer, withExampleValues } from "./example-values.ts";
+import type { Draft } from "./example-values.ts";
 
 const LISTEN_MS = 3000;
 const SHOWN_CHARACTERS = 100_000;
@@ -16,18 +18,26 @@ function excerpt(text: string, note: string): Response {
 async function overHttp(url: URL, request: RequestInit): Promise<Response> {
   const response = await fetch(url, request);
   if (!response.ok || response.body === null || response.status === 204) return response;
-  const isStream = response.headers.get("content-type")?.startsWith("text/event-stream");
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let [text, isCut] = ["", false];
-  const cut = (): void => {
-    isCut = true;
+  if (response.headers.get("content-type")?.startsWith("text/event-stream")) return listenTo(response.body);
+  const text = await response.text();
+  noteAnswer(url, text);
+  return text.length > SHOWN_CHARACTERS ? excerpt(text, ANSWER_GOES_ON) : new Response(text, response);
+}
+
+async function listenTo(stream: NonNullable<Response["body"]>): Promise<Response> {
+  const reader = stream.pipeThrough(new TextDecoderStream()).getReader();
+  let [text, note] = ["", "The stream has ended."];
+  const stop = (): void => {
+    note = STREAM_GOES_ON;
     void reader.cancel();
   };
-  const timer = isStream ? setTimeout(cut, LISTEN_MS) : undefined;
-  for (let next; !(next = await reader.read()).done;) if ((text += next.value).length > SHOWN_CHARACTERS) cut();
+  const timer = setTimeout(stop, LISTEN_MS);
+  for (let next = await reader.read(); !next.done; next = await reader.read()) {
+    text += next.value;
+    if (text.length > SHOWN_CHARACTERS) stop();
+  }
   clearTimeout(timer);
-  if (isCut) return excerpt(text, isStream ? STREAM_GOES_ON : ANSWER_GOES_ON);
-  return new Response(text, response);
+  return excerpt(text, note);
 }
 
 function overWebSocket(url: URL, request: RequestInit): Promise<Response> {
@@ -49,9 +59,9 @@ function overWebSocket(url: URL, request: RequestInit): Promise<Response> {
   });
 }
 
-Object.assign(globalThis, {
-  tryItOut(address: string, request: RequestInit): Promise<Response> {
-    const url = new URL(address, location.href);
-    return url.pathname.endsWith("/v1/ws") ? overWebSocket(url, request) : overHttp(url, request);
-  },
-});
+function userFetch(address: string, request: RequestInit): Promise<Response> {
+  const url = new URL(address, location.href);
+  return url.pathname.endsWith("/v1/ws") ? overWebSocket(url, request) : overHttp(url, request);
+}
+
+Object.assign(globalThis, { tryItOut: async (draft: Draft) => ({ ...(await withExampleValues(draft)), userFetch }) });

@@ -24,6 +24,9 @@ const onDemo = async (sql: string) => {
   await connection.query(sql).finally(() => connection.destroy());
 };
 
+const setField = (block, name: string, text: string) =>
+  block.locator(`[data-param-name=${name}] :is(input, textarea)`).fill(text);
+
 /** Opens one operation of the reference, and presses "Try it out" and "Execute". */
 async function tryOut(page, method: string, path: string, edit = async (_block) => {}) {
   const block = page.locator(`.opblock-${method}`).filter({ has: page.locator(`[data-path="${path}"]`) });
@@ -42,9 +45,7 @@ async function tryOut(page, method: string, path: string, edit = async (_block) 
 test("every operation of the reference works as it stands, on a phone, and streams come to an end", async () => {
   const page = await open(`${url}/docs`, { viewport: { width: 390, height: 800 } });
   const { paths } = await get("/docs/json");
-  // These take a value from an earlier answer.
-  const whole = Object.keys(paths).filter((path) => !/\{id\}|\{checkpoint\}|ack$/.test(path));
-  for (const path of whole) {
+  for (const path of Object.keys(paths)) {
     for (const method of Object.keys(paths[path])) {
       const { status, text, width } = await tryOut(page, method, path);
       expect({ path, isOk: status < 300 || text, width }).toEqual({ path, isOk: true, width: 390 });
@@ -54,14 +55,34 @@ test("every operation of the reference works as it stands, on a phone, and strea
   expect(paths["/v1/changes"].get.responses["4XX"].description).toContain("410 `data_gap`");
 }, 120_000);
 
+test("the example of an ack takes the lease that the reader has pulled, and never pulls a consumer of theirs", async () => {
+  const page = await open(`${url}/docs`);
+  const pulled = await tryOut(page, "get", "/v1/changes", async (block) => {
+    const fields = { from: "", tables: "", where: "", consumer: "demo", waitMs: "5000" };
+    for (const [name, text] of Object.entries(fields)) await setField(block, name, text);
+  });
+  const { checkpoint } = JSON.parse(/\{.*\}/s.exec(pulled.text)![0]);
+  expect(await tryOut(page, "post", "/v1/consumers/{name}/ack")).toMatchObject({
+    status: 200,
+    text: expect.stringContaining(checkpoint),
+  });
+
+  await fetch(`${url}/v1/consumers/billing`, { method: "PUT", body: '{"from":"earliest"}' });
+  const refused = await tryOut(page, "post", "/v1/consumers/{name}/nack", (block) =>
+    setField(block, "name", "billing"),
+  );
+  expect(refused.status).toBeGreaterThanOrEqual(400);
+  expect(await get("/v1/consumers/billing")).toMatchObject({ leased: false, lastError: null });
+});
+
 test("the reference shows only the beginning of a long page", async () => {
   await onDemo(`USE shop; CREATE TABLE bulk (id INT, note TEXT); INSERT bulk
     WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000) SELECT i, REPEAT('x', 3000) FROM n`);
   await until(async () => (await get("/v1/status")).totals.bytes > 3_000_000);
   const { text } = await tryOut(await open(`${url}/docs`), "get", "/v1/changes", async (block) => {
-    await block.locator("[data-param-name=tables] input").fill("shop.bulk");
-    await block.locator("[data-param-name=where] textarea").fill("");
-    await block.locator("[data-param-name=limit] input").fill("1000");
+    await setField(block, "tables", "shop.bulk");
+    await setField(block, "where", "");
+    await setField(block, "limit", "1000");
   });
   expect(text).toContain("The answer goes on.");
   expect(text.length).toBeLessThan(110_000);
