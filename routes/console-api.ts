@@ -53,7 +53,7 @@ async function checkpointBefore(feed: Feed, ms: number | undefined): Promise<str
 /** What only the console asks. It is left out of the reference, and may change with any release. */
 export const consoleApi: FastifyPluginAsyncZod<Options> = async (app, { core: { feed }, config, gatekeeper }) => {
   app.get("/console/visit", { schema: { hide: true } }, async ({ headers }): Promise<Visit> => {
-    const source = config.followUrl === undefined ? "MySQL" : "NATS";
+    const source = config.followUrl === undefined ? "mysql" : "publisher";
     if (gatekeeper.hasCredentials && config.adminToken.length === 0) return { source, admin: "not_configured" };
     const caller = { authorization: headers.authorization, inQuery: undefined, consumer: undefined, scope: undefined };
     return gatekeeper.admit("admin", caller).then(

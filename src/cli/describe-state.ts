@@ -1,6 +1,6 @@
 import type { CascadeStatus } from "../model/cascade-status.ts";
 import type { AcceptedGap } from "../model/gap.ts";
-import { formatBytes, formatCount, formatDuration } from "../model/quantities.ts";
+import { counted, formatBytes, formatCount, formatDuration } from "../model/quantities.ts";
 import type { ConsumerStatus, DeadLetterStatus, HaltRecord, PublisherStatus, Status } from "../model/status.ts";
 import { displayName } from "../model/table-name.ts";
 
@@ -63,11 +63,11 @@ export function describeStatus(status: Status): string {
 /** The tables whose cascades arrive as rows are only counted. */
 function describeCascades({ tables, storeBytes }: CascadeStatus): Line[] {
   const others = tables.filter(({ state }) => state !== "rows");
-  const counted = `rows for ${tables.length - others.length} of ${tables.length} tables, from a store of ${formatBytes(storeBytes)}`;
+  const summary = `rows for ${tables.length - others.length} of ${tables.length} tables, from a store of ${formatBytes(storeBytes)}`;
   const listed = others
     .slice(0, LISTED_TABLES)
     .map(({ schema, table, state, why }) => oneLine(`${schema}.${table}: ${state}. ${why}`));
-  return tables.length === 0 ? [] : [counted, ...listed].map((text) => ["Cascades", text]);
+  return tables.length === 0 ? [] : [summary, ...listed].map((text) => ["Cascades", text]);
 }
 
 function describeGap({ at, reason, gtids, tables }: AcceptedGap): Line {
@@ -85,11 +85,11 @@ const oneLine = (text: string): string => text.replaceAll(/\p{Cc}+/gu, " ");
 
 function describeConsumer({ lagBytes, lagMs, webhook, deadLetters, lastError }: ConsumerStatus): string {
   const { attempts, checkpoint, since, message } = lastError ?? {};
-  const tried = attempts ? `, ${formatCount(attempts)} attempt${attempts === 1 ? "" : "s"} at ${checkpoint}` : "";
+  const tried = attempts ? `, ${counted(attempts, "attempt")} at ${checkpoint}` : "";
   return [
     lagBytes === 0 ? "up to date" : `${formatBytes(lagBytes)} and ${formatDuration(lagMs)} behind`,
     webhook && `posts to ${webhook}`,
-    deadLetters > 0 && `${deadLetters} dead letter${deadLetters === 1 ? "" : "s"}`,
+    deadLetters > 0 && counted(deadLetters, "dead letter"),
     message && `failing since ${since}${tried}: ${oneLine(message)}`,
   ]
     .filter(Boolean)
@@ -102,6 +102,6 @@ export const describeConsumers = (consumers: readonly ConsumerStatus[]): string 
 export function describeDeadLetter({ id, at, error, retrying, messages }: DeadLetterStatus): string {
   const changes = messages.flatMap((message) => ("changes" in message ? message.changes : []));
   const tables = [...new Set(changes.map(({ schema, table }) => `${schema}.${table}`))].join(", ");
-  const what = `${formatCount(changes.length)} change${changes.length === 1 ? "" : "s"} to ${tables}`;
+  const what = `${counted(changes.length, "change")} to ${tables}`;
   return oneLine(`${id}  ${at}  ${what}${retrying ? ", being retried" : ""}: ${error}`);
 }

@@ -1,10 +1,10 @@
 import type { ChangeLine, Field, Line, ShownRow } from "../model/console-lines.ts";
 import type { Notice } from "../model/messages.ts";
-import { formatCount } from "../model/quantities.ts";
-import { element, styled, table } from "./dom.ts";
+import { counted, formatCount } from "../model/quantities.ts";
+import { element, paragraph, styled, table } from "./dom.ts";
 import type { Content } from "./dom.ts";
 import { excerptsOf, valueView } from "./value-view.ts";
-import { clockTime, counted, legible, nameOf, skippedGtids, skippedTables } from "./wording.ts";
+import { clockTime, legible, nameOf, skippedGtids, skippedTables } from "./wording.ts";
 
 const SUMMARY_FIELDS = { update: 12, other: 5 };
 /** The size of a smaller transaction can be seen at a glance. */
@@ -16,7 +16,6 @@ const CROSSINGS: Partial<Record<ShownRow["op"], string>> = {
 };
 
 const exact = (text: string): HTMLElement => styled("exact", legible(text));
-const note = (text: string): HTMLElement => element("p", { className: "note" }, text);
 
 export function lineView(line: Line): HTMLElement {
   if (line.type === "change") return changeView(line);
@@ -40,12 +39,12 @@ function changeView(line: ChangeLine): HTMLElement {
   );
   const details = element("details", {}, summary);
   const open = (): void => {
-    const origin = note(`Change ${formatCount(number)} of transaction ${gtid} · ${committedAt}`);
-    const row = isRow ? [note(CROSSINGS[change.op] ?? ""), images(change, line.place)] : [];
+    const origin = paragraph("note", `Change ${formatCount(number)} of transaction ${gtid} · ${committedAt}`);
+    const row = isRow ? [paragraph("note", CROSSINGS[change.op] ?? ""), images(change, line.place)] : [];
     details.append(element("div", { className: "images" }, ...row, origin));
   };
   details.addEventListener("toggle", open, { once: true });
-  const size = element("p", { className: "transaction" }, `A transaction of ${counted(number, "change")}`);
+  const size = paragraph("transaction", `A transaction of ${counted(number, "change")}`);
   return element("li", {}, isLast && number >= LARGE_TRANSACTION ? size : "", details);
 }
 

@@ -1,9 +1,9 @@
-import { formatBytes, formatDuration } from "../model/quantities.ts";
+import { counted, formatBytes, formatDuration } from "../model/quantities.ts";
 import type { ConsumerStatus } from "../model/status.ts";
 import { DeadLettersDialog } from "./dead-letters.ts";
-import { button, element, fill, styled, table } from "./dom.ts";
+import { button, element, fill, paragraph, styled, table } from "./dom.ts";
 import type { Content } from "./dom.ts";
-import { clockTime, counted } from "./wording.ts";
+import { clockTime } from "./wording.ts";
 
 const dialog = new DeadLettersDialog();
 
@@ -23,13 +23,7 @@ function rowOf({ name, webhook, lagBytes, lagMs, lastError }: ConsumerStatus): C
   const attempts = lastError?.attempts ? `, ${counted(lastError.attempts, "attempt")}` : "";
   const failure = lastError ? `Failing since ${clockTime(lastError.since)}${attempts}: ${lastError.message}` : "";
   return [
-    element(
-      "div",
-      {},
-      name,
-      element("p", { className: "note" }, webhook ?? ""),
-      element("p", { className: "problem" }, failure),
-    ),
+    element("div", {}, name, paragraph("note", webhook ?? ""), paragraph("problem", failure)),
     lagBytes === 0 ? "up to date" : `${formatBytes(lagBytes)} · ${formatDuration(lagMs)}`,
   ];
 }

@@ -1,8 +1,9 @@
+import { counted } from "../model/quantities.ts";
 import type { DeadLetterStatus } from "../model/status.ts";
 import { AdminActions } from "./admin.ts";
 import { call } from "./api.ts";
-import { button, element, fill, part, styled } from "./dom.ts";
-import { clockTime, counted, nameOf } from "./wording.ts";
+import { button, element, fill, paragraph, part, styled } from "./dom.ts";
+import { clockTime, nameOf } from "./wording.ts";
 
 /** One consumer's dead letters, each with a retry and a discard. */
 export class DeadLettersDialog {
@@ -49,21 +50,26 @@ export class DeadLettersDialog {
     };
     const retry = (): void => void act(`${path}/retry`, "POST", "It is being delivered again.");
     const discard = button("Discard for good", () => void act(path, "DELETE", "Discarded."));
-    const askToDiscard = (self: HTMLElement): void => {
-      self.replaceWith(discard);
-      discard.focus();
-    };
-    if (this.#canAct) actions.append(button("Retry", retry), button("Discard…", askToDiscard));
+    // It takes the place of "Discard…", so that a double click discards nothing.
+    const keep = button("Keep the letter", () => {
+      discard.remove();
+      keep.replaceWith(askToDiscard);
+      askToDiscard.focus();
+    });
+    const askToDiscard = button("Discard…", () => {
+      askToDiscard.replaceWith(keep, discard);
+      keep.focus();
+    });
+    if (this.#canAct) actions.append(button("Retry", retry), askToDiscard);
     return element(
       "li",
       {},
       element("b", {}, `${counted(changes.length, "change")} to ${tables}`),
-      element(
-        "p",
-        { className: "note" },
+      paragraph(
+        "note",
         `Set aside at ${clockTime(at)} · ${transactions[0]?.gtid}${retrying ? " · being retried" : ""}`,
       ),
-      element("p", { className: "problem" }, error),
+      paragraph("problem", error),
       actions,
     );
   }

@@ -22,6 +22,9 @@ export function element<Tag extends keyof HTMLElementTagNameMap>(
 export const styled = (className: string, ...children: Content[]): HTMLElement =>
   element("span", { className }, ...children);
 
+export const paragraph = (className: string, ...children: Content[]): HTMLElement =>
+  element("p", { className }, ...children);
+
 export function button(label: string, onClick: (self: HTMLButtonElement) => void): HTMLButtonElement {
   const created = element("button", { type: "button" }, label);
   created.addEventListener("click", () => onClick(created));

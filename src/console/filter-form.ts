@@ -2,7 +2,7 @@ import { displayName } from "../model/table-name.ts";
 import type { TableName } from "../model/table-name.ts";
 import { formatGlob, splitList } from "../model/table-patterns.ts";
 import type { TableShape } from "../model/table-shape.ts";
-import { element, fill, part } from "./dom.ts";
+import { element, fill, onSubmit, part } from "./dom.ts";
 
 /** Feed parameters, as they were typed. */
 export type Filter = Readonly<Record<string, string>>;
@@ -22,10 +22,7 @@ export class FilterForm {
 
   constructor(onChange: (filter: Filter) => void) {
     this.#onChange = onChange;
-    this.#form.addEventListener("submit", (event) => {
-      event.preventDefault();
-      this.#apply();
-    });
+    onSubmit(this.#form, () => this.#apply());
     this.#form.addEventListener("change", ({ target }) => {
       const picked = TEXTS.find((name) => picker(name) === target);
       if (picked) this.#pick(picked);

@@ -40,7 +40,7 @@ function factsOf({ at, details: { gtid, ...details }, skips }: StandingHalt): HT
   const facts = {
     Since: clockTime(at),
     Transaction: gtid,
-    "A gap would skip": skips && skips.gtids !== gtid ? skippedGtids(skips) : undefined,
+    "A gap would skip": skips && skips.gtids !== (gtid ?? details.missing) ? skippedGtids(skips) : undefined,
     ...details,
     unmet: undefined,
     ...(skips?.tables && { schema: undefined, table: undefined, tables: skippedTables(skips) }),

@@ -95,5 +95,6 @@ part("sign-out").addEventListener("click", () => lock(""));
 // Back may bring up a page that the browser kept whole, from before its token was forgotten.
 addEventListener("pagehide", () => (document.body.hidden = true));
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+part("language").addEventListener("change", () => showSnippet());
 offerCopying();
 void watch();

@@ -1,7 +1,7 @@
 import { formatBytes, formatCount, formatDuration } from "../model/quantities.ts";
 import type { PublisherStatus, Status } from "../model/status.ts";
 import { Chart } from "./chart.ts";
-import { element, fill, part, styled, table } from "./dom.ts";
+import { element, fill, paragraph, part, styled, table } from "./dom.ts";
 import type { Content } from "./dom.ts";
 import { clockTime, skippedGtids, skippedTables } from "./wording.ts";
 
@@ -55,7 +55,7 @@ const gauge = (name: string, value: number, max: number, text = `${value} of ${m
 
 const publisherSummary = ({ stream, state, problem = "", lagBytes }: PublisherStatus): Content[] => [
   table(["Stream", "State", "Behind"], [[stream, state, lagBytes === 0 ? "up to date" : formatBytes(lagBytes)]]),
-  element("p", { className: "problem" }, problem),
+  paragraph("problem", problem),
 ];
 
 function subscriberList({ total, ws, sse, poll, slowest }: Status["subscribers"]): Content[] {

@@ -63,9 +63,10 @@ export class ResumeDialog {
 
 function choiceView(choice: ResumeChoice, halt: StandingHalt): HTMLElement {
   const canWork = halt.choices.includes(choice);
-  // Whatever loses data must be chosen by hand.
-  const checked = canWork && choice === "retry";
-  const verdict = canWork ? (checked ? "" : styled("tag bad", "loses data")) : styled("tag", "will halt again");
+  // Where there is anything to decide, the operator decides it.
+  const checked = halt.choices.length === 1;
+  const cost = choice === "retry" ? "" : styled("tag bad", "loses data");
+  const verdict = canWork ? cost : styled("tag", "will halt again");
   return element(
     "label",
     { className: "choice" },
@@ -81,6 +82,7 @@ function effectOf(choice: ResumeChoice, { choices, skips }: StandingHalt): strin
       ? "Skips nothing. If the cause is still there, the feed halts again."
       : "Skips nothing, so the feed meets the same obstacle, unless the gateway has been upgraded.";
   }
-  const what = skips?.gtids ? `Skips ${skippedGtids(skips)}` : "Steps over what cannot be had";
-  return `${what}, for good.${skips?.tables ? ` Tables: ${skippedTables(skips)}.` : ""} Subscribers are told.`;
+  const what = typeof skips?.gtids === "string" ? skippedGtids(skips) : "what cannot be read";
+  const tables = skips?.tables ? ` Changes to ${skippedTables(skips)} are lost for good.` : "";
+  return `Skips ${what}.${tables} Subscribers with sync reload, and the others need a new snapshot.`;
 }

@@ -51,7 +51,6 @@ export function showSnippet(filter = current): void {
 
 /** Each button with `data-copies` copies the text of the element that it names. */
 export function offerCopying(): void {
-  part("language").addEventListener("change", () => showSnippet());
   for (const button of document.querySelectorAll<HTMLElement>("[data-copies]")) {
     button.addEventListener("click", () => void copy(part(button.dataset.copies!), button));
   }

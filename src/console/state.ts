@@ -6,6 +6,22 @@ import { clockTime } from "./wording.ts";
 
 /** A feed that is behind and has not moved for this long is not catching up. */
 const STILL_MS = 3000;
+/** A healthy feed has no lag, but counts as up to date for some seconds after its source has hung. */
+const DELAYED_MS = 1000;
+
+const SOURCE_WORDS = {
+  mysql: {
+    silent: "MySQL not answering",
+    waiting: "Waiting for MySQL",
+    whyWaiting: "MySQL is not answering, or is still sending one large transaction.",
+  },
+  // An edge cannot tell which link of the chain has failed.
+  publisher: {
+    silent: "Publisher not answering",
+    waiting: "Waiting for the publisher",
+    whyWaiting: "Nothing comes from the publisher. It or NATS may be down, or it may be waiting for MySQL.",
+  },
+};
 
 function showState(state: string, label: string, ...trouble: string[]): void {
   document.body.dataset.state = state;
@@ -20,7 +36,7 @@ export const showLocked = (): void => showState("locked", "Locked");
 
 /** The state in a word, and what is wrong in a sentence. */
 export class StateView {
-  source: Visit["source"] = "MySQL";
+  source: Visit["source"] = "mysql";
   #answeredAt: number | undefined;
   #moved = { at: Date.now(), to: "" };
 
@@ -35,7 +51,7 @@ export class StateView {
     if (position !== this.#moved.to) this.#moved = { at: now, to: position };
     const { used, max } = budgets.commandRetries;
     const retrying = `Nothing is lost while the source keeps its log. The gateway keeps trying, and halts after ${max} failures in a row (${used} so far).`;
-    const silent = `${this.source} not answering`;
+    const { silent, waiting, whyWaiting } = SOURCE_WORDS[this.source];
 
     switch (state) {
       case "halted":
@@ -52,12 +68,13 @@ export class StateView {
       case "reconnecting":
         return showState(used === 0 ? state : "silent", used === 0 ? "Reconnecting" : silent, problem, retrying);
       case "streaming":
-        if (upToDate) return showState(state, "Streaming");
+        if (upToDate && (lagMs ?? 0) < DELAYED_MS) return showState(state, "Streaming");
+        if (upToDate) return showState("behind", "Delayed");
         if (now - this.#moved.at < STILL_MS) return showState("behind", "Catching up");
         return showState(
           "waiting",
-          `Waiting for ${this.source}`,
-          `${this.source} is not answering, or is still sending one large transaction.`,
+          waiting,
+          whyWaiting,
           lagMs === null ? "" : `The feed was last known to be complete ${formatDuration(lagMs)} ago.`,
         );
     }

@@ -1,10 +1,10 @@
-import { formatBytes } from "../model/quantities.ts";
+import { counted, formatBytes } from "../model/quantities.ts";
 import type { Status } from "../model/status.ts";
 import type { TableShape } from "../model/table-shape.ts";
 import { call } from "./api.ts";
-import { button, element, fill, part, styled, table } from "./dom.ts";
+import { button, element, fill, paragraph, part, styled, table } from "./dom.ts";
 import type { FilterForm } from "./filter-form.ts";
-import { counted, legible, nameOf } from "./wording.ts";
+import { legible, nameOf } from "./wording.ts";
 
 const REFRESH_MS = 10_000;
 const LISTED_TABLES = 500;
@@ -55,6 +55,6 @@ export function showCascades(cascades: Status["cascades"]): void {
   const rows = tables
     .toSorted((a, b) => Number(a.state === "rows") - Number(b.state === "rows"))
     .slice(0, LISTED_TABLES)
-    .map((one) => [element("div", {}, nameOf(one), element("p", { className: "warning" }, one.why ?? "")), one.state]);
+    .map((one) => [element("div", {}, nameOf(one), paragraph("warning", one.why ?? "")), one.state]);
   fill("cascades", rows.length === 0 ? "" : table(["Table", "Cascades as"], rows));
 }

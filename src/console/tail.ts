@@ -1,9 +1,10 @@
 import type { Passage } from "../model/console-lines.ts";
+import { counted } from "../model/quantities.ts";
 import { call, lacksAccess, sleep } from "./api.ts";
 import { ChangeList, LISTED_LINES } from "./change-list.ts";
 import { fill, onSubmit, part } from "./dom.ts";
 import type { Filter } from "./filter-form.ts";
-import { clockTime, counted } from "./wording.ts";
+import { clockTime } from "./wording.ts";
 
 const PAUSE_MS = { AT_THE_END: 400, BEHIND: 100, AFTER_FAILURE: 1000 } as const;
 /** A new filter looks back through so many passages for something to show. Then it goes live, and the rest is a click away. */
@@ -20,7 +21,7 @@ export class LiveTail {
   #isLive = false;
   /** The end of the second that the user went back to, until they return to the present. */
   #beforeMs: number | undefined;
-
+  /** Whether more came than the list holds, so that it moved on to the present. */
   #hasJumped = false;
 
   constructor() {

@@ -1,7 +1,7 @@
 import type { Field } from "../model/console-lines.ts";
 import { formatBytes } from "../model/quantities.ts";
 import { callForText } from "./api.ts";
-import { button, element, styled } from "./dom.ts";
+import { button, element, paragraph, styled } from "./dom.ts";
 import { legible } from "./wording.ts";
 
 const EXCERPT = { characters: 60, beforeDifference: 15 };
@@ -28,7 +28,7 @@ export function valueView(field: Field, image: "before" | "after", place: string
   if (bytes === undefined) return view;
 
   const isShowable = bytes <= SHOWN_BYTES;
-  const problem = element("p", { className: "problem" });
+  const problem = paragraph("problem");
   async function load(self: HTMLElement): Promise<void> {
     const answer = await callForText("console/value", { query: { place, image, column: field.name } });
     problem.textContent = answer.error?.message ?? "";

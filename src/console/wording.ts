@@ -1,6 +1,5 @@
 import type { Loss } from "../model/gap.ts";
 import type { Notice } from "../model/messages.ts";
-import { formatCount } from "../model/quantities.ts";
 
 /** Characters that cannot be seen, pass for a space, or turn text around. Joiners stay, since words and emoji need them. */
 const HIDDEN = /(?![ \u200c\u200d])[\p{Cc}\p{Cf}\p{Z}]/gu;
@@ -13,9 +12,6 @@ export const legible = (text: string): string =>
       .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
       .join(""),
   );
-
-export const counted = (count: number, noun: string): string =>
-  `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export const nameOf = ({ schema, table }: Pick<Notice, "schema" | "table">): string =>
   legible(`${schema ?? "*"}.${table ?? "*"}`);
@@ -38,5 +34,5 @@ export const skippedGtids = ({ gtids }: Loss): string => (gtids === null ? "not 
 
 export function skippedTables({ tables, tablesComplete }: Loss): string {
   if (tables === null) return "not known";
-  return tables.map(nameOf).join(", ") + (tablesComplete ? "" : ", and perhaps others");
+  return tables.map(nameOf).join(", ") + (tablesComplete ? "" : " and perhaps others");
 }

@@ -61,5 +61,5 @@ export interface Passage {
 export interface Visit {
   /** What an admin's action takes: nothing more, the admin token, or a restart with one configured. */
   readonly admin: "granted" | "needs_token" | "not_configured";
-  readonly source: "MySQL" | "NATS";
+  readonly source: "mysql" | "publisher";
 }

@@ -24,3 +24,7 @@ function inLargestUnit(amount: number, scale: Scale): string {
 export const formatBytes = (bytes: number): string => inLargestUnit(bytes, BYTES);
 export const formatDuration = (ms: number): string => inLargestUnit(ms, TIME);
 export const formatCount = (count: number): string => Math.round(count).toLocaleString("en");
+
+/** A count with its noun, such as `1 change` or `2 changes`. */
+export const counted = (count: number, noun: string): string =>
+  `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;

@@ -125,7 +125,7 @@ test("under a flood it moves on to the present with a bounded list, which the ke
   await shows(page, ":focus").toEqual(["Go to the present"]);
 });
 
-test("shows tables, the cascade store, and a consumer's failure and dead letters, which an admin can retry", async () => {
+test("shows tables, the cascade store, and a consumer's failure and dead letters, which an admin can retry or discard", async () => {
   await shop.mysql.sql(`CREATE TABLE parents (id INT PRIMARY KEY);
     CREATE TABLE children (id INT PRIMARY KEY, parent INT, FOREIGN KEY (parent) REFERENCES parents (id) ON DELETE CASCADE)`);
   const consumer = await shop.newConsumer({ tables: "shop.orders", maxAttempts: 2 });
@@ -144,6 +144,16 @@ test("shows tables, the cascade store, and a consumer's failure and dead letters
   await press(page, "Retry");
   await shows(page, "#letters .buttons").toEqual(["It is being delivered again."]);
   expect((await consumer.page()).messages).toMatchObject([{ deadLetter: expect.any(String) }]);
+
+  await press(page, "Close");
+  await press(page, `${consumer.name}: 1 dead letter`);
+  await page.getByRole("button", { name: "Discard…" }).dblclick();
+  await press(page, "Discard…");
+  expect((await consumer.letters()).deadLetters).toHaveLength(1);
+  await press(page, "Discard for good");
+  await shows(page, "#letters .buttons").toEqual(["Discarded."]);
+  await shows(page, "#letter-buttons button").toEqual([]);
+  expect((await consumer.letters()).deadLetters).toEqual([]);
 });
 
 test("only the console's own files are served, and its changes need a token", async () => {

@@ -55,6 +55,7 @@ test("says that MySQL is not answering, when it hangs and when it is gone", asyn
   await shows(page, "#state").toEqual(["Streaming"]);
   const pid = Number(readFileSync(await shop.mysql.value("@@pid_file"), "utf8"));
   process.kill(pid, "SIGSTOP");
+  await shows(page, "#state").toEqual(["Delayed"]);
   await shows(page, "#trouble-cause").toEqual(containing("MySQL is not answering"));
   await shop.mysql.server.stop();
   await shows(page, "#state").toEqual(["MySQL not answering"]);
@@ -77,6 +78,7 @@ test("asks for no admin token where none is configured, and offers a retry once 
   await shop.gateway.start({ "admin-token": ADMIN, exclude: "shop.orders" });
   await shows(page, "#halt").toEqual(containing("“Try again” if the cause has been mended"));
   await press(page, "Resume…");
+  await page.getByLabel("Try again").check();
   await type(page, "Admin token", ADMIN);
   await shows(page, "#state").toEqual(["Streaming"]);
   expect((await shop.gateway.caughtUp(shop.mysql)).gaps).toEqual([]);
