@@ -22,6 +22,8 @@ export const captureStateSchema = z.object({
   prepared: z.array(z.string()),
   /** The temporary tables of sessions in statement format, and when each was made, in seconds. */
   temporaryTables: z.array(z.tuple([z.string(), z.number()])),
+  /** The tables of writes that were logged as text and passed, by a catalogue read at `until` transactions. */
+  passedWrites: z.object({ until: z.string(), targets: z.array(z.string()) }).optional(),
   /** What has become of the excluded columns. Absent if there are none. */
   exclusions: exclusionStateSchema.optional(),
 });

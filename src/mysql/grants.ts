@@ -3,7 +3,7 @@ import type { SourceQuery } from "./source-query.ts";
 import { SqlTokens } from "./sql/tokens.ts";
 
 /** Each of these shows a table's keys, unless it is granted on columns only. */
-const PRIVILEGES = ["ALL", "SELECT", "REFERENCES"];
+const SHOWING_TABLES = ["SELECT", "REFERENCES"];
 
 /** A name is undefined where the grant says `*`. */
 interface Grant {
@@ -23,11 +23,12 @@ export class Grants {
     this.#matchesSchema = hasPartialRevokes ? Object.is : matchesLike;
   }
 
-  static async read(query: SourceQuery): Promise<Grants> {
+  /** @param privileges Any one of them will do. */
+  static async read(query: SourceQuery, privileges = SHOWING_TABLES): Promise<Grants> {
     const rows = await query("SHOW GRANTS");
     const [setting] = await query("SELECT @@global.partial_revokes AS isOn");
     return new Grants(
-      rows.flatMap((row) => parseGrant(String(Object.values(row)[0]))),
+      rows.flatMap((row) => parseGrant(String(Object.values(row)[0]), ["ALL", ...privileges])),
       Number(setting?.isOn) === 1,
     );
   }
@@ -67,11 +68,11 @@ export async function mayReplicate(query: SourceQuery): Promise<boolean> {
 }
 
 /** `GRANT privileges ON schema.table TO account`, or a partial `REVOKE` of the same form. */
-function parseGrant(text: string): Grant[] {
+function parseGrant(text: string, privileges: readonly string[]): Grant[] {
   const sql = new SqlTokens(text, { ansiQuotes: true, backslashEscapes: true, serverVersion: 0 });
   const isRevoked = sql.take().key === "REVOKE";
   let isRelevant = false;
-  for (sql.skipTo("ON", ...PRIVILEGES); sql.accept(...PRIVILEGES); sql.skipTo("ON", ...PRIVILEGES)) {
+  for (sql.skipTo("ON", ...privileges); sql.accept(...privileges); sql.skipTo("ON", ...privileges)) {
     isRelevant ||= !sql.sees("(");
   }
   const name = (): string | undefined => (sql.accept("*") ? undefined : sql.take().text);

@@ -22,7 +22,11 @@ afterAll(async () => {
   await mysql.destroy();
 });
 
-test.each(casesIn("."))("replaying %s gives what SELECT gives", async (name) => {
+// A replica logs these writes again in its own settings, as whole rows, so there they must be delivered.
+const HALTING = IS_AWKWARD ? [] : casesIn("halts");
+const DELIVERED = [...casesIn("."), ...(IS_AWKWARD ? casesIn("halts").map((name) => join("halts", name)) : [])];
+
+test.each(DELIVERED)("replaying %s gives what SELECT gives", async (name) => {
   const script = readFileSync(join(CASES, name), "utf8");
   const schema = await mysql.newDatabase();
   if (mysql.version < Number(/^-- min-version: (.+)/m.exec(script)?.[1] ?? 0)) {
@@ -36,8 +40,7 @@ test.each(casesIn("."))("replaying %s gives what SELECT gives", async (name) => 
   expect(changes.filter(({ op }) => op === "cascade")).toEqual([]);
 });
 
-// A replica logs these writes again in its own settings, as whole rows.
-test.skipIf(IS_AWKWARD).each(casesIn("halts"))("%s halts, after all that came before", async (name) => {
+test.each(HALTING)("%s halts, after all that came before", async (name) => {
   const script = readFileSync(join(CASES, "halts", name), "utf8");
   const schema = await mysql.newDatabase();
   const halting = await follow(mysql);

@@ -105,8 +105,7 @@ test("a temporary table that hides a real one is not taken for it", async () => 
   expect(await noticesOf(statements)).toEqual(["truncate b"]);
 });
 
-// MySQL's own replicas misread the statements that the server writes for such a client, and stop.
-describe.skipIf(IS_AWKWARD)("names are read in the client's character set", () => {
+describe("names are read in the client's character set", () => {
   test.each([
     ["latin1", "caféñ"],
     ["cp1251", "заказы"],
@@ -114,8 +113,10 @@ describe.skipIf(IS_AWKWARD)("names are read in the client's character set", () =
     ["sjis", "チ表"],
     ["gbk", "乣乗"],
   ])("%s", async (charset, name) => {
-    const statements = `CREATE TABLE ${name} SELECT 1 AS id FROM a; ALTER TABLE \`${name}\` COMMENT '${name}', RENAME x${name};
-      DROP TABLE x${name}; CREATE TEMPORARY TABLE t (id INT); CREATE TABLE y${name} LIKE t`;
+    // MySQL's own replicas misread the statements that the server writes for such a client, and stop.
+    const [filled, model] = IS_AWKWARD ? ["(id INT)", "a"] : ["SELECT 1 AS id FROM a", "t"];
+    const statements = `CREATE TABLE ${name} ${filled}; ALTER TABLE \`${name}\` COMMENT '${name}', RENAME x${name};
+      DROP TABLE x${name}; CREATE TEMPORARY TABLE t (id INT); CREATE TABLE y${name} LIKE ${model}`;
     expect(await noticesOf(statements, { connection: { charset } })).toEqual([
       `create ${name}`,
       `rename ${name} x${name}`,

@@ -88,6 +88,12 @@ export class Cascades {
     this.#keeper.distrust(table, mayCascade);
   }
 
+  /** For when any table may have changed unseen. */
+  noteUnknownChanges(): void {
+    this.#keeper.copies.distrust(this.#keeper.copies.plans.values(), { reason: "redefined", table: undefined });
+    this.#notices.writeForAnyTable();
+  }
+
   /** For a rollback that left some of the logged rows standing, and does not say which. */
   noteRollback(): void {
     for (const { name } of this.#followed) this.#keeper.distrust(name, true);
@@ -134,8 +140,7 @@ export class Cascades {
     const overdue = this.#catalogue.overdueAfter(this.#options.sink.count);
     if (overdue === undefined) return;
     for (const table of overdue) this.#keeper.forget(table, true);
-    this.#keeper.copies.distrust(this.#keeper.copies.plans.values(), { reason: "redefined", table: undefined });
-    this.#notices.writeForAnyTable();
+    this.noteUnknownChanges();
   }
 
   #read(after: GtidSet | undefined): Promise<void> {

@@ -14,6 +14,7 @@ import { HeldValues } from "../exclusions/held-values.ts";
 import type { TableRecorder } from "../tables/table-recorder.ts";
 import { Changes } from "./changes.ts";
 import type { HeldEvents } from "./held-events.ts";
+import { PassedWrites } from "./passed-writes.ts";
 import { PreparedTransactions } from "./prepared-transactions.ts";
 import type { Prepared } from "./prepared-transactions.ts";
 import { TemporaryTables } from "./temporary-tables.ts";
@@ -52,6 +53,7 @@ export class Assembler {
   readonly #changes: Changes;
   readonly #prepared: PreparedTransactions;
   readonly #temporaryTables: TemporaryTables;
+  readonly #passedWrites: PassedWrites;
   #isStateChanged = false;
   #phase: Phase = "closed";
   /** The XA transaction whose events are arriving. They are held undecoded, so one that is rolled back never halts. */
@@ -61,9 +63,9 @@ export class Assembler {
     this.#options = options;
     this.#sink = options.sink;
     this.#temporaryTables = new TemporaryTables(options.state?.temporaryTables ?? [], this.#onStateChange);
+    this.#passedWrites = new PassedWrites(options.state?.passedWrites, this.#onStateChange);
     this.#cascades = new Cascades(options);
-    const { sink, capture, query, recorder, exclusions } = options;
-    this.#changes = new Changes(sink, capture, query, this.#temporaryTables, recorder, this.#cascades, exclusions);
+    this.#changes = new Changes(options, this.#temporaryTables, this.#passedWrites, this.#cascades);
     this.#prepared = new PreparedTransactions(options.xaDirectory, options.sink.count, options.state?.prepared);
   }
 
@@ -119,7 +121,12 @@ export class Assembler {
     if (!this.#isStateChanged && !exclusions.isChanged) return;
     this.#isStateChanged = exclusions.isChanged = false;
     const [prepared, temporaryTables] = [this.#prepared.list(), this.#temporaryTables.list()];
-    this.#sink.recordState({ prepared, temporaryTables, exclusions: exclusions.state });
+    this.#sink.recordState({
+      prepared,
+      temporaryTables,
+      passedWrites: this.#passedWrites.state,
+      exclusions: exclusions.state,
+    });
   }
 
   /** Call with the time at which the server started, at each file that it has begun since. */
@@ -195,16 +202,21 @@ export class Assembler {
       case "ddl":
         if (this.#temporaryTables.follow(query, statement)) break;
         this.#changes.addDdl(statement, text, query);
-        this.#options.onStatement?.(statement, query.startedAt);
+        this.#afterDefinition(statement, query.startedAt);
         break;
       case "write":
         this.#changes.addLoggedWrite(statement.tables, text, query);
         break;
       case "inert":
         this.#changes.forgetIndirections();
-        this.#options.onStatement?.(statement, query.startedAt);
+        this.#afterDefinition(statement, query.startedAt);
     }
     if (this.#phase === "opened") this.#phase = "ended";
+  }
+
+  #afterDefinition(statement: Statement, startedAt: number): void {
+    if (this.#passedWrites.areDoubtedBy(statement, this.#sink.count)) this.#cascades.noteUnknownChanges();
+    this.#options.onStatement?.(statement, startedAt);
   }
 
   #hold(xa: Prepared, values: HeldValues, event: BinlogEvent): void {

@@ -12,6 +12,7 @@ import type { ExclusionGuard } from "../exclusions/exclusion-guard.ts";
 import type { TableRecorder } from "../tables/table-recorder.ts";
 import { LoggedWrites } from "./logged-writes.ts";
 import { MergeTables } from "./merge-tables.ts";
+import type { PassedWrites } from "./passed-writes.ts";
 import type { TemporaryTables } from "./temporary-tables.ts";
 import { writeNotice } from "./transaction-sink.ts";
 import type { TransactionSink } from "./transaction-sink.ts";
@@ -26,6 +27,14 @@ interface MappedTable {
   transaction: number;
   /** The last transaction that had rows of it. */
   lastWritten: number;
+}
+
+interface ChangesOptions {
+  readonly sink: TransactionSink;
+  readonly capture: Capture;
+  readonly query: SourceQuery;
+  readonly recorder: TableRecorder;
+  readonly exclusions: ExclusionGuard;
 }
 
 /** Turns what a transaction holds into the changes of captured tables. */
@@ -45,13 +54,10 @@ export class Changes {
   readonly #savepoints = new Map<string, number>();
 
   constructor(
-    sink: TransactionSink,
-    capture: Capture,
-    query: SourceQuery,
+    { sink, capture, query, recorder, exclusions }: ChangesOptions,
     temporaryTables: TemporaryTables,
-    recorder: TableRecorder,
+    passedWrites: PassedWrites,
     cascades: Cascades,
-    exclusions: ExclusionGuard,
   ) {
     this.#exclusions = exclusions;
     this.#temporaryTables = temporaryTables;
@@ -59,7 +65,7 @@ export class Changes {
     this.#capture = capture;
     this.#recorder = recorder;
     this.#cascades = cascades;
-    this.#loggedWrites = new LoggedWrites(capture, query);
+    this.#loggedWrites = new LoggedWrites(sink, capture, query, passedWrites);
     this.#mergeTables = new MergeTables(sink, capture, query);
   }
 
@@ -114,6 +120,11 @@ export class Changes {
       if (!isCaptured) continue;
       writeNotice(this.#sink, notice);
       this.#written++;
+    }
+    // It may have renamed a temporary table from before the feed began, and have left the lasting ones as they were.
+    const doubted = query.isThreadSpecific && !query.isAtomicDdl && first?.op === "rename" ? [first, first.to] : [];
+    for (const { schema, table } of doubted) {
+      if (this.#capture.has(schema, table)) writeNotice(this.#sink, { op: "alter", schema, table, rowsChanged: true });
     }
     this.#cascades.noteDdl(ddl, notices, text, query);
     this.#loggedWrites.forgetIndirections();

@@ -5,26 +5,46 @@ import type { TableName } from "../../model/table-name.ts";
 import { hasHiddenTrigger } from "../../mysql/catalogue/hidden-triggers.ts";
 import { readIndirections } from "../../mysql/catalogue/indirections.ts";
 import type { Indirections } from "../../mysql/catalogue/indirections.ts";
+import { readVisible } from "../../mysql/catalogue/reading.ts";
+import { capturedScope, listTables } from "../../mysql/catalogue/tables.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
 import { SqlTokens } from "../../mysql/sql/tokens.ts";
 import type { Query } from "../events/query-event.ts";
+import type { PassedWrites } from "./passed-writes.ts";
+import type { TransactionSink } from "./transaction-sink.ts";
+
+/** Words before a parenthesis that call no stored function. An account that is shown the functions needs no such list. */
+const BUILT_IN = new Set(
+  `values value in and or not as on using where from join set select exists index key if ifnull coalesce concat concat_ws
+  count sum min max now utc_timestamp current_timestamp unix_timestamp rand last_insert_id`.split(/\s+/),
+);
+/** pt-table-checksum makes the table that has this column, and gives it no trigger. */
+const CHECKSUM_COLUMN = "this_crc";
 
 const logged = (what: string, details = {}): Halt =>
   new Halt("statement_logged", `A write ${what} was logged as SQL text.`, details);
 
 /** Lets a write that was logged as text pass only if it leaves the captured tables alone. */
 export class LoggedWrites {
+  readonly #sink: Pick<TransactionSink, "count" | "open">;
   readonly #capture: Capture;
   readonly #query: SourceQuery;
+  readonly #passed: PassedWrites;
   #indirections: Indirections | undefined;
+  /** The schemas that do hold a captured table. */
+  #occupied: Set<string> | undefined;
   readonly #targets = new Map<string, TableName>();
+  /** The schemas that the statements opened. It has undefined for one that did not list them. */
+  readonly #opened = new Set<string | undefined>();
   /** In lower case: every name in the statements, and those that stand before a parenthesis. */
   readonly #names = new Set<string>();
   readonly #calls = new Set<string>();
 
-  constructor(capture: Capture, query: SourceQuery) {
+  constructor(sink: TransactionSink, capture: Capture, query: SourceQuery, passed: PassedWrites) {
+    this.#sink = sink;
     this.#capture = capture;
     this.#query = query;
+    this.#passed = passed;
   }
 
   /** @param tables Undefined if the statement does not name what it writes. */
@@ -42,6 +62,7 @@ export class LoggedWrites {
     const unnamed = capturedSchemas.find((schema) => !isNamed(schema));
     if (unnamed !== undefined) throw logged("that reached a captured schema indirectly", { schema: unnamed });
 
+    for (const schema of openedSchemas.length > 0 ? capturedSchemas : [undefined]) this.#opened.add(schema);
     for (const table of tables) this.#targets.set(tableKey(table), table);
     for (const sql = new SqlTokens(text, { ...query, serverVersion: Infinity }); !sql.done;) {
       const { kind, text: name } = sql.take();
@@ -52,7 +73,7 @@ export class LoggedWrites {
   }
 
   forgetIndirections(): void {
-    this.#indirections = undefined;
+    this.#indirections = this.#occupied = undefined;
   }
 
   /** Before the commit: looks for views, triggers and functions behind the writes that passed. */
@@ -61,19 +82,48 @@ export class LoggedWrites {
   }
 
   async #checkIndirections(): Promise<void> {
-    const { tables, functions, views, grants } = (this.#indirections ??= await readIndirections(this.#query));
+    const indirections = (this.#indirections ??= await readIndirections(this.#query));
+    if (await this.#mayHaveOpenedCaptured(indirections)) {
+      await this.#checkTargets(indirections);
+      this.#checkCalls(indirections);
+      this.#passed.add(this.#targets.keys(), this.#sink.count, (await readVisible(this.#query)).count);
+    }
+    for (const collected of [this.#targets, this.#opened, this.#names, this.#calls]) collected.clear();
+  }
+
+  /** A wildcard captures every schema, also one that holds nothing but a tool's excluded table. */
+  async #mayHaveOpenedCaptured({ grants }: Indirections): Promise<boolean> {
+    if (this.#occupied === undefined) {
+      const tables = await listTables(this.#query, await capturedScope(this.#query, this.#capture));
+      this.#occupied = new Set(tables.flatMap(({ schema, table }) => (this.#capture.has(schema, table) ? schema : [])));
+    }
+    return [...this.#opened].some(
+      (schema) => schema === undefined || this.#occupied?.has(schema) || !grants.sees(schema),
+    );
+  }
+
+  async #checkTargets(indirections: Indirections): Promise<void> {
+    const writtenAt = (this.#sink.open?.immediateTime ?? Infinity) / 1e6;
     for (const [key, table] of this.#targets) {
-      if (tables.has(key)) throw logged("to a view, or to a table whose trigger writes,", table);
-      if (await hasHiddenTrigger(this.#query, grants, table.schema)) {
+      if (indirections.tables.has(key)) throw logged("to a view, or to a table whose trigger writes,", table);
+      const isHidden = await hasHiddenTrigger(this.#query, indirections, table, writtenAt);
+      if (isHidden ?? !this.#names.has(CHECKSUM_COLUMN)) {
         throw logged("to a table whose triggers the account cannot see (it lacks TRIGGER)", table);
       }
     }
-    for (const name of this.#calls) if (functions.has(name)) throw logged("by a stored function");
-    for (const name of functions.size > 0 ? this.#names : []) {
+  }
+
+  #checkCalls({ functions, views, hidesFunctions }: Indirections): void {
+    const targets = [...this.#targets.values()].map(({ table }) => table.toLowerCase());
+    const mayCallHidden = hidesFunctions && !this.#names.has(CHECKSUM_COLUMN);
+    for (const name of this.#calls) {
+      if (functions.has(name)) throw logged("by a stored function");
+      if (mayCallHidden && !BUILT_IN.has(name) && !targets.includes(name)) {
+        throw logged("that may call a function which the account cannot see (it lacks SHOW_ROUTINE)");
+      }
+    }
+    for (const name of functions.size > 0 || mayCallHidden ? this.#names : []) {
       if (views.has(name)) throw logged("that reads a view, which may call a function that writes,");
     }
-    this.#targets.clear();
-    this.#names.clear();
-    this.#calls.clear();
   }
 }

@@ -25,17 +25,24 @@ export interface Indirections {
   /** Their bodies are hidden from most accounts, so each may call any of those functions. */
   readonly views: Set<string>;
   readonly grants: Grants;
+  readonly triggerGrants: Grants;
+  /** Whether there may be functions that the account is not shown. */
+  readonly hidesFunctions: boolean;
 }
 
 export async function readIndirections(query: SourceQuery): Promise<Indirections> {
   const rows = await query(INDIRECTIONS);
   const nameOf = (row: Record<string, unknown>): string => String(row.name).toLowerCase();
   const stored = new Set(rows.filter(({ kind }) => kind === "function").map(nameOf));
+  const routineGrants = await Grants.read(query, ["SELECT", "SHOW_ROUTINE"]);
+  const hidesFunctions = !routineGrants.isGlobal || routineGrants.revoked.length > 0;
   const callsStored = (body: string): boolean =>
-    body.split(BETWEEN_NAMES).some((word) => stored.has(word.toLowerCase()));
+    (hidesFunctions && body.includes("(")) || body.split(BETWEEN_NAMES).some((word) => stored.has(word.toLowerCase()));
   const writers = rows.filter(({ body }) => typeof body !== "string" || WRITES.test(body) || callsStored(body));
   return {
     grants: await Grants.read(query),
+    triggerGrants: await Grants.read(query, ["TRIGGER"]),
+    hidesFunctions,
     views: new Set(rows.filter(({ kind }) => kind === "view").map(nameOf)),
     functions: new Set(writers.filter(({ kind }) => kind === "function").map(nameOf)),
     tables: new Set(

@@ -41,6 +41,6 @@ async function waitUntilExecuted(query: SourceQuery, after: GtidSet | undefined)
 }
 
 /** A commit shows a moment before its GTID counts as executed. Until then it is listed as owned. */
-async function readVisible(query: SourceQuery): Promise<GtidSet> {
+export async function readVisible(query: SourceQuery): Promise<GtidSet> {
   return (await readCommitting(query)).union(await readExecuted(query));
 }

@@ -36,7 +36,13 @@ export type Statement =
   /** Data changed by text. `tables` is absent for a stored function, whose call is logged only if it wrote. */
   | { readonly kind: "write"; readonly tables?: readonly TableName[] }
   /** Changes no table's rows or shape. It may have `rebuilt` tables, or have made the `ensured` one if that was missing. */
-  | { readonly kind: "inert"; readonly rebuilt?: readonly TableName[]; readonly ensured?: TableName };
+  | {
+      readonly kind: "inert";
+      readonly rebuilt?: readonly TableName[];
+      readonly ensured?: TableName;
+      /** Whether it drops a view, a trigger or a function. */
+      readonly dropsIndirection?: boolean;
+    };
 
 const INERT: Statement = { kind: "inert" };
 const INERT_VERBS = ["GRANT", "REVOKE", "ANALYZE", "FLUSH", "INSTALL", "UNINSTALL"];
@@ -167,6 +173,7 @@ function readDrop(sql: SqlNames): Statement {
     acceptIfExists(sql);
     return { kind: "ddl", notices: [{ op: "drop", schema: sql.identifier(), table: null }] };
   }
+  if (sql.sees("VIEW", "TRIGGER", "FUNCTION")) return { kind: "inert", dropsIndirection: true };
   const isTemporary = sql.accept("TEMPORARY");
   if (sql.accept("SPATIAL") || !sql.accept("TABLE", "TABLES")) return readInertObject(sql);
   acceptIfExists(sql);

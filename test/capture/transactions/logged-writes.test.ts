@@ -1,10 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { Capture } from "../../../src/model/capture.ts";
 import { startMysql } from "../../support/mysql.ts";
 import type { Mysql } from "../../support/mysql.ts";
-import { assemble, outline } from "../recording.ts";
+import { assemble, newAssembler, outline, record } from "../recording.ts";
 
 const capture = new Capture({ exclude: ["*.x*", "tools.*"] });
 
@@ -100,6 +100,52 @@ test("with the README's grants, a trigger that the account cannot see halts, and
   const statements = "CREATE TRIGGER g AFTER UPDATE ON x FOR EACH ROW DELETE FROM t; UPDATE x SET w = 2";
   await expect(changesOf(statements, undefined, options)).rejects.toMatchObject({ reason: "statement_logged" });
   await reader.end();
+});
+
+test.each([
+  `${WRITER.replace("f()", "gone()")}; INSERT INTO x VALUES (2, gone()); DROP FUNCTION gone`,
+  "CREATE TRIGGER g AFTER UPDATE ON x FOR EACH ROW DELETE FROM t; UPDATE x SET w = 2; DROP TRIGGER g",
+  "CREATE TRIGGER g AFTER UPDATE ON x FOR EACH ROW DELETE FROM t; UPDATE x SET w = 2; DROP TABLE x",
+  "CREATE VIEW xgone AS SELECT * FROM t; UPDATE xgone SET v = 2; DROP VIEW xgone",
+])("every table is read again after %s, also by a gateway that restarts before the DROP", async (statements) => {
+  const home = await mysql.newDatabase();
+  await mysql.sql("CREATE TABLE t (id INT, v INT); CREATE TABLE x (id INT, w INT); INSERT INTO x VALUES (1, 1)");
+  const { transactions, count } = await record(
+    mysql,
+    `SET binlog_format = STATEMENT; ${statements}; SET binlog_format = ROW`,
+  );
+  const first = newAssembler(mysql, count, { capture });
+  const recordState = vi.spyOn(first.sink, "recordState");
+  await first.feed(...transactions.slice(0, -1));
+  const second = newAssembler(mysql, first.sink.count, { capture, state: recordState.mock.lastCall.at(0) });
+  await second.feed(transactions.at(-1));
+  expect(outline(second.committed().flat(), home)).toEqual(["cascade null"]);
+});
+
+test("an account that is shown neither triggers nor functions halts for all that it cannot clear", async () => {
+  await mysql.sql(`CREATE USER narrow; GRANT SELECT ON \`db%\`.* TO narrow; GRANT SELECT ON beat.* TO narrow;
+    CREATE DATABASE beat; CREATE TABLE beat.x (ts DATETIME); CREATE TABLE beat.xsums (this_crc BIGINT)`);
+  const asNarrow = async (statements) => {
+    const account = await mysql.connect({ user: "narrow" });
+    const options = { query: async (sql: string) => (await account.query(sql))[0] };
+    return changesOf(statements, undefined, options).finally(() => account.end());
+  };
+  const trigger = "CREATE TRIGGER g AFTER UPDATE ON x FOR EACH ROW DELETE FROM t; UPDATE x SET w = 2";
+  await expect(asNarrow(trigger)).rejects.toThrow("lacks TRIGGER");
+  expect(await asNarrow("REPLACE INTO beat.x VALUES (NOW())")).toEqual([]);
+  expect(await asNarrow("REPLACE INTO beat.xsums (this_crc) SELECT BIT_XOR(CRC32(v)) FROM t")).toEqual([]);
+
+  await mysql.sql("GRANT TRIGGER ON `db%`.* TO narrow");
+  expect(await asNarrow("INSERT INTO x (w) VALUES (UNIX_TIMESTAMP())")).toEqual([]);
+  await expect(asNarrow(`${WRITER}; INSERT INTO x VALUES (2, f())`)).rejects.toThrow("lacks SHOW_ROUTINE");
+});
+
+test("renaming a temporary table that the feed never saw made has the real ones read again", async () => {
+  const home = await mysql.newDatabase();
+  await mysql.sql("CREATE TABLE a (id INT); SET binlog_format = STATEMENT; CREATE TEMPORARY TABLE a (id INT)");
+  const changes = await assemble(mysql, "ALTER TABLE a RENAME b");
+  await mysql.sql("DROP TEMPORARY TABLE b; SET binlog_format = ROW");
+  expect(outline(changes, home)).toEqual(["rename a b", "alter a", "alter b"]);
 });
 
 test("CREATE TABLE with a query halts if its rows were not logged", async () => {
