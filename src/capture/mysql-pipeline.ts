@@ -219,9 +219,9 @@ export class MysqlPipeline {
     if (gap === undefined || tables.changedBetween(tip!.segment.base, end)) return records;
     const concerned = isConfined(gap) ? new Set(gap.tables?.map(tableKey)) : undefined;
     return records.map((record) => {
-      const { schema, table, shape, former, inherited } = record;
+      const { schema, table, shape, former, inherited, formerNames } = record;
       const isConcerned = concerned?.has(tableKey(record)) ?? true;
-      return isConcerned ? { schema, table, shape, former, inherited, isStale: true } : record;
+      return isConcerned ? { schema, table, shape, former, inherited, formerNames, isStale: true } : record;
     });
   }
 

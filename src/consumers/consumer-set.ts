@@ -131,7 +131,7 @@ export class ConsumerSet {
     const stored = new StoredRecord(this.#context.store, name, loaded, this.#context.feed.log);
     const consumer = new Consumer(this.#context, stored);
     this.#consumers.set(name, consumer);
-    consumer.deadLetters.removeExcluded().catch((error: unknown) => consumer.report(error));
+    stored.removeExcluded().catch((error: unknown) => consumer.report(error));
     let webhook = this.#startWebhook(consumer);
     // Nothing from before an operator's act is posted after it, and no back-off outlasts the act that fixed its cause.
     stored.on("change", ({ edition }) => {

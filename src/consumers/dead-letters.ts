@@ -112,22 +112,6 @@ export class DeadLetters {
     return { letters };
   }
 
-  /** No retention removes a letter, so those that hold a column which is now excluded are stored again without it. */
-  async removeExcluded(): Promise<void> {
-    for (const { id, bodyId: old, first } of this.#stored.current.deadLetters ?? []) {
-      const body = await this.#stored.readIfOutdated(old, first);
-      if (body === undefined) continue;
-      const bodyId = randomUUID();
-      await this.#stored.change(
-        (record) =>
-          record.deadLetters?.some((letter) => letter.bodyId === old)
-            ? withLetter(record, id, (letter) => ({ ...letter, bodyId }))
-            : record,
-        [{ id: bodyId, read: () => body }],
-      );
-    }
-  }
-
   /** Makes it the next page. @throws Refusal */
   async retry(id: string): Promise<void> {
     await this.#stored.change((record) => {

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { unusableDirectory } from "../log/storage/data-directory.ts";
 import { DRAFT_SUFFIX, sync, writeDurably } from "../log/storage/durable-file.ts";
 import { DamagedRecord, decodeRecord, encodeRecord, seal, unseal } from "./record-format.ts";
-import { bodyIdsOf } from "./record.ts";
+import { bodyIdOf, bodyIdsOf } from "./record.ts";
 import type { ConsumerRecord } from "./record.ts";
 import type { Body, ConsumerStore, Stored } from "./store.ts";
 
@@ -19,6 +19,9 @@ interface RecordFile extends Stored {
 /** Capitals are marked, since some file systems ignore case. */
 const toFileName = (name: string): string => name.replace(/[A-Z]/g, (letter) => `+${letter.toLowerCase()}`);
 const fromFileName = (file: string): string => file.replace(/\+(.)/g, (_, letter: string) => letter.toUpperCase());
+
+const isDelivery = ({ delivery }: ConsumerRecord, id: string): boolean =>
+  delivery !== undefined && bodyIdOf(delivery) === id;
 
 /** Keeps consumers in a directory that only this process writes: a file for each, and one for each dead letter. */
 export class FileStore implements ConsumerStore {
@@ -72,7 +75,7 @@ export class FileStore implements ConsumerStore {
     if (current?.revision !== previous?.revision) return undefined;
     let tail = record.delivery && current ? current.tail : Buffer.alloc(0);
     for (const body of bodies) {
-      if (body.id === record.delivery?.id) tail = await body.read();
+      if (isDelivery(record, body.id)) tail = await body.read();
       else await writeDurably(this.#letterPath(name, body.id), seal(await body.read()));
     }
     await writeDurably(this.#recordPath(name), encodeRecord(record, tail));
@@ -88,7 +91,7 @@ export class FileStore implements ConsumerStore {
 
   async readBody(name: string, id: string): Promise<Buffer> {
     const file = await this.load(name);
-    return file?.record.delivery?.id === id ? file.tail : unseal(name, await read(name, this.#letterPath(name, id)));
+    return file && isDelivery(file.record, id) ? file.tail : unseal(name, await read(name, this.#letterPath(name, id)));
   }
 
   async remove(name: string): Promise<void> {

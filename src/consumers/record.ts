@@ -26,6 +26,8 @@ export interface Lease extends PageSummary {
 /** A page on its way to a webhook. Its body is stored under its id before it is first sent, so that every try is the same. */
 export interface Delivery extends PageSummary {
   readonly id: string;
+  /** Set once the body has been stored again, without a column that has been excluded since. */
+  readonly bodyId?: string;
   /** Where the page ends. */
   readonly checkpoint: string;
   /** Identifies the halt or the refusal that ends the page. */
@@ -85,8 +87,21 @@ export interface ConsumerRecord {
   readonly movedFrom?: string;
 }
 
+export const bodyIdOf = ({ id, bodyId }: Delivery): string => bodyId ?? id;
+
 /** The ids of the stored bodies that a record refers to. */
 export const bodyIdsOf = ({ delivery, deadLetters = [] }: ConsumerRecord): string[] => [
-  ...(delivery ? [delivery.id] : []),
+  ...(delivery ? [bodyIdOf(delivery)] : []),
   ...deadLetters.map(({ bodyId }) => bodyId),
 ];
+
+/** With another body in the place of one. It is the same object if it does not refer to that one. */
+export function withBodyId(record: ConsumerRecord, old: string, bodyId: string): ConsumerRecord {
+  const { delivery, deadLetters } = record;
+  if (delivery && bodyIdOf(delivery) === old) return { ...record, delivery: { ...delivery, bodyId } };
+  if (!deadLetters?.some((letter) => letter.bodyId === old)) return record;
+  return {
+    ...record,
+    deadLetters: deadLetters.map((letter) => (letter.bodyId === old ? { ...letter, bodyId } : letter)),
+  };
+}

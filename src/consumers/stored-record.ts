@@ -1,9 +1,11 @@
+import { randomUUID } from "node:crypto";
 import { EventEmitter, setMaxListeners } from "node:events";
 import type { Log } from "../log/log.ts";
 import { Refusal } from "../model/errors.ts";
 import { ColumnRemover } from "../model/layout/column-remover.ts";
 import { Turns } from "../model/timing/turns.ts";
 import { locate } from "./backlog.ts";
+import { bodyIdOf, bodyIdsOf, withBodyId } from "./record.ts";
 import type { ConsumerRecord } from "./record.ts";
 import type { Body, ConsumerStore, Stored } from "./store.ts";
 
@@ -81,12 +83,19 @@ export class StoredRecord extends EventEmitter<{ change: [before: ConsumerRecord
     return this.#withoutExcluded(await this.#store.readBody(this.name, id), first);
   }
 
-  /** A body as `readBody` gives it, if the store holds more than that. */
-  async readIfOutdated(id: string, first: string): Promise<Buffer | undefined> {
-    if (this.#log.excluded.isEmpty) return undefined;
-    const body = await this.#store.readBody(this.name, id);
-    const rest = await this.#withoutExcluded(body, first);
-    return rest.length < body.length ? rest : undefined;
+  /** No retention removes a waiting page or a letter, so those that hold a column which is now excluded are stored again. */
+  async removeExcluded(): Promise<void> {
+    if (this.#log.excluded.isEmpty) return;
+    const { delivery, deadLetters = [] } = this.current;
+    const waiting = delivery ? [{ bodyId: bodyIdOf(delivery), first: delivery.first }] : [];
+    for (const { bodyId: old, first } of [...waiting, ...deadLetters]) {
+      if (!bodyIdsOf(this.current).includes(old)) continue;
+      const body = await this.#store.readBody(this.name, old);
+      const rest = await this.#withoutExcluded(body, first);
+      if (rest.length === body.length) continue;
+      const id = randomUUID();
+      await this.change((record) => withBodyId(record, old, id), [{ id, read: () => rest }]);
+    }
   }
 
   remove(): Promise<void> {
@@ -115,11 +124,16 @@ export class StoredRecord extends EventEmitter<{ change: [before: ConsumerRecord
     this.emit("change", this.current);
   }
 
-  /** Where the log does not hold the body's place, any rename that it does hold may have come later. */
   async #withoutExcluded(body: Buffer, first: string | undefined): Promise<Buffer> {
-    if (this.#log.excluded.isEmpty) return body;
-    const place = first === undefined ? undefined : await locate(this.#log, first).catch(() => undefined);
-    return new ColumnRemover(await this.#log.excludedSince(place?.address ?? 0)).fromStored(body);
+    const log = this.#log;
+    if (log.excluded.isEmpty) return body;
+    const place = first === undefined ? undefined : await locate(log, first).catch(() => undefined);
+    let excluded = await log.excludedSince(place?.address ?? 0);
+    // Where the log does not hold the body's place, any rename may have come later, also one that it no longer holds.
+    for (const table of place ? [] : log.tables.recordsAt(log.end)) {
+      for (const former of table.formerNames ?? []) excluded = excluded.alsoUnder(former, table);
+    }
+    return new ColumnRemover(excluded).fromStored(body);
   }
 
   async #load(): Promise<void> {

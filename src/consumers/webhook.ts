@@ -14,6 +14,7 @@ import { haltNotice, isHalt, wasNoticed } from "./notices.ts";
 import { changesIn, summarize } from "./page.ts";
 import type { ConsumerPage } from "./page.ts";
 import type { Term } from "./peers.ts";
+import { bodyIdOf } from "./record.ts";
 import type { ConsumerRecord, Delivery } from "./record.ts";
 import { postSigned } from "./signed-post.ts";
 import type { WebhookSettings } from "./webhook-settings.ts";
@@ -114,10 +115,11 @@ export class Webhook {
     return "progressed";
   }
 
-  async #post({ id, first }: Delivery, term: Term): ReturnType<typeof postSigned> {
+  async #post(delivery: Delivery, term: Term): ReturnType<typeof postSigned> {
+    const { id, first } = delivery;
     const { excluded } = this.#context.feed.log;
     if (this.#sending?.id !== id || this.#sending.excluded !== excluded) {
-      this.#sending = { id, excluded, body: await this.#consumer.stored.readBody(id, first) };
+      this.#sending = { id, excluded, body: await this.#consumer.stored.readBody(bodyIdOf(delivery), first) };
     }
     const { body } = this.#sending;
     return withAnySignal([this.#stopping.signal, term.ended], (signal) =>

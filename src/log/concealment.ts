@@ -1,5 +1,4 @@
 import { ByteWriter } from "../model/bytes/byte-writer.ts";
-import { columnIn, formatColumnPattern } from "../model/column-patterns.ts";
 import type { ExcludedColumns } from "../model/excluded-columns.ts";
 import { ColumnRemover } from "../model/layout/column-remover.ts";
 import { skipValue } from "../model/layout/json-scan.ts";
@@ -63,11 +62,9 @@ export class Concealment {
     let excluded = latest;
     const stretches = [{ before: Infinity, excluded }];
     for (const rename of renames.toReversed()) {
-      const former = excluded
-        .of(rename.to)
-        .map(({ column, origin }) => ({ pattern: formatColumnPattern(columnIn(rename, column)), origin }));
-      excluded = excluded.following(former);
-      if (former.length > 0) stretches.push({ before: rename.address, excluded });
+      const earlier = excluded.alsoUnder(rename, rename.to);
+      if (earlier !== excluded) stretches.push({ before: rename.address, excluded: earlier });
+      excluded = earlier;
     }
     return stretches;
   }

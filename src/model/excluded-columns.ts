@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { exactColumn, formatColumnPattern, matchesColumn, parseColumnPattern } from "./column-patterns.ts";
+import { columnIn, exactColumn, formatColumnPattern, matchesColumn, parseColumnPattern } from "./column-patterns.ts";
 import type { ColumnPattern } from "./column-patterns.ts";
+import type { Notice } from "./messages.ts";
 import type { TableName } from "./table-name.ts";
 import { reachesTable } from "./twins.ts";
 
@@ -44,6 +45,24 @@ export class ExcludedColumns {
 
   following(more: readonly FollowedPattern[] = []): ExcludedColumns {
     return more.length === 0 ? this : new ExcludedColumns(this.patterns, [...this.followed, ...more]);
+  }
+
+  /** With a table's exclusions also under a name that it had before. It is the same object if the table has none. */
+  alsoUnder(former: TableName, table: TableName): ExcludedColumns {
+    return this.following(
+      this.of(table).map(({ column, origin }) => ({ pattern: formatColumnPattern(columnIn(former, column)), origin })),
+    );
+  }
+
+  /** A notice without its `foreignKey`, if that may name one of these. */
+  narrowNotice(notice: Notice): Notice {
+    if (notice.op !== "cascade" || notice.foreignKey === undefined) return notice;
+    const { foreignKey, ...bare } = notice;
+    const child = { schema: notice.schema ?? "", table: notice.table ?? "" };
+    const namesOne =
+      foreignKey.columns.some(this.testFor(child, null)) ||
+      foreignKey.parentColumns.some(this.testFor(foreignKey, null));
+    return namesOne ? bare : notice;
   }
 
   /** The exclusions that these earlier patterns lacked. */

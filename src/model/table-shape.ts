@@ -29,11 +29,18 @@ export const tableRecordSchema = name
     former: z.array(z.string()).readonly(),
     /** Those of `former` that only earlier tables of this name had. They do not follow a rename. */
     inherited: z.array(z.string()).readonly().optional(),
+    /** The latest names that this table had before. Changes that are stored elsewhere can outlast the log's renames. */
+    formerNames: z.array(name).readonly().optional(),
     /** The index that is the key, and the AUTO_INCREMENT column, where known. They decide what an ALTER does to rows. */
     keyIndex: z.string().optional(),
     autoIncrement: z.string().optional(),
     /** Whether its default character set is any but `binary`, which would turn a column of text into bytes. */
     defaultsToText: z.boolean().optional(),
+    /** Each generated column, with a digest of its expression, where known. */
+    expressions: z
+      .array(z.tuple([z.string(), z.number()]))
+      .readonly()
+      .optional(),
     /** Of its columns and key as the catalogue first showed them. Only logged DDL that may change them clears it. */
     digest: z.number().optional(),
     /** Set from DDL that may have changed the shape, until the catalogue or a row shows the new one. */

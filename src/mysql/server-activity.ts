@@ -24,6 +24,7 @@ export const activitySchema = z.object({
   optimizes: z.number(),
   imports: z.number(),
   locks: z.number(),
+  flushes: z.number(),
 });
 
 export type Activity = z.infer<typeof activitySchema>;
@@ -41,6 +42,7 @@ const STATUS_NAMES = {
   optimizes: ["Com_optimize"],
   imports: ["Com_import"],
   locks: ["Com_lock_tables"],
+  flushes: ["Com_flush"],
 };
 const SHOW_STATUS = `SHOW GLOBAL STATUS WHERE Variable_name IN ('${Object.values(STATUS_NAMES).flat().join("', '")}')`;
 /** The clock and the uptime are read apart, each in whole seconds. */
@@ -68,6 +70,7 @@ export async function readActivity(query: SourceQuery): Promise<Activity> {
     optimizes: sum("optimizes"),
     imports: sum("imports"),
     locks: sum("locks"),
+    flushes: sum("flushes"),
   };
 }
 

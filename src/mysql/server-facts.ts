@@ -13,6 +13,7 @@ const VARIABLES = [
   "binlog_row_image",
   "binlog_row_metadata",
   "binlog_row_value_options",
+  "binlog_checksum",
   "binlog_expire_logs_seconds",
   "gtid_mode",
   "enforce_gtid_consistency",

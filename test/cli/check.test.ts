@@ -29,22 +29,24 @@ test("counts the privileges of a role", async () => {
   expect(await check("member")).toMatchObject({ code: 0, stdout: expect.not.stringContaining("lacks") });
 });
 
-test("warns of short retention, keyless tables, cascades and idle patterns, within the capture only", async () => {
+test("warns of no checksums, short retention, keyless tables, cascades and idle patterns, within the capture only", async () => {
   await mysql.newDatabase("shop");
-  await mysql.sql(`SET GLOBAL binlog_expire_logs_seconds = 600;
+  await mysql.sql(`SET GLOBAL binlog_expire_logs_seconds = 600, GLOBAL binlog_checksum = NONE;
     CREATE TABLE orders (id INT NOT NULL UNIQUE); CREATE TABLE clicks (at INT); CREATE TABLE scratch (at INT);
     CREATE TABLE items (id INT PRIMARY KEY, o INT, FOREIGN KEY (o) REFERENCES orders (id) ON DELETE CASCADE)`);
   const flags = ["--capture", "shop.*,shpo.*", "--exclude", "shop.scratch,shop.Secrets"];
   const { code, stdout } = await check("root", ...flags);
   expect(code).toBe(0);
-  expect(stdout).toMatch(/only 10 min[^]*--capture shpo\.\*\.[^]*No primary key.*: shop\.clicks\./);
+  expect(stdout).toMatch(
+    /binlog_checksum is NONE[^]*only 10 min[^]*--capture shpo\.\*\.[^]*No primary key.*: shop\.clicks\./,
+  );
   expect(stdout).toContain("matches --exclude shop.Secrets.");
   expect(/cascade into.*: shop\.items\./.test(stdout)).toBe(mysql.version < 9.6);
   const unstored = await check("root", ...flags, "--cascade-store-size", "0");
   expect(/no rows, for shop\.items\.\s+--cascade-store-size is 0/.test(unstored.stdout)).toBe(mysql.version < 9.6);
 
   for (const sql of sqlIn(stdout)) await mysql.sql(sql);
-  expect((await check("root", ...flags)).stdout).not.toMatch(/binary logs|primary key/);
+  expect((await check("root", ...flags)).stdout).not.toMatch(/binary log|primary key/);
 });
 
 test("names the flag for a certificate that is not trusted, and tells unreachable from unready", async () => {

@@ -36,12 +36,12 @@ export class Cascades {
   #failure: unknown;
 
   constructor(options: CascadeOptions) {
-    const { sink, capture, query, countAtReconnect = 0n } = options;
+    const { sink, capture, query, exclusions, countAtReconnect = 0n } = options;
     this.#options = options;
     this.#catalogue = new Catalogue(query, capture);
     this.#keeper = new Keeper(options, this.#catalogue);
     const hasRows = (child: TableName): boolean => this.#keeper.copies.live.has(tableKey(child));
-    this.#notices = new Notices({ sink, capture, countAtReconnect, hasRows }, this.#catalogue);
+    this.#notices = new Notices({ sink, capture, exclusions, countAtReconnect, hasRows }, this.#catalogue);
   }
 
   /** Call at a transaction's first event. If it gives a promise, wait for that and call again. */

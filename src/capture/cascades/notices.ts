@@ -1,4 +1,5 @@
 import type { Capture } from "../../model/capture.ts";
+import type { ExcludedColumns } from "../../model/excluded-columns.ts";
 import type { Notice } from "../../model/messages.ts";
 import { isSameName } from "../../model/name-case.ts";
 import { tableKey } from "../../model/table-name.ts";
@@ -21,6 +22,7 @@ interface RowActivity {
 interface NoticeOptions {
   readonly sink: TransactionSink;
   readonly capture: Capture;
+  readonly exclusions: { readonly excluded: ExcludedColumns };
   /** Earlier connections may have read keys that reflect this many transactions. */
   readonly countAtReconnect: bigint;
   /** Whether the open transaction's cascades into a table have all been given as rows. */
@@ -142,7 +144,7 @@ export class Notices {
 
   #write(notice: Notice): void {
     if (notice.schema !== null && !this.#options.capture.has(notice.schema, notice.table)) return;
-    writeNotice(this.#options.sink, notice);
+    writeNotice(this.#options.sink, this.#options.exclusions.excluded.narrowNotice(notice));
     this.#options.sink.markDerived();
   }
 }

@@ -25,10 +25,11 @@ export function mayChangeRows(alteration: Alteration, before: TableRecord, isStr
   const mayBeKey = (index: string): boolean =>
     keyIndex === undefined ? shape?.key !== null : isSameName(keyIndex, index);
 
-  const mayDiffer = ({ name, type, nullable, isAutoIncrement, namesCharset }: RestatedColumn): boolean => {
+  const mayDiffer = ({ name, type, nullable, isAutoIncrement, namesCharset, expression }: RestatedColumn): boolean => {
     const old = column(name);
     if (old?.name !== name || withoutWidth(old.type) !== withoutWidth(type)) return true;
     if (isAutoIncrement && before.autoIncrement !== name) return true;
+    if (expression !== undefined && expression !== new Map(before.expressions).get(name)) return true;
     const staysText = namesCharset || (before.defaultsToText && !alteration.setsDefaultCharset);
     if (/char|text|^enum|^set/.test(type) && !(isStrict && staysText)) return true;
     // Whether a bare TIMESTAMP takes NULL depends on the session.

@@ -13,6 +13,8 @@ import { isSameStorage, keyIndexAfter, mayChangeRows } from "./rows-changed.ts";
 
 type Facts = Partial<Omit<TableRecord, keyof TableName>>;
 
+const MOST_FORMER_NAMES = 32;
+
 const namesIn = (shape: TableRecord["shape"]): string[] => shape?.columns.map(({ name }) => name) ?? [];
 
 /** Keeps the log's table records true, from table maps, from DDL and from the catalogue. */
@@ -108,7 +110,9 @@ export class TableRecorder {
     const moved = this.#get(from);
     this.#redefine(from, {});
     const former = moved.former.filter((column) => !moved.inherited?.includes(column));
-    this.#replace(to, { ...moved, former, isStale: moved.isStale || moved.shape === null || undefined });
+    const names = [...(moved.formerNames ?? []), { schema: from.schema, table: from.table }];
+    const formerNames = names.filter((one) => tableKey(one) !== tableKey(to)).slice(-MOST_FORMER_NAMES);
+    this.#replace(to, { ...moved, former, formerNames, isStale: moved.isStale || moved.shape === null || undefined });
   }
 
   /** Another table takes the name. */
@@ -125,12 +129,15 @@ export class TableRecorder {
     const dropsCounter = alteration.restatedColumns.some(
       (one) => one.name === old.autoIncrement && !one.isAutoIncrement,
     );
+    const becomesPlain = (column: string): boolean =>
+      alteration.restatedColumns.some((one) => one.name === column && one.expression === undefined);
     this.#redefine(name, {
       shape: old.shape,
       former: alteration.namedColumns.filter(isNew),
       keyIndex: keyIndexAfter(alteration, old, rowsChanged),
       autoIncrement: dropsCounter || rowsChanged ? undefined : old.autoIncrement,
       defaultsToText: rowsChanged || alteration.setsDefaultCharset ? undefined : old.defaultsToText,
+      expressions: rowsChanged ? undefined : old.expressions?.filter(([column]) => !becomesPlain(column)),
       digest: rowsChanged || alteration.restatedColumns.length > 0 ? undefined : old.digest,
       isStale: old.isStale || rowsChanged || undefined,
     });
@@ -151,7 +158,16 @@ export class TableRecorder {
 
   /** Replaces a table's record. The columns that its name has ever had are carried along. */
   #set(name: TableName, facts: Facts): void {
-    const { shape: whole = null, former = [], keyIndex, autoIncrement, defaultsToText, digest, isStale } = facts;
+    const {
+      shape: whole = null,
+      former = [],
+      keyIndex,
+      autoIncrement,
+      defaultsToText,
+      expressions,
+      digest,
+      isStale,
+    } = facts;
     const shape = whole && this.#exclusions.excluded.narrow(name, whole);
     const [key, old] = [tableKey(name), this.#get(name)];
     const had = new Set([...old.former, ...namesIn(old.shape), ...former]);
@@ -159,15 +175,18 @@ export class TableRecorder {
     const inherited = (facts.inherited ?? old.inherited)?.filter(
       (column) => had.has(column) && !former.includes(column),
     );
+    const formerNames = facts.formerNames ?? old.formerNames;
     const record = {
       schema: name.schema,
       table: name.table,
       shape,
       former: [...had],
       inherited: inherited?.length ? inherited : undefined,
+      formerNames: formerNames?.length ? formerNames : undefined,
       keyIndex,
       autoIncrement,
       defaultsToText,
+      expressions,
       digest,
       isStale,
     };

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { JsonFile } from "../../log/storage/json-file.ts";
 import { GtidSet } from "../../model/gtid/gtid-set.ts";
 import { Halt } from "../../model/halts.ts";
+import { hasLeftGtidMode } from "../../mysql/error-log.ts";
 import type { History } from "../../mysql/history.ts";
 import { activitySchema, hasRestarted } from "../../mysql/server-activity.ts";
 import type { SourceQuery } from "../../mysql/source-query.ts";
@@ -15,9 +16,12 @@ export type BinlogFile = z.infer<typeof fileSchema>;
 const markSchema = z.object({ file: fileSchema, ours: z.number(), executed: z.number(), activity: activitySchema });
 type Mark = z.infer<typeof markSchema>;
 
+/** From ON to OFF_PERMISSIVE, where transactions first go without GTIDs, and back. */
+const GTID_MODE_STEPS = 4;
+
 const sizeOf = (set: GtidSet): number => Number(set.count);
 
-/** Recognises a reset where none of our transactions is left on the source to compare, as after a purge. */
+/** Recognises a reset, or a time without GTIDs, where a purge has left none of our transactions on the source to compare. */
 export class ResetCheck {
   readonly #file: JsonFile<Mark>;
   readonly #query: SourceQuery;
@@ -47,7 +51,7 @@ export class ResetCheck {
       first.name === mark.file.name
         ? first.createdAt !== mark.file.createdAt
         : (!isRewound && isNumberedBefore(first.name, mark.file.name)) || (await isResetLikely());
-    if (!isReset) return;
+    if (!isReset) return this.#assertNoneWithoutGtids(mark, first, history);
     throw new Halt(
       "source_identity_mismatch",
       "The source's binary log was reset, so our GTIDs may have been reused.",
@@ -57,12 +61,31 @@ export class ResetCheck {
       },
     );
   }
+
+  /** Each change of `gtid_mode` begins a file, so such transactions lie in files between the mark's and the first. */
+  async #assertNoneWithoutGtids(mark: Mark, first: BinlogFile, history: History): Promise<void> {
+    const { file, activity } = mark;
+    if (!isNumberedBefore(file.name, first.name, 1)) return;
+    if (!hasCountedWithoutGtids(mark, first, history) && !(await hasLeftGtidMode(this.#query, activity.exactNow)))
+      return;
+    throw new Halt(
+      "gtid_mode_not_on",
+      "gtid_mode has not always been ON, and the binary logs of that time are purged.",
+      {
+        lastFile: file.name,
+        nextFile: first.name,
+      },
+    );
+  }
 }
 
-/** Only a reset, or another base name, begins the numbers again. */
-export function isNumberedBefore(file: string, other: string): boolean {
+/**
+ * Only a reset, or another base name, begins the numbers again.
+ * @param between How many files at least lie between the two.
+ */
+export function isNumberedBefore(file: string, other: string, between = 0): boolean {
   const [[, base, number], [, otherBase, otherNumber]] = [splitName(file), splitName(other)];
-  return base === otherBase && Number(number) < Number(otherNumber);
+  return base === otherBase && Number(number) + between < Number(otherNumber);
 }
 
 const splitName = (name: string): string[] => /^(.*)\.(\d+)$/.exec(name) ?? [];
@@ -79,4 +102,12 @@ function hasLoggedTwice(mark: Mark, ours: GtidSet, { executed, activity }: Histo
   const surplus = activity.transactions - before.transactions - (sizeOf(executed) - before.executed);
   const own = sizeOf(ours) - sizeOf(ours.minus(GtidSet.parse(`${activity.server}:1-${Number.MAX_SAFE_INTEGER}`)));
   return surplus >= (own || sizeOf(ours)) / 2;
+}
+
+/** Whether the server has counted transactions that got no GTID, and has begun files enough that no FLUSH explains. */
+function hasCountedWithoutGtids(mark: Mark, first: BinlogFile, { executed, activity }: History): boolean {
+  if (hasRestarted(mark.activity, activity)) return false;
+  const surplus = activity.transactions - mark.activity.transactions - (sizeOf(executed) - mark.executed);
+  const rotations = activity.flushes - mark.activity.flushes + GTID_MODE_STEPS;
+  return surplus > 0 && isNumberedBefore(mark.file.name, first.name, rotations - 1);
 }

@@ -2,9 +2,11 @@ import { escape } from "mysql2";
 import type { Capture } from "../../model/capture.ts";
 import { Halt } from "../../model/halts.ts";
 import type { SourceAddress } from "../../mysql/address.ts";
+import { asHosted } from "../../mysql/hosting.ts";
 import { unmetRequirements } from "../../mysql/requirements.ts";
 import type { Finding } from "../../mysql/requirements.ts";
 import { OLDEST_VERSION, readServerFacts } from "../../mysql/server-facts.ts";
+import type { ServerFacts } from "../../mysql/server-facts.ts";
 import { Session } from "../../mysql/session.ts";
 import { isLoopback } from "../../server/access/loopback.ts";
 import { inspectAccount } from "./account.ts";
@@ -43,6 +45,7 @@ export async function inspectSource(
       warnings: [
         ...account.warnings,
         ...encryption(address),
+        ...checksums(facts),
         ...(await inspectRetention(session, facts)),
         ...(await inspectTables(session, capture)),
         ...(await inspectCascades(session.query, capture, cascadeStoreBytes)),
@@ -68,6 +71,17 @@ function refusedLogin({ reason, message }: Halt, { user }: SourceAddress): Findi
     ],
     advice: "If the account exists, correct the password. TAILRACE_MYSQL_PASSWORD takes it with no escaping.",
   };
+}
+
+function checksums({ variables, hosting }: ServerFacts): Finding[] {
+  if (variables.get("binlog_checksum") !== "NONE") return [];
+  const finding = {
+    problem: "binlog_checksum is NONE, so damage to a binary log can reach subscribers unnoticed.",
+    sql: ["SET PERSIST binlog_checksum = CRC32;"],
+    flags: ["--binlog-checksum=CRC32"],
+    rds: ["binlog_checksum=CRC32"],
+  };
+  return [asHosted(finding, hosting)];
 }
 
 function encryption({ host, tls }: SourceAddress): Finding[] {

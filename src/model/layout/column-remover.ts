@@ -27,7 +27,11 @@ export class ColumnRemover {
   /** Appends the change that lies from `start` to `end`. */
   copyChange(out: ByteWriter, bytes: Buffer, start: number, end: number): void {
     const key = findMember(bytes, start, KEY);
-    const matches = key < 0 ? undefined : this.#testFor(bytes, findMember(bytes, start, SCHEMA), key);
+    if (key < 0) {
+      const notice = this.#excluded.narrowNotice(JSON.parse(bytes.toString("utf8", start, end)));
+      return out.text(JSON.stringify(notice));
+    }
+    const matches = this.#testFor(bytes, findMember(bytes, start, SCHEMA), key);
     if (matches === undefined) return out.copy(bytes, start, end);
     const isInKey = (name: number, length: number): boolean =>
       bytes[key] === OPEN_BRACE && findMember(bytes, key, bytes, name, length) >= 0;

@@ -1,12 +1,13 @@
-import { createHash } from "node:crypto";
 import type { Capture } from "../../model/capture.ts";
 import type { GtidSet } from "../../model/gtid/gtid-set.ts";
+import { shortDigest } from "../../model/short-digest.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { TableRecord, TableShape } from "../../model/table-shape.ts";
 import { withoutWidth } from "../../model/table-shape.ts";
 import { Grants } from "../grants.ts";
 import type { SourceQuery } from "../source-query.ts";
+import { digestCatalogued } from "../sql/expression.ts";
 import { readAtMoment } from "./reading.ts";
 import type { Moment } from "./reading.ts";
 import { selectByTable } from "./scope.ts";
@@ -16,7 +17,7 @@ import type { ColumnDescription, TableDescription } from "./tables.ts";
 
 export type CataloguedTable = TableShape &
   Pick<TableDescription, "keyIndex" | "autoIncrement"> &
-  Pick<TableRecord, "defaultsToText" | "digest">;
+  Pick<TableRecord, "defaultsToText" | "digest" | "expressions">;
 
 /** For a table that is granted only column by column: whether the account sees all the columns that count. */
 export type PartialGrantTest = (table: TableShape) => Promise<boolean>;
@@ -65,24 +66,21 @@ async function readShapes(
     ...table,
     // A grant on one more column would look like a new column.
     digest: grants.sees(table.schema, table.table) ? digestOf(table.key, columns) : undefined,
+    expressions: expressionsOf(columns),
     defaultsToText: !binaryKeys.has(tableKey(table)),
     columns: columns.map(({ name, type, nullable }) => ({ name, type, nullable })),
   }));
 }
 
-/** A rebuild prints an expression's strings again, marked with the character set of the session that ran it. */
-const INTRODUCER = /_\w+(?=\\?')/g;
+function expressionsOf(columns: readonly ColumnDescription[]): TableRecord["expressions"] {
+  const generated = columns.filter(({ generatedAs }) => generatedAs !== "");
+  return generated.length === 0
+    ? undefined
+    : generated.map(({ name, generatedAs }) => [name, digestCatalogued(generatedAs)]);
+}
 
 /** It is the same after an index, a comment or a rebuild, and on a replica of another version. */
 function digestOf(key: TableShape["key"], columns: readonly ColumnDescription[]): number {
-  const described = columns.map(({ name, type, nullable, generatedAs }) => [
-    name,
-    withoutWidth(type),
-    nullable,
-    generatedAs.replace(INTRODUCER, ""),
-  ]);
-  return createHash("sha256")
-    .update(JSON.stringify([key?.toSorted(), described]))
-    .digest()
-    .readUIntBE(0, 6);
+  const described = columns.map(({ name, type, nullable }) => [name, withoutWidth(type), nullable]);
+  return shortDigest([key?.toSorted(), described, expressionsOf(columns)]);
 }

@@ -1,4 +1,5 @@
 import type { TableName } from "../../model/table-name.ts";
+import { digestExpression } from "./expression.ts";
 import type { SqlNames } from "./names.ts";
 
 /** A column's whole definition, given again by MODIFY or CHANGE under the same name. */
@@ -11,6 +12,8 @@ export interface RestatedColumn {
   readonly isAutoIncrement: boolean;
   /** If not, text takes its table's default. */
   readonly namesCharset: boolean;
+  /** A digest, for a generated column. */
+  readonly expression: number | undefined;
 }
 
 /** What DDL does to a table's columns and indexes. Whether rows then read differently may depend on the table as it was. */
@@ -38,8 +41,8 @@ const INDEXES = ["INDEX", "KEY", "FULLTEXT", "SPATIAL"];
 /** Table options and clauses of one word and one value. Several may follow each other with no comma. */
 const HARMLESS_OPTIONS = `COMMENT AUTO_INCREMENT ENABLE DISABLE ROW_FORMAT KEY_BLOCK_SIZE STATS_PERSISTENT
   STATS_AUTO_RECALC STATS_SAMPLE_PAGES`.split(/\s+/);
-/** In a column's definition, these give it other values, another place or a part in the key. */
-const RESHAPING_WORDS = ["AS", "FIRST", "AFTER", "PRIMARY", "KEY", "UNIQUE", "SERIAL", "BINARY", "BYTE"];
+/** In a column's definition, these give it other bytes, another place or a part in the key. */
+const RESHAPING_WORDS = ["FIRST", "AFTER", "PRIMARY", "KEY", "UNIQUE", "SERIAL", "BINARY", "BYTE"];
 const CHARSET_WORDS = ["CHARACTER", "CHARSET", "COLLATE"];
 const TYPE_SYNONYMS = new Map(
   Object.entries({ integer: "int", bool: "tinyint", boolean: "tinyint", numeric: "decimal", dec: "decimal" }),
@@ -142,6 +145,7 @@ function readColumnClause(sql: SqlNames, into: Alteration): void {
   let nullable: boolean | undefined;
   let isAutoIncrement = false;
   let namesCharset = false;
+  let expression: number | undefined;
   while (!sql.done && !sql.sees(",", "PARTITION")) {
     const { key, text } = sql.peek();
     // A character set may be quoted, and `binary` turns text into bytes.
@@ -150,11 +154,12 @@ function readColumnClause(sql: SqlNames, into: Alteration): void {
     if (key === "UNSIGNED" || key === "ZEROFILL") type += ` ${key.toLowerCase()}`;
     else if (key === "AUTO_INCREMENT") isAutoIncrement = true;
     else if (CHARSET_WORDS.includes(key)) namesCharset = true;
+    else if (key === "AS") expression = digestExpression(sql);
     else if (key === "NULL") nullable = true;
     else if (key === "NOT" && sql.accept("NULL")) nullable = false;
     else if (key === "DEFAULT" || key === "COMMENT") sql.skip();
   }
-  into.restatedColumns.push({ name, type, nullable, isAutoIncrement, namesCharset });
+  into.restatedColumns.push({ name, type, nullable, isAutoIncrement, namesCharset, expression });
 }
 
 function readType(sql: SqlNames): string {

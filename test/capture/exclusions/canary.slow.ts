@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { owned, published, useServers } from "../../cluster/rig.ts";
@@ -105,7 +105,7 @@ test("a new exclusion holds for older changes on every transport, on old and new
   expect(heard()).not.toContain(CANARY);
 });
 
-test("a waiting webhook page and a dead letter lose a column that is excluded later, under their table's new name", async () => {
+test("a waiting webhook page and a dead letter lose a column that is excluded later, though the log has lost their table's rename", async () => {
   const { mysql, stream, startPublisher } = await newFeed();
   const gateway = await startPublisher({
     "publish-url": undefined,
@@ -133,13 +133,19 @@ test("a waiting webhook page and a dead letter lose a column that is excluded la
   await mysql.sql("RENAME TABLE t TO renamed");
   await gateway.caughtUp(mysql);
   await gateway.stop();
+  // Each change of capture begins a segment, so the one with the rename can go as it would by retention.
+  await gateway.start({ exclude: "other.*" });
+  await gateway.caughtUp(mysql);
+  await gateway.stop();
+  const log = join(gateway.dataDir, "log");
+  rmSync(join(log, readdirSync(log)[0]));
   expect(filesWithCanary(gateway.dataDir).some((path) => path.includes("puller"))).toBe(true);
   posts.length = 0;
   await gateway.start({ "exclude-columns": `${stream}.renamed.body` });
   const afters = (messages) => changesOf(messages).map(({ after }) => after);
   expect(afters(JSON.parse(await until(() => posts[0])).messages)).toEqual([{ id: 1 }]);
   const consumers = join(gateway.dataDir, "consumers");
-  await expect.poll(() => filesWithCanary(consumers).filter((path) => path.includes("puller"))).toEqual([]);
+  await expect.poll(() => filesWithCanary(consumers)).toEqual([]);
   expect(afters((await letters())[0].messages)).toEqual([{ id: 1 }]);
 });
 
@@ -157,4 +163,20 @@ test("a canary in a table that a foreign key cascades into is in no message or f
   expect(JSON.stringify(changes)).not.toContain(CANARY);
   await gateway.stop();
   expect(filesWithCanary(gateway.dataDir)).toEqual([]);
+});
+
+test("a cascade notice does not name an excluded column, whether it was excluded before or after", async () => {
+  const { mysql, stream, startPublisher } = await newFeed();
+  await mysql.sql(`
+    CREATE TABLE cards (id INT PRIMARY KEY, ${CANARY} INT, FOREIGN KEY (${CANARY}) REFERENCES t (id) ON DELETE CASCADE);
+    INSERT INTO t VALUES (1, 'a'), (2, 'b'); INSERT INTO cards VALUES (1, 1), (2, 2)`);
+  const gateway = await startPublisher({ capture: `${stream}.*`, "cascade-store-size": 0 });
+  await mysql.sql("DELETE FROM t WHERE id = 1");
+  await gateway.caughtUp(mysql);
+  await restart(gateway, { "exclude-columns": `${stream}.cards.${CANARY}` });
+  await mysql.sql("DELETE FROM t WHERE id = 2");
+  await gateway.caughtUp(mysql);
+  const changes = changesOf((await gateway.drain({ tables: `${stream}.cards` })).messages);
+  expect(changes).toHaveLength(2);
+  expect(JSON.stringify(changes)).not.toContain(CANARY);
 });

@@ -92,8 +92,12 @@ describe("rowsChanged", () => {
   const UNKEYED = "(n INT NOT NULL, s INT, KEY i (n))";
   const UNIQUELY_KEYED = "(n INT NOT NULL, m INT NOT NULL, UNIQUE u (n), KEY i (m))";
   const BINARY = "(id INT PRIMARY KEY, s VARCHAR(9) CHARSET utf8mb4) CHARSET binary";
+  const GENERATED = "(n INT, a INT AS (n * 2), b TEXT AS (CONCAT(n, 'x')) STORED)";
 
   test.for([
+    [GENERATED, "ALTER TABLE t MODIFY a INT AS (N*2) COMMENT 'x', MODIFY b TEXT AS (concat(n,'x')) STORED", false],
+    [GENERATED, "ALTER TABLE t MODIFY a INT GENERATED ALWAYS AS ((`n` * 2)) VIRTUAL COMMENT 'x'", false],
+    [GENERATED, "ALTER TABLE t MODIFY b TEXT AS (CONCAT(n, 'X')) STORED", true],
     [BINARY, "ALTER TABLE t MODIFY s VARCHAR(9) COMMENT 'x'", true],
     [BINARY, "ALTER TABLE t MODIFY s VARCHAR(9) CHARACTER SET utf8mb4 COMMENT 'x'", false],
     [KEYED, "ALTER TABLE t DEFAULT CHARACTER SET = latin1 COLLATE latin1_bin", false],

@@ -116,3 +116,29 @@ describe("where the source has purged our last transaction", () => {
     expect(await cyclesOf(gateway)).toBe(0);
   });
 });
+
+test.each([false, true])(
+  "purged writes without GTIDs halt, and purged empty files do not; restart: %s",
+  async (restarts) => {
+    const { gateway } = await linked(mysql);
+    const ids = await write(mysql);
+    await expectFeed(gateway, mysql, ids);
+    await gateway.stop();
+    await mysql.sql("BEGIN; INSERT INTO shop.orders VALUES (-1, ''); ROLLBACK");
+    for (let i = 0; i < 5; i++) await purgeLogs(mysql);
+    await gateway.start();
+    await expectFeed(gateway, mysql, ids);
+
+    await gateway.stop();
+    await mysql.sql("SET GLOBAL gtid_mode = ON_PERMISSIVE; SET GLOBAL gtid_mode = OFF_PERMISSIVE");
+    await write(mysql);
+    await mysql.sql("SET GLOBAL gtid_mode = ON_PERMISSIVE; SET GLOBAL gtid_mode = ON");
+    await purgeLogs(mysql);
+    // A restart resets the counts, and the Performance Schema then has the error log.
+    if (restarts) await mysql.restart("SIGTERM", ["--performance-schema=ON"]);
+    await gateway.start();
+    await expectHalt(gateway, "gtid_mode_not_on", ids);
+    const past = await acceptGap(gateway, ids);
+    await expectFeed(gateway, mysql, await write(mysql), past);
+  },
+);
