@@ -1,7 +1,7 @@
 import type { Log } from "../log/log.ts";
 import type { Place } from "../log/seek.ts";
 import { SharedCache } from "../log/shared-cache.ts";
-import type { Outgoing } from "../model/layout/outgoing.ts";
+import type { Messages } from "./reader.ts";
 
 const CACHE_BYTES = { LEAST: 1 << 20, MOST: 48 << 20 } as const;
 
@@ -14,7 +14,7 @@ export interface CursorGroup {
 /** What one read gave, and where it ended. */
 export interface Batch {
   readonly group: CursorGroup;
-  readonly messages: readonly Outgoing[];
+  readonly messages: Messages;
   readonly from: Place;
   readonly to: Place;
   readonly checkpoint: string;
@@ -64,6 +64,8 @@ export class Batches {
   keep(batch: Batch): void {
     const { from, to } = batch;
     const hasMoved = from.address !== to.address || from.messages !== to.messages;
-    if (hasMoved) this.#cache.keep(from.address + from.messages, batch, this.#log.readers);
+    if (!hasMoved) return;
+    batch.messages.frames = new Map();
+    this.#cache.keep(from.address + from.messages, batch, this.#log.readers);
   }
 }

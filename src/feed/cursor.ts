@@ -4,7 +4,6 @@ import { Span } from "../log/span.ts";
 import { Walker } from "../log/walker.ts";
 import type { Refusal } from "../model/errors.ts";
 import { checkpointOf } from "../model/layout/outgoing.ts";
-import type { Outgoing } from "../model/layout/outgoing.ts";
 import type { Batches, CursorGroup } from "./batches.ts";
 import type { Convoy } from "./convoy.ts";
 import type { Filter } from "./filters/filter.ts";
@@ -14,7 +13,7 @@ import { Stretch } from "./filters/stretch.ts";
 import { assertNoGap } from "./gaps.ts";
 import { Gatherer } from "./gatherer.ts";
 import type { IdleSubscribers, Sleeper } from "./idle-subscribers.ts";
-import type { Reader } from "./reader.ts";
+import type { Messages, Reader } from "./reader.ts";
 import { Holding } from "./shares/memory.ts";
 import type { Share, Shares } from "./shares/shares.ts";
 
@@ -81,7 +80,7 @@ export class Cursor implements Reader, Sleeper {
     return this.#walker.atTip;
   }
 
-  async read(): Promise<readonly Outgoing[]> {
+  async read(): Promise<Messages> {
     const { convoy } = this.#context;
     this.#assertReadable();
     this.#crossSegments();
@@ -156,7 +155,7 @@ export class Cursor implements Reader, Sleeper {
     return this.#group.cursors > 1 && !this.#gatherer.held && this.#obstacle === undefined;
   }
 
-  #takeSharedBatch(): readonly Outgoing[] | undefined {
+  #takeSharedBatch(): Messages | undefined {
     const batch = this.#canShare ? this.#context.batches.find(this.#walker.place, this.#group) : undefined;
     if (batch === undefined) return undefined;
     if (batch.messages.length > 0) this.#gatherer.midTransaction = batch.midTransaction;
@@ -166,10 +165,9 @@ export class Cursor implements Reader, Sleeper {
   }
 
   /** Reads on from a source for one turn, as far as the log is in memory. */
-  #gather(first: Stretch | Span): readonly Outgoing[] {
+  #gather(first: Stretch | Span): Messages {
     const { log, batches } = this.#context;
     const gatherer = this.#gatherer;
-    const { messages } = gatherer;
     const from = this.#canShare ? this.#walker.place : undefined;
     const allowance = { bytes: BATCH_BYTES, deadline: performance.now() + SCAN_MS };
     let full = false;
@@ -182,7 +180,7 @@ export class Cursor implements Reader, Sleeper {
     // A cursor with a `where` gets through the whole cache at once, so many of them would evict each other's read-ahead.
     if (!this.hasWhere && !this.atTip && !this.#share.isPaced) void log.readAhead(this.address, READ_AHEAD_BYTES);
     if (gatherer.reached) this.checkpoint = checkpointOf(gatherer.reached);
-    gatherer.messages = [];
+    const messages = gatherer.take();
     gatherer.reached = undefined;
     if (gatherer.held) this.#holding.keepWorkingOn([gatherer.held.bytes]);
     else this.#holding.release();

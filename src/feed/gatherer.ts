@@ -8,7 +8,8 @@ import type { Selection } from "./filters/selector.ts";
  * each part is held back until it is known whether a later one passes too.
  */
 export class Gatherer {
-  messages: Outgoing[] = [];
+  /** Made with its first message: a list that waits with its cursor grows old, and then keeps whatever is put into it. */
+  #messages: Outgoing[] | undefined;
   /**
    * The message whose checkpoint the cursor has reached. Most are passed before anyone asks, so the checkpoint is read
    * only later.
@@ -21,11 +22,18 @@ export class Gatherer {
     return this.#held;
   }
 
+  /** Hands over what it has gathered. */
+  take(): Outgoing[] {
+    const messages = this.#messages ?? [];
+    this.#messages = undefined;
+    return messages;
+  }
+
   /** Adds the messages from index `first` on as they are, and gives the bytes that they span. */
   addAll({ entries }: Span, first: number): number {
     if (first >= entries.length) return 0;
     for (let i = first; i < entries.length; i++) {
-      if (entries[i]!.endChange > entries[i]!.firstChange) this.messages.push(entries[i]!);
+      if (entries[i]!.endChange > entries[i]!.firstChange) this.#push(entries[i]!);
     }
     this.reached = entries.at(-1);
     this.midTransaction = entries.at(-1)!.more;
@@ -45,15 +53,19 @@ export class Gatherer {
     if (end > first && !this.#held) this.reached = entries[end - 1];
   }
 
+  #push(message: Outgoing): void {
+    (this.#messages ??= []).push(message);
+  }
+
   #add(message: Outgoing, more: boolean): void {
-    if (this.#held) this.messages.push((this.reached = this.#held));
+    if (this.#held) this.#push((this.reached = this.#held));
     if (!more) return this.#endTransaction(message);
     this.midTransaction = this.#held !== undefined;
     this.#held = message;
   }
 
   #endTransaction(last: Outgoing): void {
-    this.messages.push(last);
+    this.#push(last);
     this.#held = undefined;
     this.midTransaction = false;
   }

@@ -1,5 +1,11 @@
 import type { Outgoing } from "../model/layout/outgoing.ts";
 
+/** What one read gives. The list is the caller's own, unless it has `frames`. */
+export type Messages = Outgoing[] & {
+  /** On a list that many subscribers are handed: what each transport has made of it, for them all. */
+  frames?: Map<object, readonly Buffer[]>;
+};
+
 /** One subscriber's way through the feed. Streams and pages pull from it, and nothing is ever pushed. */
 export interface Reader {
   /** Whether it has a `where`, and so may go through much of the log for each message that it sends. */
@@ -22,10 +28,10 @@ export interface Reader {
   /** The log address that it has reached. */
   readonly address: number;
   /**
-   * The next messages: about one batch of work, which may yield none. The list may be shared.
+   * The next messages: about one batch of work, which may yield none.
    * @throws Refusal, once everything before the obstacle has been given.
    */
-  read(): Promise<readonly Outgoing[]>;
+  read(): Promise<Messages>;
   /** At the tip: resolves when there may be more, or on `wake`. */
   wait(): Promise<void>;
   wake(): void;

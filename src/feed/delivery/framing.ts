@@ -4,11 +4,13 @@ import { literal } from "../../model/bytes/literal.ts";
 import { checkpointAt, checkpointEnd } from "../../model/layout/outgoing.ts";
 import type { Outgoing } from "../../model/layout/outgoing.ts";
 
-/** Subscribers that share a batch are handed the same list, which keeps its frames for them all. */
-type Messages = readonly Outgoing[] & { webSocket?: Buffer[]; sse?: Buffer[] };
-
 /** Turns messages into what is written to a socket. */
-export type Framing = (messages: Messages) => Buffer[];
+export type Framing = (messages: readonly Outgoing[], takeMemory?: TakeMemory) => Buffer[];
+
+/** Gives an empty writer with room for so many bytes. */
+export type TakeMemory = (size: number) => ByteWriter;
+
+const freshMemory: TakeMemory = (size) => new ByteWriter(size);
 
 /** A large message is written from where it lies, unless a stalled socket would then hold on to far more than that. */
 const isShared = ({ bytes, start, end }: Outgoing): boolean => end - start >= Math.max(16 << 10, bytes.length >> 3);
@@ -20,10 +22,10 @@ interface Envelope {
   readonly close: Buffer;
 }
 
-function frame(messages: readonly Outgoing[], envelope: Envelope): Buffer[] {
+function frame(messages: readonly Outgoing[], envelope: Envelope, takeMemory = freshMemory): Buffer[] {
   let size = 0;
   for (const message of messages) size += envelope.overhead + (isShared(message) ? 0 : message.end - message.start);
-  const out = new ByteWriter(size);
+  const out = takeMemory(size);
   const pieces: Buffer[] = [];
   let taken = 0;
   for (let i = 0; i < messages.length; i++) {
@@ -84,6 +86,6 @@ const LIST: Envelope = {
   },
 };
 
-export const webSocketFraming: Framing = (messages) => (messages.webSocket ??= frame(messages, WEB_SOCKET));
-export const sseFraming: Framing = (messages) => (messages.sse ??= frame(messages, SSE));
+export const webSocketFraming: Framing = (messages, takeMemory) => frame(messages, WEB_SOCKET, takeMemory);
+export const sseFraming: Framing = (messages, takeMemory) => frame(messages, SSE, takeMemory);
 export const listFraming: Framing = (messages) => frame(messages, LIST);

@@ -1,19 +1,20 @@
-import type { Writable } from "node:stream";
+import type { Socket } from "node:net";
 import { Refusal } from "../../model/errors.ts";
 import { outgoing } from "../../model/layout/outgoing.ts";
-import type { Outgoing } from "../../model/layout/outgoing.ts";
+import type { Messages } from "../reader.ts";
 import type { CheckpointMessage, Message } from "../../model/messages.ts";
 import { mergeWarnings } from "../reader.ts";
 import type { MemoryShare } from "../shares/memory.ts";
 import type { Framing } from "./framing.ts";
 import type { Ending, Subscription } from "./subscription.ts";
+import { writeFrames } from "./write-frames.ts";
 
 const CHECKPOINT_PERIOD_MS = 10_000;
 /** A subscriber gets the whole stall timeout again for each so many bytes of a batch. */
 const BYTES_PER_TIMEOUT = 4 << 20;
 
 export interface Outlet {
-  readonly socket: Writable;
+  readonly socket: Socket;
   readonly framing: Framing;
   readonly stallTimeoutMs: number;
   /** Whether the protocol on the socket still allows messages. */
@@ -47,6 +48,11 @@ export async function stream(subscription: Subscription, outlet: Outlet): Promis
     return send(outlet, memory, [outgoing({ ...now, warnings })]);
   }
 
+  const sendAny = (messages: Messages): Promise<void> | undefined =>
+    messages.length > 0 ? send(outlet, memory, messages) : undefined;
+  /** The loop never sees the messages, so a stalled subscriber keeps its frames and not the spans that they came from. */
+  const sendNext = (): Promise<void> => subscription.read().then(sendAny);
+
   outlet.socket.once("close", onClose);
   if (outlet.socket.destroyed) onClose();
   try {
@@ -58,8 +64,7 @@ export async function stream(subscription: Subscription, outlet: Outlet): Promis
         return "halted";
       }
       await (checkpointIfDue() ?? subscription.wait());
-      // No variable holds the messages, so a stalled subscriber keeps its frames and not the spans that they came from.
-      await subscription.read().then((messages) => (messages.length > 0 ? send(outlet, memory, messages) : undefined));
+      await sendNext();
     }
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
@@ -79,19 +84,12 @@ export function say(outlet: Outlet, message: Message): void {
   write(outlet, [outgoing(message)]);
 }
 
-/** Frames the messages and writes them. Gives the pieces that it wrote. */
-function write(outlet: Outlet, messages: readonly Outgoing[]): Buffer[] {
-  if (!outlet.isOpen()) return [];
-  const { socket } = outlet;
-  const pieces = outlet.framing(messages);
-  if (pieces.length > 1) socket.cork();
-  for (const piece of pieces) socket.write(piece);
-  if (pieces.length > 1) socket.uncork();
-  return pieces;
-}
+/** Gives the pieces that the socket still holds. */
+const write = (outlet: Outlet, messages: Messages): readonly Buffer[] =>
+  outlet.isOpen() ? writeFrames(outlet.socket, outlet.framing, messages) : [];
 
 /** Gives a promise only if the socket is full. A subscriber that then reads nothing in time is dropped. */
-function send(outlet: Outlet, memory: MemoryShare, messages: readonly Outgoing[]): Promise<void> | undefined {
+function send(outlet: Outlet, memory: MemoryShare, messages: Messages): Promise<void> | undefined {
   const { socket, stallTimeoutMs } = outlet;
   const pieces = write(outlet, messages);
   if (!socket.writableNeedDrain || socket.writableLength === 0) return undefined;

@@ -1,9 +1,8 @@
 import type { Log } from "../../log/log.ts";
 import type { Refusal } from "../../model/errors.ts";
-import type { Outgoing } from "../../model/layout/outgoing.ts";
 import type { CheckpointMessage, HaltedMessage } from "../../model/messages.ts";
 import type { Supervisor } from "../../supervisor/supervisor.ts";
-import type { Reader } from "../reader.ts";
+import type { Messages, Reader } from "../reader.ts";
 import type { Share } from "../shares/shares.ts";
 
 /** Further behind than this, a subscriber is replaying, and gives way to live ones. */
@@ -64,7 +63,7 @@ export class Subscription {
   }
 
   /** Waits for its turn, then reads a batch. */
-  async read(): Promise<readonly Outgoing[]> {
+  async read(): Promise<Messages> {
     await this.share.turn(this.lagBytes < LIVE_BYTES, this.reader?.hasWhere);
     return this.ending === undefined && this.reader ? this.reader.read() : [];
   }

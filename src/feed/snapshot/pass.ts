@@ -1,4 +1,4 @@
-import type { Outgoing } from "../../model/layout/outgoing.ts";
+import type { Messages } from "../reader.ts";
 import type { Bookmarks } from "./bookmarks.ts";
 import { explainFailure } from "./failures.ts";
 import { Scan } from "./scan.ts";
@@ -28,7 +28,7 @@ export class Pass {
   }
 
   /** The next messages. After the last, the number of transactions that the log must reach to agree with the rows. */
-  async read(): Promise<readonly Outgoing[] | bigint> {
+  async read(): Promise<Messages | bigint> {
     if (!this.#isAsking) void this.#ask();
     if (this.#arrived === undefined) await new Promise<void>((resolve) => (this.#interrupt = resolve));
     const arrived = this.#arrived;

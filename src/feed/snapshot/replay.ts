@@ -6,7 +6,7 @@ import type { Notice } from "../../model/messages.ts";
 import { formatTablePattern, tableNamed } from "../../model/table-patterns.ts";
 import type { Cursor } from "../cursor.ts";
 import type { Feed } from "../feed.ts";
-import type { Reader } from "../reader.ts";
+import type { Messages, Reader } from "../reader.ts";
 import { invalidated } from "./failures.ts";
 import { encodeSnapshotCheckpoint } from "./snapshot-checkpoint.ts";
 import type { SnapshotPosition } from "./snapshot-checkpoint.ts";
@@ -52,7 +52,7 @@ export class Replay implements Reader {
     return this.#cursor.address;
   }
 
-  read(): Promise<readonly Outgoing[]> {
+  read(): Promise<Messages> {
     return this.converged ? this.#cursor.read() : this.#readUnconverged();
   }
 

@@ -1,5 +1,6 @@
 import { Refusal } from "../../model/errors.ts";
 import { snapshotMessage } from "../../model/layout/outgoing.ts";
+import type { Messages } from "../reader.ts";
 import type { Outgoing } from "../../model/layout/outgoing.ts";
 import type { TableChange } from "../../model/messages.ts";
 import type { TableName } from "../../model/table-name.ts";
@@ -28,7 +29,7 @@ const PAST_OPENING: ScanPlace = { schema: "", table: "" };
 
 /** What one chunk gave. */
 export interface Step {
-  readonly messages: readonly Outgoing[];
+  readonly messages: Messages;
   /** Where the subscriber is once it has them. */
   readonly stage: RowsStage;
   /** Where the scan is, if that is at a row which the subscriber may not see. */

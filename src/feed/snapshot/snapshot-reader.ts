@@ -1,8 +1,7 @@
-import type { Outgoing } from "../../model/layout/outgoing.ts";
 import type { Cursor } from "../cursor.ts";
 import type { Feed } from "../feed.ts";
 import { digestOf } from "../filters/filter-digest.ts";
-import type { Reader } from "../reader.ts";
+import type { Messages, Reader } from "../reader.ts";
 import type { Pass, StartPass } from "./pass.ts";
 import { Replay } from "./replay.ts";
 import { encodeSnapshotCheckpoint } from "./snapshot-checkpoint.ts";
@@ -50,7 +49,7 @@ export class SnapshotReader implements Reader {
     return this.#cursor.address;
   }
 
-  read(): Promise<readonly Outgoing[]> {
+  read(): Promise<Messages> {
     return this.#replay?.read() ?? this.#readRows();
   }
 
@@ -68,7 +67,7 @@ export class SnapshotReader implements Reader {
     this.#cursor.close();
   }
 
-  async #readRows(): Promise<readonly Outgoing[]> {
+  async #readRows(): Promise<Messages> {
     if (this.atTip) return [];
     // Refuses once retention has taken the start of the replay, since more rows would then be in vain.
     this.#feed.log.segmentAt(this.#cursor.address);

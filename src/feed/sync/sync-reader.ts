@@ -6,7 +6,7 @@ import { catchUp } from "../barrier.ts";
 import type { Cursor } from "../cursor.ts";
 import type { Feed } from "../feed.ts";
 import { Discontinuity } from "../gaps.ts";
-import type { Reader } from "../reader.ts";
+import type { Messages, Reader } from "../reader.ts";
 import type { Pass, StartPass } from "../snapshot/pass.ts";
 import type { RowsStage } from "../snapshot/snapshot-checkpoint.ts";
 import { causeOf, isFull } from "./causes.ts";
@@ -117,7 +117,7 @@ export class SyncReader implements Reader {
     return this.#context.feed.health.halted !== undefined;
   }
 
-  async read(): Promise<readonly Outgoing[]> {
+  async read(): Promise<Messages> {
     if (!this.#reloading && this.#isReloadDue()) {
       this.#copy.state = withReloadBegun(this.#copy.state, Date.now());
       this.#startReload();
@@ -208,7 +208,7 @@ export class SyncReader implements Reader {
     return { ...state, reload: state.reload && { ...state.reload, stage } };
   }
 
-  async #readTables({ pass, reload }: { pass: Pass; reload: Reload }): Promise<readonly Outgoing[]> {
+  async #readTables({ pass, reload }: { pass: Pass; reload: Reload }): Promise<Messages> {
     const [{ feed, log }, copy] = [this.#context, this.#copy];
     if (this.#isHalted) return [];
     // Refuses once retention has taken the start of the replay, since more rows would then be in vain.
