@@ -8,10 +8,14 @@ import { Stretch } from "./filters/stretch.ts";
 const LEAST_CURSORS = 128;
 /** A cursor that is closer to the tip finds its few spans in the cache. */
 const LEAST_LAG_BYTES = 512 << 10;
-const STRETCH_BYTES = { PER_CURSOR: 64 << 10, MOST: 48 << 20 } as const;
+const STRETCH_BYTES = { PER_CURSOR: 64 << 10, MOST: 96 << 20 } as const;
+/** So much is checked and indexed at a time, between which others have the thread. */
+const READ_BYTES = 2 << 20;
 /** How far ahead of the convoy a cursor waits for it. */
 const WAITING_RANGE_BYTES = 4 * STRETCH_BYTES.MOST;
 const GATHERING_MS = 100;
+/** A log that grows by so much between two looks is taking in a backlog. */
+const BACKLOG = { LEAST_BYTES: 256 << 10, LOOK_EVERY_MS: 50, MOST_MS_PER_CURSOR: 0.1 } as const;
 const LINGERING = { MOST_MS: 2000, EVERY_MS: 5 } as const;
 
 interface Waiter {
@@ -34,6 +38,8 @@ export class Convoy {
   /** Where the stretch starts that is being read or served. */
   #address: number | undefined;
   #isMoving = false;
+  /** For one stretch after another. New memory for each would cost a full garbage collection every 64 MB. */
+  #memory: Buffer | undefined;
 
   constructor(log: Log) {
     this.#log = log;
@@ -67,6 +73,7 @@ export class Convoy {
         (address, i) => (addresses[i + LEAST_CURSORS - 1] ?? Infinity) < address + STRETCH_BYTES.MOST / 4,
       ));
       const bytes = Math.min(addresses.length * STRETCH_BYTES.PER_CURSOR, STRETCH_BYTES.MOST);
+      if (start !== undefined) await this.#waitForBacklog(start + bytes);
       this.#stretch = start === undefined ? undefined : await this.#read(start, bytes);
       const end = this.#stretch?.end ?? Infinity;
       const served = this.#waiting.filter(({ cursor }) => cursor.address < end);
@@ -75,7 +82,7 @@ export class Convoy {
       if (this.#stretch) await Promise.all(turns).then(() => this.#linger(served));
       this.#stretch = undefined;
     } while (this.#waiting.length > 0);
-    [this.#isMoving, this.#address] = [false, undefined];
+    [this.#isMoving, this.#address, this.#memory] = [false, undefined, undefined];
   }
 
   /** Cursors come one turn at a time, so this waits for as long as more do. */
@@ -86,6 +93,19 @@ export class Convoy {
       known = this.#waiting.length;
       await nextLoop();
     } while (this.#waiting.length > known && performance.now() < deadline);
+  }
+
+  /**
+   * A round costs each cursor a write, however little that holds. So while a backlog pours in, it waits for a whole
+   * stretch, though for no longer than such a round takes.
+   */
+  async #waitForBacklog(wanted: number): Promise<void> {
+    const log = this.#log;
+    const deadline = performance.now() + this.#waiting.length * BACKLOG.MOST_MS_PER_CURSOR - BACKLOG.LOOK_EVERY_MS;
+    for (let seen = 0; log.end < wanted && log.end - seen >= BACKLOG.LEAST_BYTES && performance.now() < deadline;) {
+      seen = log.end;
+      await sleep(BACKLOG.LOOK_EVERY_MS);
+    }
   }
 
   /** A cursor with many rows needs many turns. While a lot of those are left, their stretch must not be built again. */
@@ -101,12 +121,18 @@ export class Convoy {
   async #read(start: number, bytes: number): Promise<Stretch | undefined> {
     const log = this.#log;
     const { generation } = log;
-    const stretch = new Stretch(start);
+    const stretch = new Stretch(start, true);
+    const end = Math.min(start + bytes, log.end);
+    const room = end - start + READ_BYTES;
+    if (this.#memory === undefined || this.#memory.length < room) this.#memory = Buffer.allocUnsafeSlow(room);
+    const memory = this.#memory;
     try {
-      while (stretch.end < Math.min(start + bytes, log.end)) {
-        const { base, first, end, opening } = log.segmentAt(stretch.end);
-        if (stretch.end === base && (first === end || !isSeamless(opening))) break;
-        stretch.add(await log.read(Math.max(stretch.end, first)), log.tables);
+      while (stretch.end < end) {
+        const segment = log.segmentAt(stretch.end);
+        const { base, first, opening } = segment;
+        if (stretch.end === base && (first === segment.end || !isSeamless(opening))) break;
+        const at = stretch.end - start;
+        stretch.add(await log.readInto(memory.subarray(at, at + READ_BYTES), Math.max(stretch.end, first)), log.tables);
       }
     } catch {
       // A cursor that reads on its own is told what is wrong.

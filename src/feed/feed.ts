@@ -193,6 +193,7 @@ export class Feed {
     const all = [...this.#subscriptions];
     const count = (transport: Transport): number => all.filter((one) => one.transport === transport).length;
     const slowest = all
+      .map(({ transport, since, lagBytes }) => ({ transport, since, lagBytes }))
       .toSorted((a, b) => b.lagBytes - a.lagBytes)
       .slice(0, LISTED_SUBSCRIBERS)
       .map(({ transport, since, lagBytes }) => ({ transport, since: new Date(since).toISOString(), lagBytes }));

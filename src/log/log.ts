@@ -7,15 +7,12 @@ import { Halt } from "../model/halts.ts";
 import { Concealment } from "./concealment.ts";
 import type { Recovered } from "./recovery.ts";
 import type { Segment } from "./segment.ts";
-import { SharedCache } from "./shared-cache.ts";
+import { SpanCache } from "./span-cache.ts";
 import type { Span } from "./span.ts";
 import { TableHistory } from "./table-history.ts";
 import type { Tip } from "./tip.ts";
 import { UnderWay } from "./under-way.ts";
 
-const CACHE_BYTES = { LEAST: 10 << 20, MOST: 64 << 20 } as const;
-/** The cache grows only beyond this many readers, since one token may open so many, each at a place of its own. */
-const FEW_READERS = 100;
 /**
  * A stride is a read that goes on past the span that was asked for. The more cursors wait for it, the further it goes,
  * so that each has much to send in one write.
@@ -46,7 +43,7 @@ export class Log extends EventEmitter<LogEvents> {
   generation = 0;
   /** How many cursors are open. */
   readers = 0;
-  readonly cache = new SharedCache<Span>(CACHE_BYTES.LEAST, CACHE_BYTES.MOST, ({ bytes }) => bytes.buffer.byteLength);
+  readonly cache = new SpanCache();
   reportedExclusions: KnownExclusions | undefined;
   #concealment = new Concealment(ExcludedColumns.NONE);
   /** Until `conceal` is called, the excluded columns are those of the newest segment. */
@@ -117,11 +114,7 @@ export class Log extends EventEmitter<LogEvents> {
 
   /** Freshly committed spans are kept too, so that readers at the tip never touch the disk. */
   remember(span: Span): void {
-    if (!this.#concealment.concerns(this.tip!.segment)) this.#keep(span);
-  }
-
-  #keep(span: Span): void {
-    this.cache.keep(span.address, span, Math.max(this.readers - FEW_READERS, 0));
+    if (!this.#concealment.concerns(this.tip!.segment)) this.cache.keepWritten(span);
   }
 
   /** The span at an address, if that is in memory. */
@@ -149,6 +142,11 @@ export class Log extends EventEmitter<LogEvents> {
     return reading;
   }
 
+  /** As `read`, but into the caller's memory as far as that reaches, and for the caller alone. */
+  async readInto(memory: Buffer, address: number): Promise<Span> {
+    return this.peek(address) ?? this.#readFromDisk(address, this.generation, memory);
+  }
+
   /** Reads roughly so many bytes into the cache, within one segment. It ignores failures: the real read will meet them. */
   async readAhead(from: number, bytes: number): Promise<void> {
     await this.#readOn(from, bytes).catch(ignore);
@@ -173,7 +171,7 @@ export class Log extends EventEmitter<LogEvents> {
 
   async #readStride(address: number, onRead?: (bytes: number) => void): Promise<Span> {
     const { generation } = this;
-    const isInMemory = this.cache.has(address);
+    const isInMemory = this.peek(address) !== undefined;
     const span = await this.read(address);
     if (!isInMemory) onRead?.(span.bytes.length);
     const { waiters } = this.#strides.get(address)!;
@@ -184,13 +182,13 @@ export class Log extends EventEmitter<LogEvents> {
     return span;
   }
 
-  async #readFromDisk(address: number, generation: number): Promise<Span> {
+  async #readFromDisk(address: number, generation: number, memory?: Buffer): Promise<Span> {
     const segment = this.segmentAt(address);
     try {
-      let span = await segment.read(address);
+      let span = await segment.read(address, memory);
       if (this.#concealment.concerns(segment)) span = await this.#concealment.apply(span, segment, this.segments);
       if (generation !== this.generation) throw beingRepaired();
-      this.#keep(span);
+      if (memory === undefined) this.cache.keepRead(span, this.readers);
       return span;
     } catch (error) {
       if (generation !== this.generation || this.segmentAt(address) !== segment) throw beingRepaired();

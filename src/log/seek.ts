@@ -60,9 +60,7 @@ export async function seek(log: Log, checkpoint: string): Promise<Place> {
 
 /** Looks in the cache first. A page usually starts where the last one ended, and that span is still there. */
 function recentMark(log: Log, segment: Segment, wanted: Position): Mark | undefined {
-  let looked = 0;
-  for (const span of log.cache.values()) {
-    if (++looked > RECENT_SPANS) break;
+  for (const span of log.cache.latest(RECENT_SPANS)) {
     if (span.entries.length === 0 || span.address < segment.first || span.address >= segment.end) continue;
     const position = span.positionAt(0);
     if (isBefore(wanted, position) || isBefore(span.positionAt(-1), wanted)) continue;

@@ -69,16 +69,23 @@ export const damaged = (path: string, offset: number): Halt =>
 const readInto = promisify(read);
 
 /** The file is opened and closed synchronously, which is quicker than a trip through the thread pool. */
-export async function readRange(path: string, offset: number, length: number): Promise<Buffer> {
-  const bytes = Buffer.allocUnsafeSlow(length);
+export async function readRange(path: string, offset: number, length: number, memory?: Buffer): Promise<Buffer> {
+  const bytes = memory ?? Buffer.allocUnsafeSlow(length);
   const file = openSync(path, "r");
   const { bytesRead } = await readInto(file, bytes, 0, length, offset).finally(() => closeSync(file));
   return bytes.subarray(0, bytesRead);
 }
 
 /** Reads the intact blocks that start at `offset` and lie in about `window` bytes: at least one, unless that is damaged. */
-async function readBlocks(path: string, base: number, offset: number, window: number, size: number): Promise<Buffer> {
-  let bytes = await readRange(path, offset, Math.min(window, size - offset));
+async function readBlocks(
+  path: string,
+  base: number,
+  offset: number,
+  window: number,
+  size: number,
+  memory?: Buffer,
+): Promise<Buffer> {
+  let bytes = await readRange(path, offset, Math.min(window, size - offset), memory);
   const first = bytes.length < BLOCK_HEADER ? 0 : blockLength(bytes);
   if (first > bytes.length && offset + first <= size) bytes = await readRange(path, offset, first);
   let intact = 0;
@@ -130,10 +137,10 @@ export class Segment {
     return this.marks[0].position;
   }
 
-  async read(address: number): Promise<Span> {
-    const window = Math.ceil(address / WINDOW + 0.5) * WINDOW - address;
+  async read(address: number, memory?: Buffer): Promise<Span> {
+    const window = memory?.length ?? Math.ceil(address / WINDOW + 0.5) * WINDOW - address;
     const { path, base, end } = this;
-    return new Span(address, await readBlocks(path, base, address - base, window, end - base));
+    return new Span(address, await readBlocks(path, base, address - base, window, end - base, memory));
   }
 
   /** Remembers the position at the end of a span, unless a mark lies shortly before it. */

@@ -1,8 +1,8 @@
 import type { Socket } from "node:net";
 import { Refusal } from "../../model/errors.ts";
 import { outgoing } from "../../model/layout/outgoing.ts";
-import type { Messages } from "../reader.ts";
 import type { CheckpointMessage, Message } from "../../model/messages.ts";
+import type { Messages } from "../reader.ts";
 import { mergeWarnings } from "../reader.ts";
 import type { MemoryShare } from "../shares/memory.ts";
 import type { Framing } from "./framing.ts";

@@ -42,7 +42,8 @@ export class MessageWriter {
   write(entry: number, picks: readonly PickedChange[]): number {
     const logged = this.#stretch.entries[entry]!;
     const { firstChange } = logged;
-    if (picks.length === logged.endChange - firstChange && picks.every(isUntouched)) {
+    const isWhole = picks.length === logged.endChange - firstChange && picks.every(isUntouched);
+    if (isWhole && !this.#stretch.isLent) {
       this.#selected.push({ entry, message: logged });
       return logged.end - logged.start;
     }

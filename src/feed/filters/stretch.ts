@@ -28,6 +28,8 @@ export interface PlacedNotice {
 export class Stretch {
   readonly address: number;
   end: number;
+  /** Whether its memory will be used again, so that whatever is kept of it must be copied. */
+  readonly isLent: boolean;
   /** The messages of all its spans. */
   readonly entries: Entry[] = [];
   /** The span of each message. */
@@ -41,7 +43,8 @@ export class Stretch {
   readonly #unrecorded: Table[] = [];
   #lastAddress: number;
 
-  constructor(address: number) {
+  constructor(address: number, isLent = false) {
+    this.isLent = isLent;
     this.address = this.end = this.#lastAddress = address;
   }
 

@@ -1,6 +1,5 @@
 import { Refusal } from "../../model/errors.ts";
 import { snapshotMessage } from "../../model/layout/outgoing.ts";
-import type { Messages } from "../reader.ts";
 import type { Outgoing } from "../../model/layout/outgoing.ts";
 import type { TableChange } from "../../model/messages.ts";
 import type { TableName } from "../../model/table-name.ts";
@@ -9,6 +8,7 @@ import type { TableStructure } from "../../mysql/catalogue/table-structure.ts";
 import type { RawSession } from "../../mysql/rows/raw-session.ts";
 import type { Filter } from "../filters/filter.ts";
 import type { TableFilter } from "../filters/table-filter.ts";
+import type { Messages } from "../reader.ts";
 import { mangled } from "../sealed-checkpoint.ts";
 import type { ChangeList, Chunk } from "./chunk.ts";
 import { explainFailure, invalidated, refusesValue } from "./failures.ts";
