@@ -25,6 +25,7 @@ export const activitySchema = z.object({
   imports: z.number(),
   locks: z.number(),
   flushes: z.number(),
+  analyzes: z.number(),
 });
 
 export type Activity = z.infer<typeof activitySchema>;
@@ -43,6 +44,7 @@ const STATUS_NAMES = {
   imports: ["Com_import"],
   locks: ["Com_lock_tables"],
   flushes: ["Com_flush"],
+  analyzes: ["Com_analyze"],
 };
 const SHOW_STATUS = `SHOW GLOBAL STATUS WHERE Variable_name IN ('${Object.values(STATUS_NAMES).flat().join("', '")}')`;
 /** The clock and the uptime are read apart, each in whole seconds. */
@@ -71,6 +73,7 @@ export async function readActivity(query: SourceQuery): Promise<Activity> {
     imports: sum("imports"),
     locks: sum("locks"),
     flushes: sum("flushes"),
+    analyzes: sum("analyzes"),
   };
 }
 

@@ -1,10 +1,10 @@
-import { escape } from "mysql2";
 import { Halt } from "../model/halts.ts";
+import { tableKey } from "../model/table-name.ts";
 import { folded } from "./catalogue/scope.ts";
 import { Grants } from "./grants.ts";
 import type { SourceQuery } from "./source-query.ts";
 import { parseStatement } from "./sql/statement.ts";
-import type { Ddl } from "./sql/statement.ts";
+import type { Statement, TableNotice } from "./sql/statement.ts";
 
 /**
  * The Performance Schema keeps one row for each form of statement that has run since the server started, logged or not.
@@ -19,21 +19,57 @@ async function selectDigests(query: SourceQuery, columns: string, where: string)
 
 const ranSince = (seconds: number): string => `LAST_SEEN >= FROM_UNIXTIME(${Math.max(seconds, 1)})`;
 
-/** Whether a statement may have made or renamed a lasting table of this name since a time. Undefined if that is not known. */
-export async function mayBeMadeSince(query: SourceQuery, table: string, since: number): Promise<boolean | undefined> {
-  const rows = await selectDigests(
-    query,
-    `DISTINCT DIGEST_TEXT NOT LIKE 'CREATE TEMPORARY %' AND LOCATE(LOWER(${escape(`\`${table}\``)}), LOWER(DIGEST_TEXT)) AS isMade`,
-    `${ranSince(since)} AND (DIGEST IS NULL OR DIGEST_TEXT REGEXP '^(CREATE|CREATE TEMPORARY|RENAME) TABLE|^ALTER TABLE .* RENAME ')`,
-  );
-  if (rows.some(({ isMade }) => Number(isMade) === 1)) return true;
-  return rows.length === 0 || rows.some(({ isMade }) => isMade === null) ? undefined : false;
+/** What a form of statement does to one table. */
+export interface RunDdl {
+  readonly op: TableNotice["op"];
+  /** The table's key, after a rename. */
+  readonly key: string;
+  readonly isTemporary: boolean;
+  /** It last ran from this time or later, in seconds. */
+  readonly ranAfter: number;
 }
 
-export interface RunDdl {
-  readonly ddl: Ddl;
-  /** It last ran, with success, from this time or later. In seconds. */
-  readonly ranAfter: number;
+/** Timers count picoseconds, by a clock of their own that may run a little slow. */
+const LONGEST_RUN = "2 * (MAX_TIMER_WAIT / 1e12)";
+
+/** It has undefined for a statement that cannot be read: the server keeps only about a kilobyte of text, or none. */
+async function readDdl(query: SourceQuery, where: string): Promise<(RunDdl | undefined)[]> {
+  // In a digest, a name that is also a keyword is spelled as the keyword. The sample is as it was typed.
+  const rows = await selectDigests(
+    query,
+    `${folded("SCHEMA_NAME")} AS \`schema\`, COALESCE(NULLIF(QUERY_SAMPLE_TEXT, ''), DIGEST_TEXT, '') AS text,
+     UNIX_TIMESTAMP(LAST_SEEN) - ${LONGEST_RUN} AS ranAfter, @@lower_case_table_names AS folding`,
+    where,
+  );
+  return rows.flatMap(({ schema, text, ranAfter, folding }) => {
+    const statement = parseSample(String(text), String(schema), Number(folding) !== 0);
+    if (statement?.kind !== "ddl") return undefined;
+    return statement.notices.map((notice) => ({
+      op: notice.op,
+      key: tableKey(notice.op === "rename" ? notice.to : { schema: notice.schema, table: notice.table ?? "" }),
+      isTemporary: statement.isTemporary === true,
+      ranAfter: Number(ranAfter),
+    }));
+  });
+}
+
+function parseSample(text: string, schema: string, foldsNames: boolean): Statement | undefined {
+  try {
+    const dialect = { ansiQuotes: true, backslashEscapes: true, serverVersion: Infinity };
+    return parseStatement(text, { ...dialect, schema, foldsNames, isAtomicDdl: true });
+  } catch (error) {
+    if (error instanceof Halt) return undefined;
+    throw error;
+  }
+}
+
+const MAKING = "^(CREATE|CREATE TEMPORARY|RENAME) TABLE|^ALTER TABLE .* RENAME ";
+
+/** Whether a statement may have made or renamed a lasting table of this key since a time. Undefined if that is not known. */
+export async function mayBeMadeSince(query: SourceQuery, key: string, since: number): Promise<boolean | undefined> {
+  const run = await readDdl(query, `${ranSince(since)} AND (DIGEST IS NULL OR DIGEST_TEXT REGEXP '${MAKING}')`);
+  if (run.some((ddl) => ddl?.key === key && ddl.op !== "alter" && !ddl.isTemporary)) return true;
+  return run.length === 0 || run.includes(undefined) ? undefined : false;
 }
 
 /** The statements that take rows or values from a table. An index, a rebuild or a CREATE that may do nothing is not one. */
@@ -41,10 +77,8 @@ const DISCARDING = [
   "^CREATE TABLE (?!IF )",
   "^TRUNCATE ",
   "^RENAME TABLE",
-  "^ALTER TABLE .* (DROP (COLUMN )?`|(DROP|TRUNCATE|EXCHANGE) PARTITION|IMPORT .*TABLESPACE)",
+  "^ALTER TABLE .* (DROP (?!INDEX|KEY|PRIMARY|FOREIGN|CHECK|CONSTRAINT|DEFAULT)|(TRUNCATE|EXCHANGE) PARTITION|IMPORT .*TABLESPACE)",
 ].join("|");
-/** Timers count picoseconds, by a clock of their own that may run a little slow. */
-const LONGEST_RUN = "2 * (MAX_TIMER_WAIT / 1e12)";
 
 /**
  * The DDL that has discarded what a table held since a time, and every CREATE TEMPORARY TABLE, whose table can hide a
@@ -52,29 +86,12 @@ const LONGEST_RUN = "2 * (MAX_TIMER_WAIT / 1e12)";
  */
 export async function readDiscardingDdl(query: SourceQuery, since: number): Promise<RunDdl[] | undefined> {
   if ((await selectDigests(query, "1", "TRUE LIMIT 1")).length === 0) return undefined;
-  const rows = await selectDigests(
+  const run = await readDdl(
     query,
-    `${folded("SCHEMA_NAME")} AS \`schema\`, DIGEST_TEXT AS text, UNIX_TIMESTAMP(LAST_SEEN) - ${LONGEST_RUN} AS ranAfter,
-     @@lower_case_table_names AS folding`,
     `DIGEST_TEXT LIKE 'CREATE TEMPORARY %'
      OR ${ranSince(since)} AND SUM_ERRORS = 0 AND MAX_TIMER_WAIT > 0 AND DIGEST_TEXT REGEXP '${DISCARDING}'`,
   );
-  return rows.flatMap(({ schema, text, ranAfter, folding }) => {
-    const ddl = parseDigest(String(text), String(schema), Number(folding) !== 0);
-    return ddl === undefined ? [] : { ddl, ranAfter: Number(ranAfter) };
-  });
-}
-
-/** A digest is cut off at about a kilobyte, and does not double a backtick within a name, so it may not parse. */
-function parseDigest(text: string, schema: string, foldsNames: boolean): Ddl | undefined {
-  try {
-    const dialect = { ansiQuotes: false, backslashEscapes: true, serverVersion: 0 };
-    const statement = parseStatement(text, { ...dialect, schema, foldsNames, isAtomicDdl: true });
-    return statement.kind === "ddl" ? statement : undefined;
-  } catch (error) {
-    if (error instanceof Halt) return undefined;
-    throw error;
-  }
+  return run.filter((ddl) => ddl !== undefined);
 }
 
 /**

@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { hasRestarted } from "../../mysql/server-activity.ts";
 import type { Activity } from "../../mysql/server-activity.ts";
-import type { Statement } from "../../mysql/sql/statement.ts";
+import type { Statement, TableNotice } from "../../mysql/sql/statement.ts";
 
 /** The server counts these statements whether or not they are logged. */
-export const COUNTERS = ["creates", "truncates", "alters", "optimizes", "imports", "locks"] as const;
-type Counter = (typeof COUNTERS)[number];
+export const COUNTERS = ["creates", "truncates", "alters", "optimizes", "imports", "locks", "analyzes"] as const;
+export type Counter = (typeof COUNTERS)[number];
 
 /**
  * For each counter, the last reading by which it had risen by more than the binary log explains. A statement that failed,
@@ -14,17 +14,19 @@ type Counter = (typeof COUNTERS)[number];
 export const unloggedAtSchema = z.record(z.enum([...COUNTERS, "restores"]), z.number());
 export type UnloggedAt = z.infer<typeof unloggedAtSchema>;
 
-const NONE = { creates: 0, truncates: 0, alters: 0, optimizes: 0, imports: 0, locks: 0 };
+const NONE = { creates: 0, truncates: 0, alters: 0, optimizes: 0, imports: 0, locks: 0, analyzes: 0 };
 export const NEVER: UnloggedAt = { ...NONE, restores: 0 };
 
 /** mysqldump has DISABLE KEYS and ENABLE KEYS around each table's rows. */
 const ALTERS_PER_RESTORE = 2;
 
+export const counterFor = (op: TableNotice["op"]): Counter =>
+  op === "create" ? "creates" : op === "truncate" ? "truncates" : "alters";
+
 export function counterOf(statement: Statement): Counter | undefined {
   if (statement.kind === "inert") return statement.rebuilt && "optimizes";
   const op = statement.kind === "ddl" ? statement.notices[0]?.op : undefined;
-  if (op === undefined || op === "drop") return undefined;
-  return op === "create" ? "creates" : op === "truncate" ? "truncates" : "alters";
+  return op === undefined || op === "drop" ? undefined : counterFor(op);
 }
 
 interface Counted {

@@ -1,4 +1,4 @@
-import { parseTableKey, tableKey } from "../../model/table-name.ts";
+import { parseTableKey } from "../../model/table-name.ts";
 import { readTableUse } from "../../mysql/catalogue/creation-times.ts";
 import { readEmptiedTables } from "../../mysql/catalogue/emptied-tables.ts";
 import { Grants } from "../../mysql/grants.ts";
@@ -7,6 +7,8 @@ import type { SourceQuery } from "../../mysql/source-query.ts";
 import { mayBeMadeSince, readDiscardingDdl } from "../../mysql/statement-digests.ts";
 import { ABSENT } from "./baseline.ts";
 import type { Baseline } from "./baseline.ts";
+import { counterFor } from "./counts.ts";
+import type { Counter } from "./counts.ts";
 
 /** A table shows only when the statement that dates it has ended. */
 const CREATE_SECONDS = 60;
@@ -18,7 +20,7 @@ export type Doubt = readonly [key: string, madeAt: number];
 export interface Discard {
   readonly key: string;
   readonly after: number;
-  readonly counter: "creates" | "truncates" | "alters";
+  readonly counter: Counter;
 }
 
 /** What the source shows of such statements, logged or not. `isComplete` is for the Performance Schema's account. */
@@ -30,22 +32,23 @@ export interface Discards {
 export async function readDiscards(query: SourceQuery, baseline: Baseline, activity: Activity): Promise<Discards> {
   const run = await readDiscardingDdl(query, baseline.settledAt - CREATE_SECONDS);
   if (run === undefined) {
-    // A restart also makes a table forget when it was written.
-    const since = Math.max(baseline.settledAt, activity.startedAt + 1);
-    const hasTruncated = activity.truncates !== baseline.activity.truncates || baseline.unloggedAt.truncates >= since;
-    const emptied = hasTruncated ? await readEmptiedTables(query, since) : [];
-    return { found: [...emptied].map(([key, after]) => ({ key, after, counter: "truncates" })), isComplete: false };
+    return { found: await readEmptied(query, baseline, activity), isComplete: false };
   }
-  const all = run.flatMap(({ ddl, ranAfter }) =>
-    ddl.notices.map((notice) => {
-      const key = tableKey(notice.op === "rename" ? notice.to : { schema: notice.schema, table: notice.table ?? "" });
-      const counter = notice.op === "create" ? "creates" : notice.op === "truncate" ? "truncates" : "alters";
-      return { key, after: ranAfter, counter, isTemporary: ddl.isTemporary } as const;
-    }),
-  );
-  const mayBeHidden = new Set(all.filter(({ isTemporary }) => isTemporary).map(({ key }) => key));
-  const found = all.filter((one) => !one.isTemporary && (one.counter === "creates" || !mayBeHidden.has(one.key)));
-  return { found, isComplete: true };
+  const mayBeHidden = new Set(run.filter(({ isTemporary }) => isTemporary).map(({ key }) => key));
+  const lasting = run.filter(({ op, key, isTemporary }) => !isTemporary && (op === "create" || !mayBeHidden.has(key)));
+  return {
+    found: lasting.map(({ op, key, ranAfter }) => ({ key, after: ranAfter, counter: counterFor(op) })),
+    isComplete: true,
+  };
+}
+
+async function readEmptied(query: SourceQuery, baseline: Baseline, activity: Activity): Promise<Discard[]> {
+  const { settledAt, unloggedAt, activity: earlier } = baseline;
+  // A restart also makes a table forget when it was written, and ANALYZE also stores an empty table's statistics.
+  const analyzedAt = activity.analyzes === earlier.analyzes ? unloggedAt.analyzes : activity.now;
+  const since = Math.max(settledAt, activity.startedAt + 1, analyzedAt + 1);
+  if (activity.truncates === earlier.truncates && unloggedAt.truncates < since) return [];
+  return [...(await readEmptiedTables(query, since))].map(([key, after]) => ({ key, after, counter: "truncates" }));
 }
 
 /**
@@ -90,7 +93,7 @@ export async function mayHaveOtherRows(
       if (madeAt <= activity.startedAt) return true;
       // The count of CREATE TABLE includes temporary tables, which many applications make all the time.
       const isRebuilt = !mayBeLoaded && ((hasRows && writtenAt < madeAt) || madeAt <= unloggedAt.optimizes);
-      if ((await mayBeMadeSince(query, table, madeAt)) ?? !isRebuilt) return true;
+      if ((await mayBeMadeSince(query, key, madeAt)) ?? !isRebuilt) return true;
     }
   }
   return false;

@@ -20,12 +20,17 @@ export interface TableUse {
   readonly hasRows: boolean;
   /** In seconds, or 0 if not since the server last opened the table. */
   readonly writtenAt: number;
+  readonly madeAt: number;
 }
 
 export async function readTableUse(query: SourceQuery, tables: readonly TableName[]): Promise<Map<string, TableUse>> {
-  const columns = "TABLE_ROWS AS estimate, UNIX_TIMESTAMP(UPDATE_TIME) AS writtenAt";
+  const columns =
+    "TABLE_ROWS AS estimate, UNIX_TIMESTAMP(UPDATE_TIME) AS writtenAt, UNIX_TIMESTAMP(CREATE_TIME) AS madeAt";
   const rows = await selectByTable(query, tables, { view: "TABLES", columns });
   return new Map(
-    rows.map((row) => [tableKey(row), { hasRows: Number(row.estimate) > 0, writtenAt: Number(row.writtenAt) }]),
+    rows.map((row) => [
+      tableKey(row),
+      { hasRows: Number(row.estimate) > 0, writtenAt: Number(row.writtenAt), madeAt: Number(row.madeAt) },
+    ]),
   );
 }

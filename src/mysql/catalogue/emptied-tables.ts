@@ -16,6 +16,10 @@ export async function readEmptiedTables(query: SourceQuery, since: number): Prom
   );
   const empty = rows.map(({ schema, name, at }) => ({ schema: String(schema), table: String(name), at: Number(at) }));
   const use = await readTableUse(query, empty);
-  const unwritten = empty.filter((table) => use.get(tableKey(table))?.writtenAt === 0);
+  const unwritten = empty.filter((table) => {
+    const { writtenAt, madeAt = Infinity } = use.get(tableKey(table)) ?? {};
+    // A rebuild does both too.
+    return writtenAt === 0 && table.at > madeAt;
+  });
   return new Map(unwritten.map((table) => [tableKey(table), table.at]));
 }

@@ -89,8 +89,8 @@ describe.each(["OFF", "ON"])("with the Performance Schema %s", (performanceSchem
   });
 
   test.runIf(hasDigests)("what changes neither a table's shape nor its time halts too", async () => {
-    const home = await mysql.newDatabase();
-    await tables("refilled readded left_one right_one");
+    await mysql.newDatabase();
+    await tables("user readded left_one right_one");
     await tables("parted", PARTITIONS);
     const { gateway } = await linked(mysql);
     await gateway.stop();
@@ -98,12 +98,12 @@ describe.each(["OFF", "ON"])("with the Performance Schema %s", (performanceSchem
     await mysql.sql("CREATE TABLE young (id INT); DO SLEEP(0.3)");
     await unlogged(
       mysql,
-      `DROP TABLE young; CREATE TABLE young (id INT); TRUNCATE TABLE ${home}.refilled; ALTER TABLE parted TRUNCATE PARTITION one;
+      `DROP TABLE young; CREATE TABLE young (id INT); TRUNCATE user; ALTER TABLE parted TRUNCATE PARTITION one;
        ALTER TABLE readded DROP s, ADD s VARCHAR(9) AFTER n; RENAME TABLE left_one TO x, right_one TO left_one, x TO right_one`,
     );
-    await mysql.sql("INSERT INTO refilled (id) VALUES (3)");
+    await mysql.sql("INSERT INTO user (id) VALUES (3)");
     await gateway.start();
-    const changed = ["left_one", "parted", "readded", "refilled", "right_one", "young"];
+    const changed = ["left_one", "parted", "readded", "right_one", "user", "young"];
     expect(await halting(gateway)).toEqual(changed);
     // The Performance Schema begins again, empty.
     await mysql.restart();
