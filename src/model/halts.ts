@@ -139,9 +139,9 @@ export const HALTS = {
   },
   unlogged_change: {
     meaning:
-      "A captured table was dropped, replaced or loaded with nothing logged. Restoring a `mysqldump` does that, unless it was made with `--set-gtid-purged=OFF`.",
+      "A captured table was dropped, replaced, emptied or altered with nothing logged. Restoring a `mysqldump` does that, unless it was made with `--set-gtid-purged=OFF`.",
     loss: "Subscribers may hold other rows than the source for the tables that the halt names. No other table is concerned.",
-    fix: "Let the restore finish. The gap concerns those tables only, and skips no transaction.",
+    fix: "Let the restore or the migration finish. The gap concerns those tables only, and skips no transaction.",
     acceptGapIf: true,
   },
   unsupported_event: {
