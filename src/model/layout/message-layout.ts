@@ -1,12 +1,13 @@
-import { COMMA, NEWLINE, OPEN_BRACE } from "../bytes/ascii.ts";
+import { CLOSE_BRACE, NEWLINE, OPEN_BRACE } from "../bytes/ascii.ts";
 import type { ByteWriter } from "../bytes/byte-writer.ts";
 import { putDigits, putUnsigned } from "../bytes/digits.ts";
 import { putAscii, literal, putLiteral } from "../bytes/literal.ts";
 import { CHECKPOINT_LENGTH, putCheckpoint } from "../checkpoint.ts";
 import type { Position } from "../checkpoint.ts";
 import type { Commit } from "../gtid/commit.ts";
+import { changeEnd } from "./change-ends.ts";
 import type { ChangeSink } from "./change-sink.ts";
-import { holdsAt, skipValue } from "./json-scan.ts";
+import { holdsAt } from "./json-scan.ts";
 import type { Outgoing } from "./outgoing.ts";
 
 /*
@@ -104,12 +105,14 @@ export function readOpening({
  * @throws SyntaxError unless its closing follows them.
  */
 export function copyChanges({ bytes, end }: Outgoing, at: number, more: boolean, sink: ChangeSink): void {
-  while (bytes[at] === OPEN_BRACE) {
-    const changeEnd = skipValue(bytes, at);
+  const closing = end - closingOf(more).length;
+  if (closing < at || !holdsAt(bytes, closing, closingOf(more))) throw new SyntaxError("A message is malformed.");
+  const changes = bytes.subarray(at, closing);
+  for (let start = 0, stop; start < changes.length; start = stop + 1) {
+    stop = changeEnd(changes, start);
+    if (changes[start] !== OPEN_BRACE || changes[stop - 1] !== CLOSE_BRACE)
+      throw new SyntaxError("A change is malformed.");
     sink.beginChange();
-    sink.out.copy(bytes, at, changeEnd);
-    at = changeEnd + Number(bytes[changeEnd] === COMMA);
+    sink.out.copy(changes, start, stop);
   }
-  const closing = closingOf(more);
-  if (at + closing.length !== end || !holdsAt(bytes, at, closing)) throw new SyntaxError("A message is malformed.");
 }

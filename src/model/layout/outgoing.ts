@@ -1,6 +1,7 @@
-import { COMMA, OPEN_BRACE } from "../bytes/ascii.ts";
+import { COMMA } from "../bytes/ascii.ts";
 import type { Message, Notice, SnapshotMessage, TransactionMessage } from "../messages.ts";
-import { holdsAt, skipString, skipValue } from "./json-scan.ts";
+import { changeEnd } from "./change-ends.ts";
+import { holdsAt, skipString } from "./json-scan.ts";
 import { closingOf } from "./message-layout.ts";
 
 /** A message on its way out: JSON that lies in `bytes` from `start` to `end`, with `type` first and `checkpoint` second. */
@@ -79,11 +80,9 @@ export const commitIn = (message: Outgoing): Pick<TransactionMessage, "gtid" | "
 
 /** The JSON of each change of a transaction's message. */
 export function changesIn(message: Outgoing): Buffer[] {
-  const { bytes } = message;
+  const all = message.bytes.subarray(firstChangeAt(message), message.end - closingOf(hasMore(message)).length);
   const changes: Buffer[] = [];
-  for (let at = firstChangeAt(message); bytes[at] === OPEN_BRACE; at += Number(bytes[at] === COMMA)) {
-    changes.push(bytes.subarray(at, (at = skipValue(bytes, at))));
-  }
+  for (let at = 0; at < all.length; at++) changes.push(all.subarray(at, (at = changeEnd(all, at))));
   return changes;
 }
 
