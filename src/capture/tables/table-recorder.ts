@@ -158,16 +158,7 @@ export class TableRecorder {
 
   /** Replaces a table's record. The columns that its name has ever had are carried along. */
   #set(name: TableName, facts: Facts): void {
-    const {
-      shape: whole = null,
-      former = [],
-      keyIndex,
-      autoIncrement,
-      defaultsToText,
-      expressions,
-      digest,
-      isStale,
-    } = facts;
+    const { shape: whole = null, former = [] } = facts;
     const shape = whole && this.#exclusions.excluded.narrow(name, whole);
     const [key, old] = [tableKey(name), this.#get(name)];
     const had = new Set([...old.former, ...namesIn(old.shape), ...former]);
@@ -183,12 +174,12 @@ export class TableRecorder {
       former: [...had],
       inherited: inherited?.length ? inherited : undefined,
       formerNames: formerNames?.length ? formerNames : undefined,
-      keyIndex,
-      autoIncrement,
-      defaultsToText,
-      expressions,
-      digest,
-      isStale,
+      keyIndex: facts.keyIndex,
+      autoIncrement: facts.autoIncrement,
+      defaultsToText: facts.defaultsToText,
+      expressions: facts.expressions,
+      digest: facts.digest,
+      isStale: facts.isStale,
     };
     const agreeing = this.#agreeing.get(key)?.deref();
     if (agreeing !== undefined) this.#agreed.delete(agreeing);
