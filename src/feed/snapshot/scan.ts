@@ -147,12 +147,11 @@ export class Scan {
     });
     for (let next: Promise<Chunk> | undefined = first; next !== undefined;) {
       const chunk: Chunk = await next;
-      await source.turn();
-      const step = this.#toStep(walk, tableFilter, index, chunk, around);
       // MySQL works on the next chunk while this one is sent. The subscriber may leave before it hears of a failure.
       next = chunk.isLast ? undefined : fetchChunk();
       next?.catch(() => {});
-      yield step;
+      await source.turn();
+      yield this.#toStep(walk, tableFilter, index, chunk, around);
     }
     source.releaseChunk();
   }

@@ -64,8 +64,8 @@ export class SnapshotSource {
       const takeTurn = share.isPaced ? () => this.turn() : undefined;
       const chunk = await reader.read(session, share.isPaced || !share.memory.hasPlenty, takeTurn);
       const { bytes, length } = chunk.changes.out;
-      // Its messages are a second copy.
-      if (!signal.aborted) holding.keepWorkingOn([bytes], length);
+      // The chunk before it is still there, and messages are a copy.
+      if (!signal.aborted) holding.keepWorkingOn([bytes], bytes.length + length);
       return chunk;
     };
     for (; ; await share.memory.waitForRoom()) {

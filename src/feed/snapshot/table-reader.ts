@@ -41,7 +41,9 @@ export class TableReader {
   /** For a chunk of the usual size. */
   #limit: number;
   #rowBytes = 0;
+  /** The memory of the next chunk, and of the last. They take turns. */
   #out = new ByteWriter();
+  #lastOut = new ByteWriter();
   #compiled: { readonly fields: string; readonly plan: Plan } | undefined;
 
   constructor(walk: Walk, after: readonly KeyField[] | undefined) {
@@ -55,7 +57,7 @@ export class TableReader {
     this.#limit = FIRST_LIMIT[isSorted ? "SORTED" : isUnbounded ? "UNBOUNDED" : "BOUNDED"];
   }
 
-  /** The next chunk, in the memory of the one before. If it fails, nothing has moved. */
+  /** The next chunk, in the memory of the one before the last. If it fails, nothing has moved. */
   async read(session: RawSession, isSmall: boolean, takeTurn?: TakeTurn): Promise<Chunk> {
     try {
       return await this.#readChunk(session, isSmall && !this.#isSorted, takeTurn);
@@ -90,6 +92,7 @@ export class TableReader {
         return !isCut;
       },
     });
+    [this.#out, this.#lastOut] = [this.#lastOut, this.#out];
     chunk.isLast = changes.length < limit && !isCut;
     if (chunk.isLast) return chunk;
     const last = chunk.keyOf(changes.length - 1);
