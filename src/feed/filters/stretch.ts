@@ -1,21 +1,14 @@
-import { LRUCache } from "lru-cache";
 import type { Entry, Span } from "../../log/span.ts";
 import type { TableHistory } from "../../log/table-history.ts";
-import { sameBytes, viewOf } from "../../model/bytes/byte-view.ts";
 import { firstWhere } from "../../model/first-where.ts";
-import { NAMES_OFFSET, locateRow, namesLengthAt, parseNames, rowOpAt } from "../../model/layout/row-layout.ts";
+import { locateRow, rowOpAt } from "../../model/layout/row-layout.ts";
 import type { Notice } from "../../model/messages.ts";
-import type { TableName } from "../../model/table-name.ts";
 import { columnsIn } from "./row-image.ts";
 import { rowShapeAt, toRowShape } from "./row-shape.ts";
 import type { RowShape } from "./row-shape.ts";
+import { tableFinder } from "./table-finder.ts";
+import type { Table } from "./table-finder.ts";
 import { TableRows } from "./table-rows.ts";
-
-interface Table extends TableName {
-  readonly namesLength: number;
-}
-
-const tablesByNames = new LRUCache<string, Table>({ max: 20_000 });
 
 /** A notice, and which change of which of a stretch's messages it is. */
 export interface PlacedNotice {
@@ -70,12 +63,8 @@ export class Stretch {
   /** All spans must be added before any filter reads it. */
   add(span: Span, history: TableHistory): void {
     const { address, bytes, changeStarts } = span;
-    const view = viewOf(bytes);
-    const isSameTable = ({ namesLength }: Table, start: number, otherStart: number): boolean =>
-      start + NAMES_OFFSET + namesLength <= bytes.length &&
-      sameBytes(view, start + NAMES_OFFSET, view, otherStart + NAMES_OFFSET, namesLength);
+    const tableOfRow = tableFinder(bytes);
     const mayChangeShape = history.changedBetween(this.#lastAddress, span.end);
-    let [table, tableStart]: [Table | undefined, number] = [undefined, 0];
     for (const message of span.entries) {
       const entry = this.entries.push(message) - 1;
       this.spans.push(span);
@@ -87,7 +76,7 @@ export class Stretch {
           for (const unrecorded of this.#unrecorded.splice(0)) this.#latest.delete(unrecorded);
           continue;
         }
-        if (table === undefined || !isSameTable(table, start, tableStart)) table = tableAt(bytes, (tableStart = start));
+        const table = tableOfRow(start);
         let rows = this.#latest.get(table);
         const recorded = rows && !mayChangeShape ? rows.shape : rowShapeAt(history, table, address + start);
         if (rows === undefined || (recorded ? recorded !== rows.shape : !this.#unrecorded.includes(table))) {
@@ -102,14 +91,6 @@ export class Stretch {
     this.#lastAddress = address;
     this.end = span.end;
   }
-}
-
-function tableAt(bytes: Buffer, start: number): Table {
-  const namesLength = namesLengthAt(bytes, start);
-  const names = bytes.toString("utf8", start + NAMES_OFFSET, start + NAMES_OFFSET + namesLength);
-  let table = tablesByNames.get(names);
-  if (table === undefined) tablesByNames.set(names, (table = { ...parseNames(names), namesLength }));
-  return table;
 }
 
 /** Format 1 of the log has no table records. There a row names its own columns, and their types are today's. */
