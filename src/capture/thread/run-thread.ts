@@ -9,8 +9,11 @@ export type Ending = Extract<Report, { type: "halted" | "interrupted" }>;
 /** What the host has to act on while the connection lasts. */
 export type News = Exclude<Report, Ending | { type: "alive" }>;
 
-/** Next to nothing outlives a transaction there, so V8's usual 48 MB would save no time. */
-const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 12 } as const;
+/**
+ * Next to nothing outlives a transaction there, so V8's usual 48 MB would save no time. The socket's buffers are freed
+ * only by a collection, so a small young generation also keeps fewer of those.
+ */
+const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 3 } as const;
 
 /** The worker's modules are loaded anew for each connection, and may be missing or half written during an upgrade. */
 function failedToStart(error: unknown): Interruption {

@@ -8,7 +8,7 @@ import type { Outgoing } from "../../model/layout/outgoing.ts";
 export type Framing = (messages: readonly Outgoing[], takeMemory?: TakeMemory) => Buffer[];
 
 /** Gives an empty writer with room for so many bytes. */
-export type TakeMemory = (size: number) => ByteWriter;
+type TakeMemory = (size: number) => ByteWriter;
 
 const freshMemory: TakeMemory = (size) => new ByteWriter(size);
 
