@@ -198,7 +198,11 @@ export class MysqlPipeline {
         case "streaming":
           return whenDurable(() => attempt.verified());
         case "blocks":
-          durable = stalls.onDisk(Promise.all(slots.unpack(report.blocks).map((block) => writer.append(block))));
+          durable = stalls.onDisk(
+            Promise.all(
+              slots.unpack(report.blocks, writer.log.cache.memory.allocate).map((block) => writer.append(block)),
+            ),
+          );
           return whenDurable(() => {
             window.release(report.bytes, report.count);
             attempt.verified();

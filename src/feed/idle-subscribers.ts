@@ -144,7 +144,7 @@ export class IdleSubscribers {
     const { indexed, unindexed } = this.#asleep;
     this.#wakeAll(unindexed);
     while (indexed.size > 0 && this.#address !== log.end) {
-      const span = log.peek(this.#address);
+      const span = log.cache.glanceAt(this.#address);
       if (span === undefined || !this.#wakeMatches(span)) {
         this.#wakeAll(indexed);
         break;

@@ -176,6 +176,7 @@ export class LogWriter {
     if (blockKind(span.bytes) !== BlockKind.COMMITTED) {
       this.#partTables.push(...span.tableRecords());
       if (span.end - tip.address <= KEPT_PART_BYTES) this.#parts.push(span);
+      else this.log.cache.memory.giveBack(span.bytes);
       this.#partChanges += span.changeStarts.length;
       return;
     }

@@ -12,8 +12,8 @@ const OVERHEAD = 2048;
 export class SharedCache<Item extends object> extends LRUCache<number, Item> {
   readonly #least: number;
 
-  constructor(least: number, most: number, bytesOf: (item: Item) => number) {
-    super({ maxSize: most, sizeCalculation: (item) => bytesOf(item) + OVERHEAD });
+  constructor(least: number, most: number, bytesOf: (item: Item) => number, dispose?: (item: Item) => void) {
+    super({ maxSize: most, sizeCalculation: (item) => bytesOf(item) + OVERHEAD, dispose });
     this.#least = least;
   }
 

@@ -1,3 +1,4 @@
+import { BlockMemory } from "./block-memory.ts";
 import { SharedCache } from "./shared-cache.ts";
 import type { Span } from "./span.ts";
 
@@ -9,9 +10,21 @@ const FEW_READERS = 100;
 
 const bytesOf = ({ bytes }: Span): number => bytes.buffer.byteLength;
 
+interface Written {
+  readonly span: Span;
+  /** A reader may keep its bytes for any length of time. */
+  isHandedOut: boolean;
+}
+
 /** The spans that were last written, and apart from them those last read, so that no replay pushes out the tip. */
 export class SpanCache {
-  readonly #written = new SharedCache(WRITTEN_BYTES, READ_BYTES.MOST, bytesOf);
+  readonly memory = new BlockMemory();
+  readonly #written = new SharedCache<Written>(
+    WRITTEN_BYTES,
+    READ_BYTES.MOST,
+    ({ span }) => bytesOf(span),
+    ({ span, isHandedOut }) => isHandedOut || this.memory.giveBack(span.bytes),
+  );
   readonly #read = new SharedCache(READ_BYTES.LEAST, READ_BYTES.MOST, bytesOf);
 
   get size(): number {
@@ -19,30 +32,39 @@ export class SpanCache {
   }
 
   get(address: number): Span | undefined {
-    return this.#written.get(address) ?? this.#read.get(address);
+    const written = this.#written.get(address);
+    if (written) written.isHandedOut = true;
+    return written?.span ?? this.#read.get(address);
+  }
+
+  /** A span that was just written, for a caller who is done with its bytes before it next waits. */
+  glanceAt(address: number): Span | undefined {
+    return this.#written.peek(address)?.span;
   }
 
   keepWritten(span: Span): void {
-    this.#written.keep(span.address, span, 0);
+    this.#written.keep(span.address, { span, isHandedOut: false }, 0);
   }
 
   keepRead(span: Span, readers: number): void {
     this.#read.keep(span.address, span, Math.max(readers - FEW_READERS, 0));
   }
 
-  /** So many of each kind, of those that were used last. */
+  /** A glance at so many of each kind, of those that were used last. */
   *latest(count: number): Generator<Span> {
-    for (const cache of [this.#written, this.#read]) {
-      let left = count;
-      for (const span of cache.values()) {
-        if (left-- === 0) break;
-        yield span;
-      }
-    }
+    for (const { span } of firstOf(this.#written.values(), count)) yield span;
+    yield* firstOf(this.#read.values(), count);
   }
 
   clear(): void {
     this.#written.clear();
     this.#read.clear();
+  }
+}
+
+function* firstOf<Item>(items: Iterable<Item>, count: number): Generator<Item> {
+  for (const item of items) {
+    if (count-- === 0) return;
+    yield item;
   }
 }

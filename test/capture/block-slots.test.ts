@@ -18,8 +18,8 @@ test("blocks of any size arrive whole while the host is three reports behind, an
       }),
     );
     thread.handOver();
-    if (waiting.length > 3) received.push(...host.unpack(waiting.shift()!));
+    if (waiting.length > 3) received.push(...host.unpack(waiting.shift()!, Buffer.alloc));
   }
-  received.push(...waiting.flatMap((parcels) => host.unpack(parcels)));
+  received.push(...waiting.flatMap((parcels) => host.unpack(parcels, Buffer.alloc)));
   expect(received.map((block, i) => block.equals(sent[i]))).toEqual(sent.map(() => true));
 });

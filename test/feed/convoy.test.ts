@@ -6,6 +6,7 @@ import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { Feed } from "../../src/feed/feed.ts";
 import { Filter } from "../../src/feed/filters/filter.ts";
 import { TableFilter } from "../../src/feed/filters/table-filter.ts";
+import { checkpointOf } from "../../src/model/layout/outgoing.ts";
 import { openSyntheticLog } from "../support/synthetic-log.ts";
 
 afterEach(() => void vi.restoreAllMocks());
@@ -13,13 +14,13 @@ afterEach(() => void vi.restoreAllMocks());
 /** Transactions of these sizes, in several segments. Each has rows with ids from 0, and the largest has many parts. */
 const SIZES = [300, 1, 1, 5, 9000, 40, 1, 300, 2, 2000, 150, 3000, 1];
 
-async function openFeed() {
+async function openFeed(sizes = SIZES, noteLength = 300) {
   const directory = mkdtempSync(join(tmpdir(), "tailrace-log-"));
   const synthetic = await openSyntheticLog(directory, 1 << 20);
   onTestFinished(() => synthetic.writer.close().then(() => rmSync(directory, { recursive: true })));
   const checkpoints = [synthetic.writer.log.tip!.checkpoint];
-  for (const size of SIZES) {
-    synthetic.commit(size, 300);
+  for (const size of sizes) {
+    synthetic.commit(size, noteLength);
     checkpoints.push(await synthetic.flush());
   }
   synthetic.writer.log.cache.clear();
@@ -67,6 +68,21 @@ test("tenants who are behind, each from a place of its own, get just what they w
     expect(together[i].messages).toEqual((await readToEnd(alone)).messages);
     alone.close();
   }
+});
+
+test("a message that is kept stays as it was while the convoy reads on into the same memory", async () => {
+  const { feed, checkpoints } = await openFeed(Array(100).fill(1), 250_000);
+  const open = (i) => feed.openCursor(checkpoints[0], new Filter({ where: { id: i } }));
+  const [keeper, ...others] = await Promise.all(Array.from({ length: 130 }, (_, i) => open(i)));
+  const kept = [];
+  const keepAll = async () => {
+    while (!keeper.atTip) kept.push(...(await keeper.read()));
+  };
+  const readInto = vi.spyOn(feed.log, "readInto");
+  await Promise.all([keepAll(), ...others.map(readToEnd)]);
+
+  expect(readInto.mock.calls.filter(([memory]) => memory.byteOffset === 0).length).toBeGreaterThan(1);
+  expect(kept.map(checkpointOf)).toEqual(checkpoints.slice(1));
 });
 
 test("a costly filter judges a few rows in each turn, and each row once", async () => {

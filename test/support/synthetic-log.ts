@@ -21,6 +21,7 @@ export async function openSyntheticLog(directory: string, segmentBytes: number) 
     writer.log.tip?.gtidSet ?? new GtidSet(),
     capture.digest,
     (block) => void writer.append(block),
+    writer.log.cache.memory.allocate,
   );
 
   const log = {

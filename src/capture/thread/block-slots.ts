@@ -1,3 +1,5 @@
+import type { Allocate } from "../../log/block.ts";
+
 /** Room for a message's usual megabyte, and a part after it. The system lends only the pages that are written. */
 const SLOT_BYTES = 4 << 20;
 const SLOTS = 4;
@@ -48,12 +50,12 @@ export class BlockSlots {
   }
 
   /** The host calls this for each report, in order. The blocks that it gets have memory of their own. */
-  unpack(parcels: readonly Parcel[]): Buffer[] {
+  unpack(parcels: readonly Parcel[], allocate: Allocate): Buffer[] {
     const blocks = parcels.map((parcel) => {
       if (parcel instanceof ArrayBuffer) return Buffer.from(parcel);
       const { start, length } = parcel;
       // As in `newBlock`, `fill` is the quick way to copy shared memory.
-      return Buffer.allocUnsafeSlow(length).fill(this.#bytes.subarray(start, start + length));
+      return allocate(length).fill(this.#bytes.subarray(start, start + length));
     });
     Atomics.sub(this.#waiting, 0, 1);
     Atomics.notify(this.#waiting, 0);

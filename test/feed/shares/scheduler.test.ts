@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Scheduler } from "../../../src/feed/shares/scheduler.ts";
+import { Scheduler, Workload } from "../../../src/feed/shares/scheduler.ts";
 
 test.each([true, false])(
   "a subscriber to everything does not wait out a crowd of tenants (live: %s)",
@@ -13,3 +13,16 @@ test.each([true, false])(
     await Promise.all(tenants);
   },
 );
+
+test("a token rests for work outside its turns too, and others go first meanwhile", async () => {
+  const scheduler = new Scheduler();
+  const [reader, bystander] = [new Workload(true), new Workload(true)];
+  await scheduler.turn(true, false, bystander);
+  scheduler.charge(reader, 100);
+  const order = [];
+  await Promise.all([
+    scheduler.turn(true, false, reader).then(() => order.push("reader")),
+    scheduler.turn(true, false, bystander).then(() => order.push("bystander")),
+  ]);
+  expect(order).toEqual(["bystander", "reader"]);
+});
