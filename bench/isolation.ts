@@ -6,7 +6,7 @@ import { repeat } from "./bench.ts";
 import type { Bench } from "./bench.ts";
 import { peakMegabytes } from "./memory.ts";
 import { readMessages } from "./readers.ts";
-import { percentile, seconds } from "./scenario.ts";
+import { ROUNDS, percentile, seconds } from "./scenario.ts";
 import type { Scenario } from "./scenario.ts";
 
 const SECRET = "a-signing-secret-of-32-characters";
@@ -60,26 +60,36 @@ async function bystanderP99(bench: Bench, { port }: Gateway, commits: number) {
   return percentile(delays, 0.99);
 }
 
+/** The bystander's p99 and the gateway's peak memory: first alone, and then beside the hostile token. */
+function measure(bench: Bench, start: string, { path, parametersOf, reads }: Hostility) {
+  return bench.withGateway({ start, token: "reader", "jwt-secret": SECRET }, async (gateway) => {
+    const observe = async () => [await bystanderP99(bench, gateway, MEASURED), peakMegabytes(gateway.pid)];
+    await gateway.caughtUp(bench.mysql);
+    await bystanderP99(bench, gateway, WARM_UP);
+    const alone = await observe();
+    const token = await mint({ sub: "hostile", snapshot: true });
+    const requests = Array.from({ length: 100 }, (_, i) =>
+      request(gateway.port, path, { token, ...parametersOf(i) }, { reads }),
+    );
+    const beside = await observe().finally(() => requests.forEach(({ close }) => close()));
+    return [...alone, ...beside];
+  });
+}
+
 export const isolation: Scenario = async function* (bench) {
   await bench.mysql.sql("CREATE TABLE IF NOT EXISTS beats (id INT AUTO_INCREMENT PRIMARY KEY, tenant INT)");
   const { start } = await bench.load(repeat(300, "CALL put(k * 1000, 1000)"));
-  for (const [name, { path, parametersOf, reads }] of Object.entries(HOSTILITIES)) {
-    yield* await bench.withGateway({ start, token: "reader", "jwt-secret": SECRET }, async (gateway) => {
-      await gateway.caughtUp(bench.mysql);
-      await bystanderP99(bench, gateway, WARM_UP);
-      const [alone, memoryAlone] = [await bystanderP99(bench, gateway, MEASURED), peakMegabytes(gateway.pid)];
-      const token = await mint({ sub: "hostile", snapshot: true });
-      const requests = Array.from({ length: 100 }, (_, i) =>
-        request(gateway.port, path, { token, ...parametersOf(i) }, { reads }),
-      );
-      const beside = await bystanderP99(bench, gateway, MEASURED).finally(() =>
-        requests.forEach(({ close }) => close()),
-      );
-      const against = { work: `Beside 100 ${name}`, peer: "the bystander alone" };
-      return [
-        { ...against, unit: "ms at p99", ours: beside, theirs: alone },
-        { ...against, unit: "MB at peak", ours: peakMegabytes(gateway.pid), theirs: memoryAlone },
-      ];
-    });
+  for (const [name, hostility] of Object.entries(HOSTILITIES)) {
+    const rounds: number[][] = [];
+    while (rounds.length < ROUNDS) rounds.push(await measure(bench, start, hostility));
+    const [alone, memoryAlone, beside, memory] = rounds[0].map((_, i) =>
+      percentile(
+        rounds.map((round) => round[i]),
+        0.5,
+      ),
+    );
+    const against = { work: `Beside 100 ${name}`, peer: "the bystander alone" };
+    yield { ...against, unit: "ms at p99", ours: beside, theirs: alone };
+    yield { ...against, unit: "MB at peak", ours: memory, theirs: memoryAlone };
   }
 };

@@ -21,17 +21,28 @@ const snapshotPath = (table: string, where?: object) =>
 const withStreamingGateway = <T>(bench: Bench, use: (gateway: Gateway) => Promise<T>) =>
   bench.withGateway({}, (gateway) => gateway.streaming().then(() => use(gateway)));
 
+const timeSnapshot = (bench: Bench, table: string, where?: object) =>
+  withStreamingGateway(bench, ({ port }) => seconds(() => drainSocket(port, snapshotPath(table, where)).finished));
+
 /** The seconds that a snapshot takes, and that mysql2 takes for the same rows, each in a fresh process. */
 const compare = (bench: Bench, table: string, where?: { tenant: number }) =>
   medians(
-    () =>
-      withStreamingGateway(bench, ({ port }) => seconds(() => drainSocket(port, snapshotPath(table, where)).finished)),
+    () => timeSnapshot(bench, table, where),
     async () => {
       const rows = await startPeer("row-stream.js", bench.mysql.port);
       const sql = `SELECT * FROM bench.${table} ${where ? `WHERE tenant = ${where.tenant}` : ""}`;
       return seconds(() => rows.ask({ sql })).finally(rows.stop);
     },
   );
+
+/** The seconds that a fresh gateway takes for one tenant's 100 narrow rows, which are spread evenly through the table. */
+async function timeTenantAmong(bench: Bench, rows: number) {
+  const fill = `INSERT INTO spread SELECT k * 1000 + i, (k * 1000 + i) % ${rows / 100}, k FROM n`;
+  await bench.mysql.sql(`DROP TABLE IF EXISTS spread; CREATE TABLE spread (id INT PRIMARY KEY, tenant INT, k INT);
+    ${repeat(rows / 1000, fill)}; CREATE INDEX tenant ON spread (tenant); ANALYZE TABLE spread`);
+  const [taken] = await medians(() => timeSnapshot(bench, "spread", { tenant: 0 }));
+  return taken;
+}
 
 export const snapshot: Scenario = async function* (bench) {
   await bench.load(`CALL bulk(); ${THE_END}`);
@@ -50,6 +61,10 @@ export const snapshot: Scenario = async function* (bench) {
     const [ours, theirs] = await compare(bench, table, { tenant: 0 });
     yield { work, unit: "ms", ours: ours * 1000, peer, theirs: theirs * 1000 };
   }
+
+  const [large, small] = [await timeTenantAmong(bench, 10_000_000), await timeTenantAmong(bench, 100_000)];
+  const work = "A tenant's 100 rows of 10,000,000, by an index";
+  yield { work, unit: "ms", ours: large * 1000, peer: "the same, of 100,000", theirs: small * 1000 };
 };
 
 /** From nothing until `keepCopy` has a whole table in memory. */
