@@ -1,3 +1,6 @@
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
+import type { AddressInfo } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import { readCommitting } from "../../src/mysql/gtid-variables.ts";
 import { Session } from "../../src/mysql/session.ts";
@@ -54,6 +57,32 @@ test("neither the stream nor a snapshot depends on the server's defaults", async
   await gateway.caughtUp(mysql);
   const { messages } = await gateway.drain({ from: checkpoint });
   expect(changesOf(messages)).toMatchObject([{ op: "delete", table: "订单" }]);
+});
+
+test("a login asks for none of the protocol's options that the snapshot's result reader does not know", async () => {
+  const sent: Buffer[] = [];
+  const relay = createServer((client) => {
+    const server = connect(mysql.port, "127.0.0.1");
+    for (const socket of [client, server]) socket.on("error", () => {});
+    client.on("data", (chunk) => sent.push(chunk)).on("close", () => server.destroy());
+    client.pipe(server).pipe(client);
+  });
+  await once(relay.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void relay.close());
+  const { port } = relay.address() as AddressInfo;
+  (await Session.open({ ...(await accountUnder({})), port }, 20_000)).close();
+
+  // The client's first packet begins with its capabilities, after a header of four bytes.
+  const capabilities = Buffer.concat(sent).readUInt32LE(4);
+  const bits = {
+    COMPRESS: 5,
+    PROTOCOL_41: 9,
+    DEPRECATE_EOF: 24,
+    OPTIONAL_RESULTSET_METADATA: 25,
+    ZSTD_COMPRESSION: 26,
+    QUERY_ATTRIBUTES: 27,
+  };
+  expect(Object.keys(bits).filter((name) => capabilities & (1 << bits[name]))).toEqual(["PROTOCOL_41"]);
 });
 
 test("transactions of several GTID series that commit at once, as on a parallel replica, are all seen", async () => {
