@@ -1,6 +1,7 @@
 import type { CascadeStatus } from "../model/cascade-status.ts";
-import type { AcceptedGap } from "../model/gap.ts";
+import type { AcceptedGap, Loss } from "../model/gap.ts";
 import { counted, formatBytes, formatCount, formatDuration } from "../model/quantities.ts";
+import type { ResumeChoices } from "../model/resume-choices.ts";
 import type { ConsumerStatus, DeadLetterStatus, HaltRecord, PublisherStatus, Status } from "../model/status.ts";
 import { displayName } from "../model/table-name.ts";
 
@@ -24,17 +25,23 @@ export function describeHalt({
   loss,
   remedy,
   details: { unmet, ...details },
-}: HaltRecord): string {
+  choices = [],
+  skips,
+}: HaltRecord & Partial<ResumeChoices>): string {
   const facts = Object.entries({ id, ...details }).map(([name, value]): Line => [
     `  ${name}`,
     [value].flat().join(", "),
   ]);
+  const skipped = skips && describeLoss(skips);
+  const needsGap = choices.includes("acceptGap") && !choices.includes("retry");
   return [
     `The feed halted at ${at} (${reason}): ${message}`,
     aligned(facts),
     typeof unmet === "object" && `Fix these on the MySQL server:\n\n${numbered(unmet)}`,
     `Is data lost? ${loss}`,
+    skipped && `A gap would skip: ${skipped}`,
     `What to do: ${remedy}`,
+    needsGap && "With the gateway's present settings, a resume without --accept-gap would halt at the same place.",
   ]
     .filter(Boolean)
     .join("\n\n");
@@ -44,7 +51,7 @@ export function describeStatus(status: Status): string {
   const { state, problem, upToDate, lagMs, budgets, log, totals, subscribers } = status;
   const { commandRetries: retries, reconnectCycles: cycles } = budgets;
   return aligned([
-    ["State", state === "streaming" ? `streaming, ${upToDate ? "up to date" : "catching up"}` : state],
+    ["State", state === "streaming" ? `streaming, ${upToDate ? "up to date" : "but behind"}` : state],
     ...(problem && state !== "halted" ? [["Problem", problem] as const] : []),
     ["Lag", lagMs === null ? "unknown" : formatDuration(lagMs)],
     ["Checkpoint", status.checkpoint ?? "none yet"],
@@ -70,9 +77,15 @@ function describeCascades({ tables, storeBytes }: CascadeStatus): Line[] {
   return tables.length === 0 ? [] : [summary, ...listed].map((text) => ["Cascades", text]);
 }
 
-function describeGap({ at, reason, gtids, tables }: AcceptedGap): Line {
-  const facts = [`${at}: ${reason}`, gtids && `skipped ${gtids}`, tables?.map(displayName).join(", ")];
-  return ["Gap", facts.filter(Boolean).join("; ")];
+function describeLoss({ gtids, tables, tablesComplete }: Loss): string {
+  const names = tables?.map(displayName).join(", ");
+  const changes = names && `changes to ${oneLine(names)}${tablesComplete ? "" : " and perhaps others"}`;
+  return [gtids, changes].filter(Boolean).join(", with ");
+}
+
+function describeGap(gap: AcceptedGap): Line {
+  const skipped = describeLoss(gap);
+  return ["Gap", `${gap.at}: ${gap.reason}${skipped && `; skipped ${skipped}`}`];
 }
 
 function describePublisher({ stream, state, problem, lagBytes }: PublisherStatus): Line {

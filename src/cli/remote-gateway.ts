@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { errorSchema } from "../model/messages.ts";
 import type { State } from "../model/messages.ts";
+import { resumeChoicesSchema } from "../model/resume-choices.ts";
 import { haltRecordSchema, statusSchema } from "../model/status.ts";
-import type { HaltRecord, Status } from "../model/status.ts";
+import type { Status } from "../model/status.ts";
 import type { ResumeRequest } from "../supervisor/gap-permit.ts";
 import { CommandError, Exit } from "./exit-codes.ts";
 import { gatewayAddress } from "./gateway-address.ts";
@@ -11,7 +12,10 @@ import type { remoteSchema } from "./options.ts";
 
 const TIMEOUT_MS = 10_000;
 
-const haltSchema = z.union([haltRecordSchema, z.object({ halted: z.literal(false) }).transform(() => undefined)]);
+const haltSchema = z.union([
+  haltRecordSchema.extend(resumeChoicesSchema.shape),
+  z.object({ halted: z.literal(false) }).transform(() => undefined),
+]);
 
 export const EXIT_BY_STATE: Record<State, number> = {
   streaming: Exit.OK,
@@ -31,7 +35,7 @@ export class RemoteGateway {
     this.#token = adminToken[0] ?? token[0];
   }
 
-  async state(): Promise<Status & { halt?: HaltRecord }> {
+  async state(): Promise<Status & { halt: z.output<typeof haltSchema> }> {
     const { body: status } = await this.call("GET", "/v1/status", statusSchema.loose());
     return {
       ...status,
@@ -52,7 +56,8 @@ export class RemoteGateway {
       (error: Error) => {
         // The error's own message may quote the token.
         const { code = error.name }: { code?: string } = Object(error.cause);
-        throw this.#unreachable(`Nothing answers (${code})`);
+        const isDistrusted = /CERT|SIGNATURE/.test(code);
+        throw this.#unreachable(`${isDistrusted ? "The certificate is not trusted" : "Nothing answers"} (${code})`);
       },
     );
     const text = await response

@@ -26,7 +26,8 @@ export async function run(settings: Given): Promise<number> {
 
   if (halt) console.log(`Resumed, but it halted again.\n\n${describeHalt(halt)}`);
   else if (!resumed) console.log(`There is no halt to clear: the feed is ${state}.`);
-  else if (state === "streaming") console.log(`Resumed. The feed is streaming${upToDate ? "" : ", and catching up"}.`);
+  else if (state === "streaming")
+    console.log(`Resumed. The feed is streaming${upToDate ? "" : ", but is still behind"}.`);
   else console.log(`Resumed, but the feed is still ${state}. ${problem}`);
   return EXIT_BY_STATE[state];
 }

@@ -35,7 +35,7 @@ export function textView(stream: WriteStream): (json: string) => string {
   return (json) => {
     const message = parseExactly(json);
     if (message.type === "checkpoint") {
-      const state = message.upToDate ? "up to date" : message.state === "streaming" ? "catching up" : message.state;
+      const state = message.upToDate ? "up to date" : message.state === "streaming" ? "behind" : message.state;
       return state === said ? "" : heading(`-- ${(said = state)} at ${message.checkpoint}`);
     }
     const changes = message.changes.map(line).join("");

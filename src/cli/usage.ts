@@ -17,7 +17,12 @@ function reword({ code, message }: CommanderError, command: Command): ConfigErro
   const name = /'(-[^-]|[\w-]*)/.exec(message)?.[1] ?? "";
   switch (code) {
     case "commander.unknownOption":
-      return new ConfigError("unknown_option", unknownName("flag", name, flagsOf(command)));
+      return new ConfigError(
+        "unknown_option",
+        command.commands.some((below) => flagsOf(below).includes(name))
+          ? `${name} goes after the command, as in \`tailrace COMMAND ${name}\`.`
+          : unknownName("flag", name, flagsOf(command)),
+      );
     case "commander.unknownCommand": {
       const commands = command.commands.map((known) => known.name());
       return new ConfigError("unknown_command", unknownName("command", name, commands));

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { freePort } from "../../src/cli/demo/throwaway-mysql.ts";
+import { describeStatus } from "../../src/cli/describe-state.ts";
 import { tailrace } from "../support/command.ts";
 import { changesOf, startGateway } from "../support/gateway.ts";
 import { startMysql } from "../support/mysql.ts";
@@ -25,6 +26,11 @@ test("status tells streaming from refused and from unreachable", async () => {
   expect(await tailrace(["status", "--port", String(await freePort())])).toMatchObject({ code: 69 });
 });
 
+test("status does not claim that a feed which is behind is moving, since MySQL may hang", async () => {
+  const { body } = await gateway.request("GET", "/v1/status", { token: TOKEN });
+  expect(describeStatus({ ...body, upToDate: false })).toMatch(/^State +streaming, but behind\n/);
+});
+
 test("token mints what the gateway honours", async () => {
   const scope = ["--tables", "shop.orders", "--columns", "tenant", "--where", '{"tenant":7}', "--expires-in", "5m"];
   const { stdout } = await tailrace(["token", ...scope], { TAILRACE_JWT_SECRET: SECRET });
@@ -38,9 +44,14 @@ test("token mints what the gateway honours", async () => {
 
 test("resume says whether the feed halts again or streams", async () => {
   expect(await asAdmin("resume")).toMatchObject({ code: 0, stdout: expect.stringContaining("no halt") });
-  await mysql.sql("SET binlog_format = STATEMENT; INSERT orders VALUE (3, 7, ''); SET binlog_format = ROW");
+  await mysql.sql(`CREATE TABLE refunds (id INT PRIMARY KEY); SET binlog_format = STATEMENT;
+    BEGIN; INSERT orders VALUE (3, 7, ''); INSERT refunds VALUE (3); COMMIT; SET binlog_format = ROW`);
   await gateway.halted();
-  expect(await asAdmin("status")).toMatchObject({ code: 2, stdout: expect.stringContaining("--accept-gap") });
+  const halted = await asAdmin("status");
+  expect(halted).toMatchObject({ code: 2, stdout: expect.stringContaining("without --accept-gap would halt") });
+  expect(halted.stdout).toMatch(
+    /A gap would skip: .*:\d+, with changes to shop.orders, shop.refunds and perhaps others/,
+  );
   expect(JSON.parse((await asAdmin("status", "--json")).stdout)).toMatchObject({
     halt: { reason: "statement_logged" },
   });
@@ -59,5 +70,7 @@ test("resume says whether the feed halts again or streams", async () => {
     code: 0,
     stdout: expect.stringContaining("streaming"),
   });
-  expect((await asAdmin("status")).stdout).toMatch(/Gap .*statement_logged; skipped .*orders/);
+  expect((await asAdmin("status")).stdout).toMatch(
+    /Gap .*statement_logged; skipped .*orders, shop.refunds and perhaps others/,
+  );
 });

@@ -60,7 +60,7 @@ test("the commands reach the gateway with its own settings, though its certifica
 test("an authority is trusted for the certificate's name only, and nothing else is trusted", async () => {
   const status = (url, ...trusted) =>
     tailrace(["status", "--url", url, ...trusted.flatMap((name) => ["--tls-cert", at(name)])]);
-  const refused = { code: 69, stderr: expect.stringContaining("--tls-cert") };
+  const refused = (cause) => ({ code: 69, stderr: expect.stringMatching(`${cause} .* --tls-cert`) });
   expect(
     await Promise.all([
       status(`localhost:${port}`, "ca.pem"),
@@ -68,7 +68,7 @@ test("an authority is trusted for the certificate's name only, and nothing else 
       status(`localhost:${port}`, "other.pem"),
       status(`http://localhost:${port}`),
     ]),
-  ).toMatchObject([{ code: 0 }, refused, refused, refused]);
+  ).toMatchObject([{ code: 0 }, refused("not trusted"), refused("not trusted"), refused("Nothing answers")]);
 });
 
 test("a WebSocket is served over TLS", async () => {

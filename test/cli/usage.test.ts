@@ -14,6 +14,7 @@ test.concurrent.for<[string[], Record<string, string>, string]>([
   [["serve", "--zzzzzz", SECRET], {}, 'unknown_option: Unknown flag "--zzzzzz". Did you mean --'],
   [["check", `-p${SECRET}`], {}, 'unknown_option: Unknown flag "-p".'],
   [["serve"], { TAILRACE_TOKN: SECRET }, 'Unknown variable "TAILRACE_TOKN". Did you mean TAILRACE_TOKEN?'],
+  [[`--token=${SECRET}`, "status"], {}, "unknown_option: --token goes after the command"],
   [["stats"], {}, 'unknown_command: Unknown command "stats". Did you mean status?'],
   [[`mysql://root:${SECRET}@127.0.0.1`], {}, "unknown_command"],
   [["serve", `mysql://root:${SECRET}@127.0.0.1`], {}, "invalid_config: A value has no flag"],
