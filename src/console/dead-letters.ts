@@ -1,9 +1,26 @@
+import type { Change } from "../model/messages.ts";
 import { counted } from "../model/quantities.ts";
 import type { DeadLetterStatus } from "../model/status.ts";
 import { AdminActions } from "./admin.ts";
-import { call } from "./api.ts";
+import { call, sleep } from "./api.ts";
 import { button, element, fill, paragraph, part, styled } from "./dom.ts";
-import { clockTime, nameOf } from "./wording.ts";
+import { clockTime, legible, nameOf } from "./wording.ts";
+
+const LISTED_CHANGES = 5;
+/** A consumer that is pulled may not come for hours, so the looks at a retried letter grow rarer. */
+const LOOK_MS = { first: 250, longest: 5000 };
+
+const listLetters = (path: string, query: Record<string, string>) =>
+  call<{ deadLetters: DeadLetterStatus[]; next?: string }>(path, { query });
+
+/** Which rows a letter is about, for whoever must decide to retry or discard it. */
+function listChanges(changes: readonly Change[]): string {
+  const listed = changes.slice(0, LISTED_CHANGES).map((change) => {
+    const key = "key" in change && change.key ? ` ${legible(JSON.stringify(change.key))}` : "";
+    return `${change.op} ${nameOf(change)}${key}`;
+  });
+  return listed.join(", ") + (changes.length > listed.length ? ` and ${changes.length - listed.length} more` : "");
+}
 
 /** One consumer's dead letters, each with a retry and a discard. */
 export class DeadLettersDialog {
@@ -28,10 +45,10 @@ export class DeadLettersDialog {
   }
 
   async #load(path: string, after: string): Promise<void> {
-    const page = await call<{ deadLetters: DeadLetterStatus[]; next?: string }>(path, { query: { after } });
+    const page = await listLetters(path, { after });
     if (page.error) return this.#admin.complain(page.error.message);
     const { deadLetters, next } = page.body;
-    this.#list.append(...deadLetters.map((letter) => this.#letterView(`${path}/${letter.id}`, letter)));
+    this.#list.append(...deadLetters.map((letter) => this.#letterView(path, letter)));
     if (next === undefined) return;
     const more = button("Show more", () => {
       more.remove();
@@ -40,16 +57,25 @@ export class DeadLettersDialog {
     this.#list.append(more);
   }
 
-  #letterView(path: string, { at, error, retrying, messages }: DeadLetterStatus): HTMLElement {
+  #letterView(path: string, { id, at, error, retrying, messages }: DeadLetterStatus): HTMLElement {
     const transactions = messages.filter((message) => message.type === "transaction");
     const changes = transactions.flatMap((message) => message.changes);
     const tables = [...new Set(changes.map(nameOf))].join(", ");
     const actions = element("div", { className: "buttons" });
-    const act = async (target: string, method: string, outcome: string): Promise<void> => {
-      if (await this.#admin.perform(target, { method })) actions.replaceChildren(styled("muted", outcome));
+    const say = (outcome: string): void => actions.replaceChildren(styled("muted", outcome));
+    const retry = async (): Promise<void> => {
+      if (!(await this.#admin.perform(`${path}/${id}/retry`, { method: "POST" }))) return;
+      say("It is being delivered again.");
+      const outcome = await this.#outcomeOfRetry(path, id, actions);
+      if (outcome === "gone") return say("Done: it is no longer a dead letter.");
+      if (outcome === undefined) return;
+      const view = this.#letterView(path, { ...outcome, error: `It failed again: ${outcome.error}` });
+      actions.closest("li")?.replaceWith(view);
     };
-    const retry = (): void => void act(`${path}/retry`, "POST", "It is being delivered again.");
-    const discard = button("Discard for good", () => void act(path, "DELETE", "Discarded."));
+    const discardForGood = async (): Promise<void> => {
+      if (await this.#admin.perform(`${path}/${id}`, { method: "DELETE" })) say("Discarded.");
+    };
+    const discard = button("Discard for good", () => void discardForGood());
     // It takes the place of "Discard…", so that a double click discards nothing.
     const keep = button("Keep the letter", () => {
       discard.remove();
@@ -60,7 +86,11 @@ export class DeadLettersDialog {
       askToDiscard.replaceWith(keep, discard);
       keep.focus();
     });
-    if (this.#canAct) actions.append(button("Retry", retry), askToDiscard);
+    if (this.#canAct)
+      actions.append(
+        button("Retry", () => void retry()),
+        askToDiscard,
+      );
     return element(
       "li",
       {},
@@ -69,8 +99,22 @@ export class DeadLettersDialog {
         "note",
         `Set aside at ${clockTime(at)} · ${transactions[0]?.gtid}${retrying ? " · being retried" : ""}`,
       ),
+      paragraph("note", listChanges(changes)),
       paragraph("problem", error),
       actions,
     );
+  }
+
+  /** Waits until the letter has gone or has been set aside again, for as long as `view` can be seen. */
+  async #outcomeOfRetry(path: string, id: string, view: HTMLElement): Promise<DeadLetterStatus | "gone" | undefined> {
+    for (let ms = LOOK_MS.first; this.#dialog.open && view.isConnected; ms = Math.min(ms * 2, LOOK_MS.longest)) {
+      await sleep(ms);
+      const page = await listLetters(path, { after: String(Number(id) - 1), limit: "1" });
+      if (page.error) continue;
+      const [letter] = page.body.deadLetters;
+      if (letter?.id !== id) return "gone";
+      if (!letter.retrying) return letter;
+    }
+    return undefined;
   }
 }

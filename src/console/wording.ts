@@ -19,14 +19,16 @@ export const nameOf = ({ schema, table }: Pick<Notice, "schema" | "table">): str
 const TIME = { hour: "2-digit", minute: "2-digit", second: "2-digit" } as const;
 const formats = {
   day: new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short" }),
+  dayAndYear: new Intl.DateTimeFormat("en-GB", { dateStyle: "medium" }),
   seconds: new Intl.DateTimeFormat("en-GB", TIME),
   milliseconds: new Intl.DateTimeFormat("en-GB", { ...TIME, fractionalSecondDigits: 3 }),
 };
 
-/** In the browser's time zone, with the day unless that is today. */
+/** In the browser's time zone, with the day unless that is today, and the year unless it is this one. */
 export function clockTime(at: string | number, precision: "seconds" | "milliseconds" = "seconds"): string {
-  const date = new Date(at);
-  const day = date.toDateString() === new Date().toDateString() ? "" : `${formats.day.format(date)} `;
+  const [date, now] = [new Date(at), new Date()];
+  const dayFormat = date.getFullYear() === now.getFullYear() ? formats.day : formats.dayAndYear;
+  const day = date.toDateString() === now.toDateString() ? "" : `${dayFormat.format(date)} `;
   return day + formats[precision].format(date);
 }
 

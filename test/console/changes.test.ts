@@ -81,6 +81,7 @@ test("goes back to a time, and forward again from there", async () => {
   await shows(page, "#changes .op").toEqual(["insert", "insert", "create"]);
   await type(page, "Time to go back to", "2001-01-01T00:00");
   await shows(page, "#tail-problem").toEqual(containing("does not reach back"));
+  await page.getByText("Changes up to 1 Jan 2001 00:00:00").waitFor();
 });
 
 test("long names, many columns, long values and right-to-left text are all there to read", async () => {
@@ -139,7 +140,9 @@ test("shows tables, the cascade store, and a consumer's failure and dead letters
 
   await consumer.nack(await consumer.page(), "still none");
   await press(page, `${consumer.name}: 1 dead letter`);
-  await shows(page, "#letters li").toEqual([expect.stringMatching(/1 change to shop.orders.*still none/)]);
+  await shows(page, "#letters li").toEqual([
+    expect.stringMatching(/1 change to shop.orders.*insert shop.orders {"id":\d+}.*still none/),
+  ]);
   expect(await page.locator("#letters-admin input").isVisible()).toBe(false);
   await press(page, "Retry");
   await shows(page, "#letters .buttons").toEqual(["It is being delivered again."]);
@@ -154,6 +157,23 @@ test("shows tables, the cascade store, and a consumer's failure and dead letters
   await shows(page, "#letters .buttons").toEqual(["Discarded."]);
   await shows(page, "#letter-buttons button").toEqual([]);
   expect((await consumer.letters()).deadLetters).toEqual([]);
+});
+
+test("says how the retry of a dead letter ended", async () => {
+  const consumer = await shop.newConsumer({ tables: "shop.orders", maxAttempts: 1 });
+  await shop.write(1);
+  await consumer.nack(await consumer.page(), "no such customer");
+  const page = await openOn({}, {}, ADMIN);
+  await press(page, `${consumer.name}: 1 dead letter`);
+  const retry = async () => {
+    await press(page, "Retry");
+    await shows(page, "#letters .buttons").toEqual(["It is being delivered again."]);
+    return consumer.page();
+  };
+  await consumer.nack(await retry(), "still none");
+  await shows(page, "#letters .problem").toEqual(["It failed again: still none"]);
+  await consumer.ack(await retry());
+  await shows(page, "#letters .buttons").toEqual(["Done: it is no longer a dead letter."]);
 });
 
 test("only the console's own files are served, and its changes need a token", async () => {
