@@ -18,7 +18,7 @@ const orders = createCollection(
     url: "/feed",
     table: "shop.orders",
     getKey: ({ id }) => id,
-    onStatus: ({ state, error }) => show("status", error instanceof Error ? `${state}: ${error.message}` : state),
+    onStatus: ({ state, error }) => show("status", `${state}. ${error instanceof Error ? error.message : ""}`),
     // The page shows the change at once. If this throws it is undone, and otherwise MySQL's row takes its place.
     async onUpdate({ transaction }) {
       const { key, changes } = transaction.mutations[0];

@@ -21,6 +21,8 @@ await withThrowawayShop(async ({ mysqlUrl, dataDir }) => {
     prefix: "/feed",
     mysqlUrl,
     dataDir,
+    // With this set, /feed/ is the console, and `tailrace resume --url 127.0.0.1:3000/feed` can end a halt.
+    adminToken: process.env.TAILRACE_ADMIN_TOKEN,
     scope: (request) => ({
       tables: ["shop.orders", "shop.customers"],
       where: { tenant: tenantOf(request) },

@@ -2,6 +2,7 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import Database from "libsql";
+import { createConnection } from "mysql2/promise";
 import { expect, onTestFinished, test } from "vitest";
 import { openShop, trade } from "../../src/cli/demo/shop.ts";
 import { openPage } from "../client/browser.ts";
@@ -54,8 +55,9 @@ test("the SQLite copy equals SELECT, after kill -9 and a migration, and its type
   await expect.poll(copied).toEqual(selected);
 });
 
-test("the live shop shows each tenant its own orders, settles a write, and undoes one that is refused", async () => {
-  const { output, child, ended } = run("live-shop/server.ts", { PORT: "0" });
+test("the live shop shows each tenant its own orders, settles or undoes a write, and goes on after a halt", async () => {
+  const admin = { TAILRACE_ADMIN_TOKEN: "admin".repeat(8) };
+  const { output, child, ended } = run("live-shop/server.ts", { PORT: "0", ...admin });
   await until(() => output.stdout.includes("MySQL is at") || output.stderr, "the example to start", 80_000);
   expect(output.stderr).toBe("");
   const page = await openPage(/Open (\S+)/.exec(output.stdout)![1]);
@@ -89,6 +91,15 @@ test("the live shop shows each tenant its own orders, settles a write, and undoe
   await expect.poll(() => page.getByRole("alert").textContent()).toBe("");
   await page.reload();
   await page.locator("tbody :checked").waitFor();
+
+  const session = await createConnection(/MySQL is at (\S+)\./.exec(output.stdout)![1]);
+  await session.query("SET binlog_format = STATEMENT");
+  await session.query("UPDATE shop.customers SET name = 'Zoë' WHERE tenant = 2");
+  await session.end();
+  await page.getByRole("status").getByText("statement_logged").waitFor();
+  const feed = new URL("/feed", page.url()).href;
+  expect(await tailrace(["resume", "--accept-gap", "--url", feed], admin)).toMatchObject({ code: 0 });
+  await expectOrdersOf(["Zoë"]);
   child.kill();
   expect(await ended).toMatchObject({ code: 0, stderr: "" });
 });
