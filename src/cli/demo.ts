@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { z } from "zod";
 import { parseOptions } from "../server/config/config.ts";
 import { startGateway } from "../server/gateway.ts";
 import type { Gateway } from "../server/gateway.ts";
@@ -12,8 +13,10 @@ import { createLogger, stopSignal } from "./foreground.ts";
 import { demoOptions } from "./options.ts";
 import type { Given } from "./settings.ts";
 
+type Options = z.output<typeof demoOptions>;
+
 export async function run(settings: Given): Promise<number> {
-  const { token, adminToken, jwtSecret } = parseOptions(demoOptions, settings);
+  const options = parseOptions(demoOptions, settings);
   const signal = stopSignal("SIGTERM", "SIGINT", "SIGHUP");
   let mysql: ThrowawayMysql | undefined;
   let gateway: Gateway | undefined;
@@ -26,8 +29,8 @@ export async function run(settings: Given): Promise<number> {
       { logger: await createLogger() },
     );
     while (gateway.status().state === "starting") await sleep(20, undefined, { signal });
-    await addConsumer(gateway.url, adminToken[0]);
-    console.log(whatToTry(gateway.url, mysql.port, [...token, ...adminToken, ...jwtSecret].length > 0));
+    await addConsumer(gateway.url, options.adminToken[0]);
+    console.log(whatToTry(gateway.url, mysql.port, options));
     offerRestart(mysql, signal);
     await trade(mysql.port, signal, console.log);
   } catch (error) {
@@ -62,9 +65,18 @@ function offerRestart(mysql: ThrowawayMysql, signal: AbortSignal): void {
   restart().catch((error: Error) => signal.aborted || console.error(error.message));
 }
 
-function whatToTry(url: string, mysqlPort: number, needsToken: boolean): string {
+/** What gives a token in a shell that has the demo's own variables. */
+function tokenInShell({ token, adminToken, jwtSecret }: Options): string | undefined {
+  if (token.length > 0) return "$TAILRACE_TOKEN";
+  if (adminToken.length > 0) return "$TAILRACE_ADMIN_TOKEN";
+  return jwtSecret.length > 0 ? "$(npx tailrace token --tables 'shop.*' --snapshot)" : undefined;
+}
+
+function whatToTry(url: string, mysqlPort: number, options: Options): string {
+  const token = tokenInShell(options);
   const curl = (path: string): string =>
-    `curl -N ${needsToken ? '-H "Authorization: Bearer $TAILRACE_TOKEN" ' : ""}'${url}${path}'`;
+    `curl -N ${token ? `-H "Authorization: Bearer ${token}" ` : ""}'${url}${path}'`;
+  const opensConsole = token === undefined || options.token.length + options.adminToken.length > 0;
   return `
 Tailrace is streaming the changes of a small shop.
 
@@ -74,7 +86,7 @@ Tailrace is streaming the changes of a small shop.
   Get the orders so far, and then their changes:
     ${curl("/v1/sse?from=snapshot&tables=shop.orders")}
 
-  Watch them in the console:
+  Watch them in the console${opensConsole ? "" : ", once you start the demo with a --token too"}:
     ${url}/
 
   Try the API:

@@ -41,6 +41,17 @@ test("streams the shop on TAILRACE_PORT, and a SIGTERM to npm leaves nothing", a
   expect([demo.processes(), demo.directories()]).toEqual([[], []]);
 });
 
+test("with only a JWT secret, the command that it prints mints its own token", async () => {
+  const secret = { TAILRACE_JWT_SECRET: "secret".repeat(6) };
+  const demo = await startDemo([process.execPath, CLI, "demo"], () => secret);
+  await until(() => demo.output.stdout.includes("with a --token too"));
+  const command = /curl .*snapshot.*orders'/.exec(demo.output.stdout)![0].replace("npx tailrace", `node '${CLI}'`);
+  const { stdout } = await start("sh", ["-c", `${command} | grep -m 1 -o '"type":"[a-z]*"'`], { env: secret }).ended;
+  expect(stdout).toMatch(/^"type":"(snapshot|checkpoint)"/);
+  demo.child.kill("SIGTERM");
+  await demo.ended;
+});
+
 test("Ctrl-C while MySQL starts leaves nothing", async () => {
   const demo = await startDemo([process.execPath, CLI, "demo"]);
   await until(() => demo.processes().some((line) => line.includes("--bind-address")));
