@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { distance } from "fastest-levenshtein";
 import { createRemoteJWKSet, decodeProtectedHeader, errors, jwtVerify } from "jose";
 import type { CryptoKey, JWSHeaderParameters, JWTPayload } from "jose";
 import { z } from "zod";
@@ -37,6 +38,9 @@ const claimsSchema = z
   })
   .superRefine(checkQualifiedColumns);
 
+/** A token that lacks one of these shows more. */
+const NARROWING_CLAIMS = ["where", "filter", "columns"];
+
 /** All that a JWT allows. */
 export interface JwtGrant extends Grant {
   /** The named consumers that it may pull, ack and nack. */
@@ -67,7 +71,9 @@ export class JwtVerifier {
 
   /** @throws Refusal */
   async verify(token: string): Promise<JwtGrant> {
-    const claims = claimsSchema.safeParse(await this.#payloadOf(token).catch(refuse));
+    const payload = await this.#payloadOf(token).catch(refuse);
+    refuseMisspeltClaims(payload);
+    const claims = claimsSchema.safeParse(payload);
     if (!claims.success) {
       const { path = [], message } = claims.error.issues[0] ?? {};
       throw new Refusal("unauthorized", `The token's \`${String(path[0])}\` claim is missing or wrong: ${message}`);
@@ -115,6 +121,14 @@ async function publicKeys(
       throw new Refusal("unavailable", "The keys at --jwks-url cannot be fetched.");
     // The key may be newer than the last fetch, and a refusal would end an EventSource for good.
     return mayWait ? sleep(REFETCH_MS).then(() => publicKeys(keySet, header, false)) : [];
+  }
+}
+
+/** A token may carry claims for other services, so only one that is within a letter of a missing claim is a mistake. */
+function refuseMisspeltClaims(payload: JWTPayload): void {
+  for (const missing of NARROWING_CLAIMS.filter((claim) => !(claim in payload))) {
+    const typed = Object.keys(payload).find((name) => distance(name.toLowerCase(), missing) <= 1);
+    if (typed) throw new Refusal("unauthorized", `The token has a claim \`${typed}\`. Did you mean \`${missing}\`?`);
   }
 }
 

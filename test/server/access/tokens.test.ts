@@ -65,6 +65,9 @@ test.each([
   ["where as a list", () => mint({ where: ["{}"] }), "`where`"],
   ["a null where", () => mint({ where: null }), "`where`"],
   ["an operator in where", () => mint({ where: { tenant: { gt: 1 } } }), "`where`"],
+  ["a misspelt where", () => mint({ were: { tenant: 1 } }), "mean `where`"],
+  ["a misspelt filter", () => mint({ Filters: { tenant: 1 } }), "mean `filter`"],
+  ["a misspelt columns", () => mint({ column: ["id"] }), "mean `columns`"],
 ])("a JWT with %s is refused", async (_what, make, words) => {
   const { body } = await http()
     .get("/v1/changes")
@@ -72,6 +75,11 @@ test.each([
     .expect(401)
     .expect("www-authenticate", "Bearer");
   expect(body).toMatchObject({ code: "unauthorized", message: expect.stringContaining(words) });
+});
+
+test("a JWT may carry claims that are meant for other services", async () => {
+  const token = await mint({ sub: "7", role: "clerk", columns: ["id"], column: 3 });
+  await http().get("/v1/changes").set(bearer(token)).expect(200);
 });
 
 describe.each(TRANSPORTS)("over %s", (transport) => {
