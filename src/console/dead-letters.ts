@@ -61,16 +61,20 @@ export class DeadLettersDialog {
     const transactions = messages.filter((message) => message.type === "transaction");
     const changes = transactions.flatMap((message) => message.changes);
     const tables = [...new Set(changes.map(nameOf))].join(", ");
+    const problem = paragraph("problem", error);
     const actions = element("div", { className: "buttons" });
     const say = (outcome: string): void => actions.replaceChildren(styled("muted", outcome));
     const retry = async (): Promise<void> => {
       if (!(await this.#admin.perform(`${path}/${id}/retry`, { method: "POST" }))) return;
       say("It is being delivered again.");
       const outcome = await this.#outcomeOfRetry(path, id, actions);
-      if (outcome === "gone") return say("Done: it is no longer a dead letter.");
-      if (outcome === undefined) return;
-      const view = this.#letterView(path, { ...outcome, error: `It failed again: ${outcome.error}` });
-      actions.closest("li")?.replaceWith(view);
+      if (outcome === "gone") {
+        problem.remove();
+        say("Done: it is no longer a dead letter.");
+      } else if (outcome) {
+        const view = this.#letterView(path, { ...outcome, error: `It failed again: ${outcome.error}` });
+        actions.closest("li")?.replaceWith(view);
+      }
     };
     const discardForGood = async (): Promise<void> => {
       if (await this.#admin.perform(`${path}/${id}`, { method: "DELETE" })) say("Discarded.");
@@ -100,7 +104,7 @@ export class DeadLettersDialog {
         `Set aside at ${clockTime(at)} · ${transactions[0]?.gtid}${retrying ? " · being retried" : ""}`,
       ),
       paragraph("note", listChanges(changes)),
-      paragraph("problem", error),
+      problem,
       actions,
     );
   }

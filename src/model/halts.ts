@@ -14,7 +14,8 @@ export interface HaltAdvice {
 }
 
 const NOTHING_LOST = "Nothing is lost while the source keeps its binary logs.";
-const ALL_ELSE_KEPT = "Everything before it was, and nothing after it is lost.";
+const ALL_ELSE_KEPT =
+  "Everything before it was. Later ones can be too, unless they have the same fault: each of those is a new halt, and skipping to the present passes them all.";
 /** For a halt that is found either in one transaction, or in the server's settings before any transaction is read. */
 const OVER_ONE_TRANSACTION = {
   loss: `If the halt names a transaction, that one cannot be delivered. ${ALL_ELSE_KEPT}`,
@@ -191,7 +192,7 @@ export function lossOf({ reason, details }: Halt): string {
   if (loss !== OVER_ONE_TRANSACTION.loss) return loss;
   return details.gtid === undefined
     ? "Nothing so far: the feed halted before it met a transaction that it cannot deliver."
-    : `Yes: this one transaction cannot be delivered. ${ALL_ELSE_KEPT}`;
+    : `Yes: this transaction cannot be delivered. ${ALL_ELSE_KEPT}`;
 }
 
 /** The fix, and then how to resume from a terminal. */

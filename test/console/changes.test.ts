@@ -174,6 +174,7 @@ test("says how the retry of a dead letter ended", async () => {
   await shows(page, "#letters .problem").toEqual(["It failed again: still none"]);
   await consumer.ack(await retry());
   await shows(page, "#letters .buttons").toEqual(["Done: it is no longer a dead letter."]);
+  await shows(page, "#letters .problem").toEqual([]);
 });
 
 test("only the console's own files are served, and its changes need a token", async () => {

@@ -55,6 +55,7 @@ describe("an accepted gap covers the halt that stood, and nothing else", () => {
 
   test("not the next halt, when two operators confirm the same one", async () => {
     const { gateway, halt } = await haltedOnStatement();
+    expect(halt.loss).toContain("each of those is a new halt");
     await writeAsStatement(mysql);
     const confirm = () => gateway.resume({ acceptGap: true, haltId: halt.id });
     const answers = await Promise.all([confirm(), confirm()]);
