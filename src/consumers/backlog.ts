@@ -34,11 +34,22 @@ const commitTimeOf = (checkpoint: string): number => decodeCheckpoint(checkpoint
 /** A snapshot needs the log from where its replay will start. @throws Refusal */
 export async function locate(log: Log, checkpoint: string): Promise<Backlog> {
   const { address, messages } = await seek(log, plainCheckpoint(checkpoint));
-  if (address === log.end || address === log.segmentAt(address).base) return { address, since: Date.now() };
-  const span = await log.read(address);
-  const next = span.entries[messages];
-  if (next === undefined) return { address: span.end, since: Date.now() };
-  return { address: address + next.start, since: commitTimeOf(span.checkpoint(next)) };
+  const span = messages > 0 ? await log.read(address) : undefined;
+  const next = span?.entries[messages];
+  if (next) return { address: address + next.start, since: commitTimeOf(checkpointOf(next)) };
+  const end = span?.end ?? address;
+  return { address: end, since: await firstCommitTimeFrom(log, end) };
+}
+
+/** Steps over openings, and over blocks that hold no transaction. */
+async function firstCommitTimeFrom(log: Log, address: number): Promise<number> {
+  while (address < log.end) {
+    const { first } = log.segmentAt(address);
+    const span = address < first ? undefined : await log.read(address);
+    if (span?.entries[0]) return commitTimeOf(checkpointOf(span.entries[0]));
+    address = span?.end ?? first;
+  }
+  return Date.now();
 }
 
 /** Undefined if the consumer has tables to read first. */

@@ -62,6 +62,15 @@ test("the lag is the age of the oldest change that the consumer wants", async ()
     .toSatisfy((lagMs) => lagMs > 300 && lagMs <= Date.now() - before + 1);
 });
 
+test("an ack leaves the lag at the age of the next change", async () => {
+  const consumer = await shop.newConsumer();
+  await shop.write(1);
+  await shop.write(1);
+  await sleep(300);
+  const { body } = await consumer.ack(await consumer.page({ limit: 1 }));
+  expect(body.lagMs).toBeGreaterThan(290);
+});
+
 describe("a lease", () => {
   test("keeps other pulls out, and says for how long", async () => {
     const consumer = await shop.newConsumer();

@@ -40,10 +40,10 @@ export function explainFailure(error: unknown, name = "the subscribed tables"): 
     return new Refusal("request_too_large", `A row of ${name} is too large to send.`);
   if (error instanceof Undecodable) return new Refusal("invalid_request", `${name} cannot be read: ${error.message}.`);
   if (error instanceof QueryError && !CURABLE_ERRORS.has(error.errno)) {
-    return new Refusal("invalid_request", `The snapshot cannot read ${name}. ${error.message}`);
+    return new Refusal("invalid_request", `The gateway cannot read ${name}. ${error.message}`);
   }
   if (error instanceof QueryError || error instanceof Interruption || error instanceof Halt) {
-    return new Refusal("unavailable", `The snapshot cannot read ${name} just now. ${error.message}`);
+    return new Refusal("unavailable", `The gateway cannot read ${name} just now. ${error.message}`);
   }
   return error;
 }
