@@ -23,7 +23,9 @@ export const captureStateSchema = z.object({
   /** The temporary tables of sessions in statement format, and when each was made, in seconds. */
   temporaryTables: z.array(z.tuple([z.string(), z.number()])),
   /** The tables of writes that were logged as text and passed, by a catalogue read at `until` transactions. */
-  passedWrites: z.object({ until: z.string(), targets: z.array(z.string()) }).optional(),
+  passedWrites: z
+    .object({ until: z.string(), targets: z.array(z.string()), viewsMayWrite: z.boolean().optional() })
+    .optional(),
   /** What has become of the excluded columns. Absent if there are none. */
   exclusions: exclusionStateSchema.optional(),
 });

@@ -1,5 +1,5 @@
 import { Halt } from "../model/halts.ts";
-import { tableKey } from "../model/table-name.ts";
+import { parseTableKey, tableKey } from "../model/table-name.ts";
 import { folded } from "./catalogue/scope.ts";
 import { Grants } from "./grants.ts";
 import type { SourceQuery } from "./source-query.ts";
@@ -21,7 +21,8 @@ const ranSince = (seconds: number): string => `LAST_SEEN >= FROM_UNIXTIME(${Math
 
 /** What a form of statement does to one table. */
 export interface RunDdl {
-  readonly op: TableNotice["op"];
+  /** `ensure` makes the table unless it exists. */
+  readonly op: TableNotice["op"] | "ensure";
   /** The table's key, after a rename. */
   readonly key: string;
   readonly isTemporary: boolean;
@@ -43,20 +44,27 @@ async function readDdl(query: SourceQuery, where: string): Promise<(RunDdl | und
   );
   return rows.flatMap(({ schema, text, ranAfter, folding }) => {
     const statement = parseSample(String(text), String(schema), Number(folding) !== 0);
-    if (statement?.kind !== "ddl") return undefined;
-    return statement.notices.map((notice) => ({
-      op: notice.op,
-      key: tableKey(notice.op === "rename" ? notice.to : { schema: notice.schema, table: notice.table ?? "" }),
-      isTemporary: statement.isTemporary === true,
-      ranAfter: Number(ranAfter),
-    }));
+    const isTemporary = statement?.kind === "ddl" && statement.isTemporary === true;
+    return effectsOf(statement)?.map((effect) => ({ ...effect, isTemporary, ranAfter: Number(ranAfter) }));
   });
+}
+
+function effectsOf(statement: Statement | undefined): Pick<RunDdl, "op" | "key">[] | undefined {
+  if (statement?.kind === "inert") {
+    if (statement.ensured) return [{ op: "ensure", key: tableKey(statement.ensured) }];
+    return statement.rebuilt?.map((name) => ({ op: "alter", key: tableKey(name) }));
+  }
+  if (statement?.kind !== "ddl") return undefined;
+  return statement.notices.map((notice) => ({
+    op: notice.op,
+    key: tableKey(notice.op === "rename" ? notice.to : { schema: notice.schema, table: notice.table ?? "" }),
+  }));
 }
 
 function parseSample(text: string, schema: string, foldsNames: boolean): Statement | undefined {
   try {
     const dialect = { ansiQuotes: true, backslashEscapes: true, serverVersion: Infinity };
-    return parseStatement(text, { ...dialect, schema, foldsNames, isAtomicDdl: true });
+    return parseStatement(text, { ...dialect, schema, foldsNames, isAtomicDdl: false });
   } catch (error) {
     if (error instanceof Halt) return undefined;
     throw error;
@@ -64,12 +72,35 @@ function parseSample(text: string, schema: string, foldsNames: boolean): Stateme
 }
 
 const MAKING = "^(CREATE|CREATE TEMPORARY|RENAME) TABLE|^ALTER TABLE .* RENAME ";
+const DROPPING = "^DROP (TABLE|SCHEMA|DATABASE)";
+const REBUILDING = "^(ALTER TABLE|OPTIMIZE|(CREATE|DROP) ([A-Z]+ )?INDEX) ";
 
-/** Whether a statement may have made or renamed a lasting table of this key since a time. Undefined if that is not known. */
-export async function mayBeMadeSince(query: SourceQuery, key: string, since: number): Promise<boolean | undefined> {
+/**
+ * Whether a statement may have made or renamed a lasting table of this key since a time. Undefined if that is not known.
+ * @param knownSince When the table surely existed.
+ */
+export async function mayBeMadeSince(
+  query: SourceQuery,
+  key: string,
+  since: number,
+  knownSince: number,
+): Promise<boolean | undefined> {
   const run = await readDdl(query, `${ranSince(since)} AND (DIGEST IS NULL OR DIGEST_TEXT REGEXP '${MAKING}')`);
-  if (run.some((ddl) => ddl?.key === key && ddl.op !== "alter" && !ddl.isTemporary)) return true;
-  return run.length === 0 || run.includes(undefined) ? undefined : false;
+  const ops = run.flatMap((ddl) => (ddl?.key === key && !ddl.isTemporary ? ddl.op : []));
+  if (ops.includes("create") || ops.includes("rename")) return true;
+  if (run.includes(undefined)) return undefined;
+
+  if (ops.includes("ensure")) {
+    const dropped = await readDdl(query, `${ranSince(knownSince)} AND DIGEST_TEXT REGEXP '${DROPPING}'`);
+    const schemaKey = tableKey({ ...parseTableKey(key), table: "" });
+    const isOurs = (ddl: RunDdl): boolean => [key, schemaKey].includes(ddl.key) && ddl.ranAfter > knownSince;
+    if (dropped.some((ddl) => ddl === undefined || isOurs(ddl))) return true;
+  } else if (run.length > 0) {
+    return false;
+  }
+  // A stored program leaves no digest of the tables that it makes, so something else has to explain the new time.
+  const rebuilt = await readDdl(query, `${ranSince(since)} AND DIGEST_TEXT REGEXP '${REBUILDING}'`);
+  return rebuilt.some((ddl) => ddl?.key === key) ? false : undefined;
 }
 
 /** The statements that take rows or values from a table. An index, a rebuild or a CREATE that may do nothing is not one. */

@@ -21,6 +21,9 @@ export async function nextSecond(mysql: Mysql) {
 
 export const unlogged = (mysql: Mysql, sql: string) => mysql.sql(`SET sql_log_bin = 0; ${sql}; SET sql_log_bin = 1`);
 
+export const baselineOf = (gateway: Gateway) =>
+  JSON.parse(readFileSync(join(gateway.dataDir, "source", "tables.json"), "utf8"));
+
 /** Waits until the gateway has compared the tables with all that the source has done, and has no doubt left. */
 export async function compared(gateway: Gateway, mysql: Mysql) {
   await nextSecond(mysql);
@@ -28,7 +31,7 @@ export async function compared(gateway: Gateway, mysql: Mysql) {
   await mysql.sql("CREATE TABLE shop.tick (id INT); DROP TABLE shop.tick");
   const executed = await mysql.executed();
   await gateway.reaches(() => {
-    const baseline = JSON.parse(readFileSync(join(gateway.dataDir, "source", "tables.json"), "utf8"));
+    const baseline = baselineOf(gateway);
     return baseline.executed === executed && baseline.settledAt >= since;
   });
 }

@@ -118,7 +118,9 @@ export class Changes {
         this.#capture.has(notice.schema, notice.table) ||
         (notice.op === "rename" && this.#capture.has(notice.to.schema, notice.to.table));
       if (!isCaptured) continue;
-      writeNotice(this.#sink, notice);
+      // It may have emptied a temporary table from before the feed began.
+      const mayKeepRows = query.isThreadSpecific && notice.op === "truncate";
+      writeNotice(this.#sink, mayKeepRows ? { ...notice, op: "alter", rowsChanged: true } : notice);
       this.#written++;
     }
     // It may have renamed a temporary table from before the feed began, and have left the lasting ones as they were.

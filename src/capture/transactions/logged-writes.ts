@@ -86,7 +86,10 @@ export class LoggedWrites {
     if (await this.#mayHaveOpenedCaptured(indirections)) {
       await this.#checkTargets(indirections);
       this.#checkCalls(indirections);
-      this.#passed.add(this.#targets.keys(), this.#sink.count, (await readVisible(this.#query)).count);
+      if (!this.#names.has(CHECKSUM_COLUMN)) {
+        const viewsMayWrite = indirections.functions.size > 0 || indirections.hidesFunctions;
+        this.#passed.add(this.#targets.keys(), viewsMayWrite, this.#sink.count, (await readVisible(this.#query)).count);
+      }
     }
     for (const collected of [this.#targets, this.#opened, this.#names, this.#calls]) collected.clear();
   }

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { hasRestarted } from "../../mysql/server-activity.ts";
 import type { Activity } from "../../mysql/server-activity.ts";
-import type { Statement, TableNotice } from "../../mysql/sql/statement.ts";
+import type { Statement } from "../../mysql/sql/statement.ts";
+import type { RunDdl } from "../../mysql/statement-digests.ts";
 
 /** The server counts these statements whether or not they are logged. */
 export const COUNTERS = ["creates", "truncates", "alters", "optimizes", "imports", "locks", "analyzes"] as const;
@@ -20,11 +21,11 @@ export const NEVER: UnloggedAt = { ...NONE, restores: 0 };
 /** mysqldump has DISABLE KEYS and ENABLE KEYS around each table's rows. */
 const ALTERS_PER_RESTORE = 2;
 
-export const counterFor = (op: TableNotice["op"]): Counter =>
+export const counterFor = (op: RunDdl["op"]): Counter =>
   op === "create" ? "creates" : op === "truncate" ? "truncates" : "alters";
 
 export function counterOf(statement: Statement): Counter | undefined {
-  if (statement.kind === "inert") return statement.rebuilt && "optimizes";
+  if (statement.kind === "inert") return statement.ensured ? "creates" : statement.rebuilt && "optimizes";
   const op = statement.kind === "ddl" ? statement.notices[0]?.op : undefined;
   return op === undefined || op === "drop" ? undefined : counterFor(op);
 }

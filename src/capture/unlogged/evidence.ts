@@ -93,7 +93,7 @@ export async function mayHaveOtherRows(
       if (madeAt <= activity.startedAt) return true;
       // The count of CREATE TABLE includes temporary tables, which many applications make all the time.
       const isRebuilt = !mayBeLoaded && ((hasRows && writtenAt < madeAt) || madeAt <= unloggedAt.optimizes);
-      if ((await mayBeMadeSince(query, key, madeAt)) ?? !isRebuilt) return true;
+      if ((await mayBeMadeSince(query, key, madeAt, known.knownSince)) ?? !isRebuilt) return true;
     }
   }
   return false;

@@ -146,7 +146,7 @@ export class TableWatch {
     // Some DDL shows before it is logged, so a doubt counts only when two readings agree on it.
     const discarded = discards.found.filter((one) => isUnlogged(baseline, one)).map(({ key }) => key);
     const changed = new Set([...discarded, ...this.#options.recorder.reshaped]);
-    const doubts = this.#compare(baseline, times, later, changed);
+    const doubts = this.#compare(baseline, times, later, changed, discards);
     const lasting = doubts.filter(([key, madeAt]) => baseline.doubted[key] === madeAt).slice(0, MOST_EXAMINED);
     const isReplaced =
       lasting.some(([key]) => key in baseline.halted || changed.has(key)) ||
@@ -170,7 +170,13 @@ export class TableWatch {
   }
 
   /** Adopts what the baseline explains, and gives the rest. A table with `later` DDL is left for the next reading. */
-  #compare(baseline: Baseline, times: Map<string, number>, later: Set<LoggedDdl>, changed: Set<string>): Doubt[] {
+  #compare(
+    baseline: Baseline,
+    times: Map<string, number>,
+    later: Set<LoggedDdl>,
+    changed: Set<string>,
+    discards: Discards,
+  ): Doubt[] {
     const { capture } = this.#options;
     const moving = new Set([...later].flatMap(({ effects }) => effects.map(({ key }) => key)));
     const isCaptureNew = baseline.capture !== capture.digest;
@@ -180,7 +186,7 @@ export class TableWatch {
       if (moving.has(key) || moving.has(key.slice(0, key.indexOf("\0") + 1))) continue;
       const [known, madeAt = ABSENT] = [baseline.tables[key], times.get(key)];
       const isChanged = madeAt !== ABSENT && (changed.has(key) || known?.isChanged);
-      if (!isChanged && (isExplained(baseline, known, madeAt) ?? isCaptureNew)) adopt(baseline, key, madeAt);
+      if (!isChanged && (isExplained(baseline, known, madeAt, discards) ?? isCaptureNew)) adopt(baseline, key, madeAt);
       else doubts.push([key, madeAt]);
     }
     return doubts;
@@ -192,10 +198,12 @@ function isExplained(
   baseline: Baseline,
   known: Baseline["tables"][string] | undefined,
   madeAt: number,
+  { isComplete }: Discards,
 ): boolean | undefined {
   const { creates, imports } = baseline.unloggedAt;
   if (madeAt === ABSENT) return known?.wasSeen ? undefined : true;
-  if (known?.isAltered && creates >= baseline.settledAt) return false;
+  // Logged DDL may have hidden a restore, unless the Performance Schema would have told of that.
+  if (!isComplete && known?.isAltered && creates >= baseline.settledAt) return false;
   // With no CREATE TABLE since, a later time is that of an index or a rebuild.
   return known && (madeAt <= known.madeBy || madeAt > Math.max(creates, imports));
 }

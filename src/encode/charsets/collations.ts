@@ -26,8 +26,11 @@ export function charsetOf(collation: number): string {
 }
 
 /** Writes text of the collation as a JSON string, converted as the server converts it to utf8mb4. */
-export function textWriter(collation: number): ValueWriter {
-  const name = charsetOf(collation);
+export const textWriter = (collation: number): ValueWriter => charsetWriter(charsetOf(collation));
+
+export const isCharset = (name: string): boolean => Object.hasOwn(COLLATION_IDS, name);
+
+export function charsetWriter(name: string): ValueWriter {
   const writer = writers.get(name) ?? transcoder(WIDE_CHARSETS[name] ?? codePageCharset(loadCodePages()[name]!));
   writers.set(name, writer);
   return writer;

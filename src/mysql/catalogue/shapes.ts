@@ -7,7 +7,7 @@ import type { TableRecord, TableShape } from "../../model/table-shape.ts";
 import { withoutWidth } from "../../model/table-shape.ts";
 import { Grants } from "../grants.ts";
 import type { SourceQuery } from "../source-query.ts";
-import { digestCatalogued } from "../sql/expression.ts";
+import { digestCatalogued, withoutCharsets } from "../sql/expression.ts";
 import { readAtMoment } from "./reading.ts";
 import type { Moment } from "./reading.ts";
 import { selectByTable } from "./scope.ts";
@@ -82,5 +82,8 @@ function expressionsOf(columns: readonly ColumnDescription[]): TableRecord["expr
 /** It is the same after an index, a comment or a rebuild, and on a replica of another version. */
 function digestOf(key: TableShape["key"], columns: readonly ColumnDescription[]): number {
   const described = columns.map(({ name, type, nullable }) => [name, withoutWidth(type), nullable]);
-  return shortDigest([key?.toSorted(), described, expressionsOf(columns)]);
+  const expressions = columns.flatMap(({ name, generatedAs }) =>
+    generatedAs === "" ? [] : [name, withoutCharsets(generatedAs)],
+  );
+  return shortDigest([key?.toSorted(), described, expressions.length > 0 ? expressions : undefined]);
 }

@@ -28,6 +28,12 @@ export interface Ddl {
   readonly alteration?: Alteration;
 }
 
+/** Objects through which a write can reach a table that it does not name. */
+export interface DroppedIndirections {
+  readonly type: "VIEW" | "TRIGGER" | "FUNCTION";
+  readonly names: readonly TableName[];
+}
+
 export type Statement =
   | { readonly kind: "begin" | "commit" | "rollback" | "xa_end" }
   | { readonly kind: "savepoint" | "rollback_to"; readonly name: string }
@@ -40,8 +46,7 @@ export type Statement =
       readonly kind: "inert";
       readonly rebuilt?: readonly TableName[];
       readonly ensured?: TableName;
-      /** Whether it drops a view, a trigger or a function. */
-      readonly dropsIndirection?: boolean;
+      readonly dropped?: DroppedIndirections;
     };
 
 const INERT: Statement = { kind: "inert" };
@@ -98,6 +103,7 @@ export function parseStatement(text: string, context: SqlContext): Statement {
       sql.accept("TABLE");
       return ddl("truncate", [sql.table()]);
     case "OPTIMIZE":
+      sql.accept("LOCAL", "NO_WRITE_TO_BINLOG");
       sql.skipAll("TABLE", "TABLES");
       return { kind: "inert", rebuilt: sql.tables() };
     case "REPAIR":
@@ -173,7 +179,11 @@ function readDrop(sql: SqlNames): Statement {
     acceptIfExists(sql);
     return { kind: "ddl", notices: [{ op: "drop", schema: sql.identifier(), table: null }] };
   }
-  if (sql.sees("VIEW", "TRIGGER", "FUNCTION")) return { kind: "inert", dropsIndirection: true };
+  for (const type of ["VIEW", "TRIGGER", "FUNCTION"] as const) {
+    if (!sql.accept(type)) continue;
+    acceptIfExists(sql);
+    return { kind: "inert", dropped: { type, names: sql.tables() } };
+  }
   const isTemporary = sql.accept("TEMPORARY");
   if (sql.accept("SPATIAL") || !sql.accept("TABLE", "TABLES")) return readInertObject(sql);
   acceptIfExists(sql);

@@ -122,6 +122,20 @@ test.each([
   expect(outline(second.committed().flat(), home)).toEqual(["cascade null"]);
 });
 
+test.each([
+  "UPDATE x SET w = 2; USE tools; CREATE TRIGGER far BEFORE INSERT ON sums FOR EACH ROW SET NEW.v = 1; DROP TRIGGER far",
+  "CREATE TABLE xsums (this_crc INT); REPLACE INTO xsums (this_crc) SELECT SUM(v) FROM t; DROP TABLE xsums",
+])("no table is read again after %s", async (statements) => {
+  expect(await changesOf(statements)).toEqual([]);
+});
+
+test("dropping a view that no write named has tables read again only if a function may write", async () => {
+  const statements = "CREATE VIEW xv AS SELECT 1; UPDATE x SET w = 2; DROP VIEW IF EXISTS xv";
+  const query = (sql: string) => mysql.sql(sql.replace("ROUTINE_SCHEMA <> 'sys'", "FALSE"));
+  expect(await changesOf(statements, undefined, { query })).toEqual([]);
+  expect(await changesOf(`${WRITER}; ${statements}`)).toEqual(["cascade null"]);
+});
+
 test("an account that is shown neither triggers nor functions halts for all that it cannot clear", async () => {
   await mysql.sql(`CREATE USER narrow; GRANT SELECT ON \`db%\`.* TO narrow; GRANT SELECT ON beat.* TO narrow;
     CREATE DATABASE beat; CREATE TABLE beat.x (ts DATETIME); CREATE TABLE beat.xsums (this_crc BIGINT)`);
@@ -146,6 +160,15 @@ test("renaming a temporary table that the feed never saw made has the real ones 
   const changes = await assemble(mysql, "ALTER TABLE a RENAME b");
   await mysql.sql("DROP TEMPORARY TABLE b; SET binlog_format = ROW");
   expect(outline(changes, home)).toEqual(["rename a b", "alter a", "alter b"]);
+});
+
+test("emptying a temporary table that the feed never saw made does not empty the real one", async () => {
+  const home = await mysql.newDatabase();
+  await mysql.sql(`CREATE TABLE a (id INT); CREATE TABLE b (id INT) ENGINE = MyISAM;
+    SET binlog_format = STATEMENT; CREATE TEMPORARY TABLE a (id INT)`);
+  const changes = await assemble(mysql, "TRUNCATE a; TRUNCATE b; DROP TEMPORARY TABLE a; TRUNCATE a");
+  await mysql.sql("SET binlog_format = ROW");
+  expect(outline(changes, home)).toEqual(["alter a", "truncate b", "truncate a"]);
 });
 
 test("CREATE TABLE with a query halts if its rows were not logged", async () => {

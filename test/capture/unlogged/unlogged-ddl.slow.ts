@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { compared, dump, nextSecond, replacedTables, unlogged } from "../../supervisor/dumps.ts";
+import { baselineOf, compared, dump, nextSecond, replacedTables, unlogged } from "../../supervisor/dumps.ts";
 import { linked, sharedShop } from "../../support/rig.ts";
 
 const TABLE = "(id INT PRIMARY KEY, n INT, s VARCHAR(9), g TEXT AS (CONCAT(n, 'x')))";
@@ -68,6 +68,55 @@ describe.each(["OFF", "ON"])("with the Performance Schema %s", (performanceSchem
     await expect(mysql.sql("ALTER TABLE b DROP missing")).rejects.toThrow();
     await compared(gateway, mysql);
   });
+
+  test.runIf(hasDigests)(
+    "an index does not halt where MySQL rewrites a generated column, but a new string does",
+    async () => {
+      await mysql.newDatabase();
+      const texts = { latin1: "€é", utf8mb4: "😀", sjis: "表", utf16: "一'\n" };
+      for (const [charset, text] of Object.entries(texts)) {
+        const columns = "id INT PRIMARY KEY, s TEXT, g TEXT AS (CONCAT(s, id, ?))";
+        await mysql.sql(`CREATE TABLE in_${charset} (${columns}) CHARSET ${charset}`, [text]);
+      }
+      const { gateway } = await linked(mysql);
+      await mysql.sql("CREATE INDEX i ON in_latin1 (id); CREATE INDEX i ON in_utf8mb4 (id)");
+      await unlogged(mysql, "CREATE INDEX i ON in_sjis (id); CREATE INDEX i ON in_utf16 (id)");
+      await compared(gateway, mysql);
+      await gateway.stop();
+      await nextSecond(mysql);
+      await unlogged(mysql, "ALTER TABLE in_latin1 MODIFY g TEXT AS (CONCAT(s, id, '€è'))");
+      // A table with a logged migration is no part of the halt.
+      await mysql.sql("CREATE INDEX j ON in_sjis (id); CREATE TEMPORARY TABLE scratch (id INT)");
+      await gateway.start();
+      expect(await halting(gateway)).toEqual(["in_latin1"]);
+    },
+  );
+
+  test.runIf(hasDigests)(
+    "an unlogged index on a busy table does not halt beside a CREATE TABLE that is harmless",
+    async () => {
+      await mysql.newDatabase();
+      await tables("t u");
+      await mysql.sql("CREATE PROCEDURE report() CREATE TEMPORARY TABLE sums (id INT)");
+      const { gateway } = await linked(mysql);
+      for (const creation of [
+        "CALL report()",
+        `CREATE TABLE IF NOT EXISTS t ${TABLE}; DROP TABLE sums; CALL report()`,
+      ]) {
+        await gateway.stop();
+        await nextSecond(mysql);
+        await unlogged(mysql, "ALTER TABLE t ADD INDEX (n)");
+        await mysql.sql(`${creation}; UPDATE t SET n = n + 1`);
+        await gateway.start();
+        await gateway.caughtUp(mysql);
+        const madeAt = await mysql.value("UNIX_TIMESTAMP()");
+        await gateway.reaches(() => baselineOf(gateway).settledAt >= madeAt);
+      }
+      await nextSecond(mysql);
+      await unlogged(mysql, `DROP TABLE u; CREATE TABLE IF NOT EXISTS u ${TABLE}; ALTER TABLE u ADD INDEX (n)`);
+      expect(await halting(gateway)).toEqual(["u"]);
+    },
+  );
 
   test("a restore halts although its table was then renamed or indexed", async () => {
     const home = await mysql.newDatabase();
