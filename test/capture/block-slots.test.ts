@@ -5,6 +5,8 @@ import type { Parcel } from "../../src/capture/thread/block-slots.ts";
 
 const MB = 1 << 20;
 
+const allocate = (length) => Buffer.alloc(length);
+
 test("blocks of any size arrive whole while the host is three reports behind, and outlive their slots", () => {
   const thread = new BlockSlots();
   const host = new BlockSlots(thread.memory);
@@ -18,8 +20,8 @@ test("blocks of any size arrive whole while the host is three reports behind, an
       }),
     );
     thread.handOver();
-    if (waiting.length > 3) received.push(...host.unpack(waiting.shift()!, Buffer.alloc));
+    if (waiting.length > 3) received.push(...host.unpack(waiting.shift()!, allocate));
   }
-  received.push(...waiting.flatMap((parcels) => host.unpack(parcels, Buffer.alloc)));
+  received.push(...waiting.flatMap((parcels) => host.unpack(parcels, allocate)));
   expect(received.map((block, i) => block.equals(sent[i]))).toEqual(sent.map(() => true));
 });
