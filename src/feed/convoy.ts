@@ -121,11 +121,11 @@ export class Convoy {
   async #read(start: number, bytes: number): Promise<Stretch | undefined> {
     const log = this.#log;
     const { generation } = log;
-    const stretch = new Stretch(start, true);
     const end = Math.min(start + bytes, log.end);
     const room = end - start + READ_BYTES;
     if (this.#memory === undefined || this.#memory.length < room) this.#memory = Buffer.allocUnsafeSlow(room);
     const memory = this.#memory;
+    const stretch = new Stretch(start, memory.buffer);
     try {
       while (stretch.end < end) {
         const segment = log.segmentAt(stretch.end);

@@ -43,7 +43,7 @@ export class MessageWriter {
     const logged = this.#stretch.entries[entry]!;
     const { firstChange } = logged;
     const isWhole = picks.length === logged.endChange - firstChange && picks.every(isUntouched);
-    if (isWhole && !this.#stretch.isLent) {
+    if (isWhole && !this.#stretch.isLent(logged)) {
       this.#selected.push({ entry, message: logged });
       return logged.end - logged.start;
     }

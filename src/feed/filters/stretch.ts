@@ -21,8 +21,6 @@ export interface PlacedNotice {
 export class Stretch {
   readonly address: number;
   end: number;
-  /** Whether its memory will be used again, so that whatever is kept of it must be copied. */
-  readonly isLent: boolean;
   /** The messages of all its spans. */
   readonly entries: Entry[] = [];
   /** The span of each message. */
@@ -34,10 +32,12 @@ export class Stretch {
   readonly #latest = new Map<Table, TableRows>();
   /** The tables that the log has no record of. Any notice may have changed their shape. */
   readonly #unrecorded: Table[] = [];
+  readonly #lentMemory: ArrayBufferLike | undefined;
   #lastAddress: number;
 
-  constructor(address: number, isLent = false) {
-    this.isLent = isLent;
+  /** @param lentMemory Holds some of its spans, and will be used again for others. */
+  constructor(address: number, lentMemory?: ArrayBufferLike) {
+    this.#lentMemory = lentMemory;
     this.address = this.end = this.#lastAddress = address;
   }
 
@@ -47,6 +47,11 @@ export class Stretch {
     const stretch = new Stretch(span.address);
     stretch.add(span, history);
     return (span.derived = stretch);
+  }
+
+  /** Whether a message must be copied in order to be kept. */
+  isLent({ bytes }: Entry): boolean {
+    return this.#lentMemory !== undefined && bytes.buffer === this.#lentMemory;
   }
 
   addressOf(entry: number): number {
