@@ -4,6 +4,7 @@ export interface Field {
   readonly collation: number;
   readonly type: number;
   readonly flags: number;
+  readonly length: number;
 }
 
 /** Stands in a row where the length of a value would. */

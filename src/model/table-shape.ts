@@ -43,6 +43,8 @@ export const tableRecordSchema = name
       .optional(),
     /** Of its columns and key as the catalogue first showed them. Only logged DDL that may change them clears it. */
     digest: z.number().optional(),
+    /** The same for a table that is granted column by column, of all its columns as COM_FIELD_LIST gives them. */
+    listedDigest: z.number().optional(),
     /** Set from DDL that may have changed the shape, until the catalogue or a row shows the new one. */
     isStale: z.literal(true).optional(),
   })

@@ -32,7 +32,7 @@ export class CatalogueFollower {
   readonly #capture: Capture;
   readonly #position: Pick<TransactionWriter, "gtidSet" | "count">;
   readonly #recorder: TableRecorder;
-  readonly #isSeenEnough: PartialGrantTest;
+  readonly #testPartialGrant: PartialGrantTest;
   #stage: Stage = { name: "idle" };
   #fault: unknown;
 
@@ -41,9 +41,9 @@ export class CatalogueFollower {
     capture: Capture,
     position: TransactionWriter,
     recorder: TableRecorder,
-    isSeenEnough: PartialGrantTest,
+    testPartialGrant: PartialGrantTest,
   ) {
-    this.#isSeenEnough = isSeenEnough;
+    this.#testPartialGrant = testPartialGrant;
     this.#query = query;
     this.#capture = capture;
     this.#position = position;
@@ -61,7 +61,7 @@ export class CatalogueFollower {
     if (stage.name === "reading" || (stage.name === "ahead" && this.#position.count < stage.count)) return undefined;
     if (stage.name === "ahead" && this.#position.gtidSet.contains(stage.reading.latest)) {
       this.#stage = { name: "idle" };
-      this.#recorder.seeCatalogue(stage.reading.tables, stage.asked);
+      this.#recorder.seeCatalogue(stage.reading, stage.asked);
     } else if ("at" in stage) {
       if (performance.now() - stage.at > RETRY_MS) void this.#read(stage.asked);
       return undefined;
@@ -77,8 +77,8 @@ export class CatalogueFollower {
     this.#stage = { name: "reading" };
     try {
       const reading = await (asked
-        ? readTableShapes(this.#query, asked, after, this.#isSeenEnough)
-        : readCapturedShapes(this.#query, this.#capture, after, this.#isSeenEnough));
+        ? readTableShapes(this.#query, asked, after, this.#testPartialGrant)
+        : readCapturedShapes(this.#query, this.#capture, after, this.#testPartialGrant));
       const { count } = reading.latest;
       this.#stage = { name: "ahead", at: performance.now(), asked, reading, count };
     } catch (error) {

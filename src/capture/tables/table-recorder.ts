@@ -4,7 +4,7 @@ import { isSameName } from "../../model/name-case.ts";
 import { tableKey } from "../../model/table-name.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { TableRecord } from "../../model/table-shape.ts";
-import type { CataloguedTable } from "../../mysql/catalogue/shapes.ts";
+import type { Shapes } from "../../mysql/catalogue/shapes.ts";
 import type { Alteration } from "../../mysql/sql/alteration.ts";
 import type { Ddl, TableNotice } from "../../mysql/sql/statement.ts";
 import type { ExclusionGuard } from "../exclusions/exclusion-guard.ts";
@@ -90,18 +90,24 @@ export class TableRecorder {
    * Call at a place of the log that is past all that the reading can reflect. Tables with DDL since it began are left out.
    * @param asked Absent for a reading of the whole capture.
    */
-  seeCatalogue(tables: readonly CataloguedTable[], asked?: readonly TableName[]): void {
+  seeCatalogue({ tables, listed }: Shapes, asked?: readonly TableName[]): void {
     for (const { schema, table, key, columns, digest, ...facts } of tables) {
       const name = { schema, table };
       if (this.unread.has(tableKey(name))) continue;
-      const expected = this.#get(name).digest ?? digest;
+      const { digest: expected = digest, listedDigest } = this.#get(name);
       if (digest !== undefined && digest !== expected) this.reshaped.add(tableKey(name));
-      this.#set(name, { ...facts, shape: { key, columns }, digest: expected });
+      this.#set(name, { ...facts, shape: { key, columns }, digest: expected, listedDigest });
     }
     // A table that the account cannot see is still known by its rows, until DDL may have changed it.
     for (const name of asked ?? this.#records.values()) {
       const isUnknown = this.#get(name).isStale || !this.#capture.has(name.schema, name.table);
       if (isUnknown && !this.unread.has(tableKey(name))) this.#set(name, {});
+    }
+    for (const { digest, ...name } of listed) {
+      if (this.unread.has(tableKey(name))) continue;
+      const old = this.#get(name);
+      if (old.listedDigest === undefined) this.#set(name, { ...old, listedDigest: digest });
+      else if (old.listedDigest !== digest) this.reshaped.add(tableKey(name));
     }
     this.#write();
   }
@@ -131,6 +137,7 @@ export class TableRecorder {
     );
     const becomesPlain = (column: string): boolean =>
       alteration.restatedColumns.some((one) => one.name === column && one.expression === undefined);
+    const keepsDigests = !rowsChanged && alteration.restatedColumns.length === 0;
     this.#redefine(name, {
       shape: old.shape,
       former: alteration.namedColumns.filter(isNew),
@@ -138,7 +145,8 @@ export class TableRecorder {
       autoIncrement: dropsCounter || rowsChanged ? undefined : old.autoIncrement,
       defaultsToText: rowsChanged || alteration.setsDefaultCharset ? undefined : old.defaultsToText,
       expressions: rowsChanged ? undefined : old.expressions?.filter(([column]) => !becomesPlain(column)),
-      digest: rowsChanged || alteration.restatedColumns.length > 0 ? undefined : old.digest,
+      digest: keepsDigests ? old.digest : undefined,
+      listedDigest: keepsDigests ? old.listedDigest : undefined,
       isStale: old.isStale || rowsChanged || undefined,
     });
     return rowsChanged;
@@ -179,6 +187,7 @@ export class TableRecorder {
       defaultsToText: facts.defaultsToText,
       expressions: facts.expressions,
       digest: facts.digest,
+      listedDigest: facts.listedDigest,
       isStale: facts.isStale,
     };
     const agreeing = this.#agreeing.get(key)?.deref();

@@ -119,8 +119,8 @@ export class BinlogFollower {
       durableCount: () => window.durableCount,
       onNews: (news) => report({ type: "cascades", ...news }),
     });
-    const isSeenEnough = partialGrantTest(options.source, () => this.exclusions.excluded);
-    this.catalogue = new CatalogueFollower(query, capture, this.writer, recorder, isSeenEnough);
+    const testPartialGrant = partialGrantTest(options.source, () => this.exclusions.excluded);
+    this.catalogue = new CatalogueFollower(query, capture, this.writer, recorder, testPartialGrant);
     this.sampler = new Sampler(side, history, this.writer.gtidSet);
     this.#resetCheck = new ResetCheck(options.sourceDirectory, query);
     this.tableWatch = new TableWatch({

@@ -1,6 +1,7 @@
 import { exactColumn } from "../../model/column-patterns.ts";
 import type { ExcludedColumns, Exclusion } from "../../model/excluded-columns.ts";
 import { GtidSet } from "../../model/gtid/gtid-set.ts";
+import { shortDigest } from "../../model/short-digest.ts";
 import type { TableName } from "../../model/table-name.ts";
 import type { SourceAddress } from "../address.ts";
 import { judgeFailure } from "../failures.ts";
@@ -13,6 +14,8 @@ import { sqlName } from "../sql/quoting.ts";
 import type { PartialGrantTest } from "./shapes.ts";
 
 const PRIMARY_KEY_FLAG = 0x02;
+/** NOT NULL, the key and UNSIGNED. Some other flags change with an index or a default. */
+const SHAPE_FLAGS = 0x01 | PRIMARY_KEY_FLAG | 0x20;
 /** There is no such schema, or table. */
 const MISSING_ERRORS = [1049, 1146];
 /** The account may not use the schema or the table, or the server lacks the command. Table maps must then tell. */
@@ -21,6 +24,8 @@ const UNSEEN_ERRORS = [1044, 1142, 1047];
 interface ListedColumn {
   readonly name: string;
   readonly isInKey: boolean;
+  /** Numbers that differ if its type does. */
+  readonly form: readonly number[];
 }
 
 /** The tables in which exclusions name a column exactly, as far as the account may see them. */
@@ -38,7 +43,11 @@ export interface ColumnReading {
 /** Every column of a table, also where the account's grant is on some of them only, and SQL lists just those. */
 export async function listColumns(session: RawSession, table: TableName): Promise<ListedColumn[]> {
   const fields = await session.listFields(table);
-  return fields.map(({ name, flags }) => ({ name, isInKey: (flags & PRIMARY_KEY_FLAG) !== 0 }));
+  return fields.map(({ name, type, length, flags }) => ({
+    name,
+    isInKey: (flags & PRIMARY_KEY_FLAG) !== 0,
+    form: [type, length, flags & SHAPE_FLAGS],
+  }));
 }
 
 /** The columns that the account may see. */
@@ -57,21 +66,16 @@ export function hidesOnlyExcluded(
   return all.every(({ name, isInKey }) => seen.includes(name) || (isExcluded(name) && !isInKey));
 }
 
-/** For a table of which the catalogue may show only some columns: whether those are all that a change would have. */
 export function partialGrantTest(source: SourceAddress, excluded: () => ExcludedColumns): PartialGrantTest {
   const [pool, { signal }] = [new SessionPool(source, 1), new AbortController()];
   return async (table) => {
-    if (excluded().of(table).length === 0) return false;
     try {
       const all = await pool.use(signal, (session) => listColumns(session, table));
-      return hidesOnlyExcluded(
-        table,
-        all,
-        table.columns.map(({ name }) => name),
-        excluded(),
-      );
+      const seen = table.columns.map(({ name }) => name);
+      const isSeenEnough = excluded().of(table).length > 0 && hidesOnlyExcluded(table, all, seen, excluded());
+      return { isSeenEnough, digest: shortDigest(all) };
     } catch (error) {
-      if (error instanceof QueryError) return false;
+      if (error instanceof QueryError) return undefined;
       throw error;
     }
   };

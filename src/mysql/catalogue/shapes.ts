@@ -19,24 +19,32 @@ export type CataloguedTable = TableShape &
   Pick<TableDescription, "keyIndex" | "autoIncrement"> &
   Pick<TableRecord, "defaultsToText" | "digest" | "expressions">;
 
-/** For a table that is granted only column by column: whether the account sees all the columns that count. */
-export type PartialGrantTest = (table: TableShape) => Promise<boolean>;
+/**
+ * For a table that is granted only column by column: whether the account sees all the columns that a change would have,
+ * and a digest of them all, seen or not. Undefined if the server does not list them.
+ */
+export type PartialGrantTest = (table: TableShape) => Promise<{ isSeenEnough: boolean; digest: number } | undefined>;
 
-export interface ShapeReading extends Moment {
+export interface Shapes {
   /** Without those that do not exist, and those of which the account may not see every column that counts. */
   readonly tables: readonly CataloguedTable[];
+  /** Those that are granted column by column. */
+  readonly listed: readonly (TableName & { readonly digest: number })[];
 }
+
+export type ShapeReading = Shapes & Moment;
 
 /** @param after What the reading must reflect: the log's GTID set, as a rule. */
 export function readCapturedShapes(
   query: SourceQuery,
   capture: Capture,
   after?: GtidSet,
-  isSeenEnough?: PartialGrantTest,
+  testPartialGrant?: PartialGrantTest,
 ): Promise<ShapeReading> {
   return readAtMoment(query, after, async () => {
-    const tables = await readShapes(query, await capturedScope(query, capture), isSeenEnough);
-    return { tables: tables.filter(({ schema, table }) => capture.has(schema, table)) };
+    const { tables, listed } = await readShapes(query, await capturedScope(query, capture), testPartialGrant);
+    const isCaptured = ({ schema, table }: TableName): boolean => capture.has(schema, table);
+    return { tables: tables.filter(isCaptured), listed: listed.filter(isCaptured) };
   });
 }
 
@@ -45,24 +53,24 @@ export function readTableShapes(
   query: SourceQuery,
   tables: readonly TableName[],
   after?: GtidSet,
-  isSeenEnough?: PartialGrantTest,
+  testPartialGrant?: PartialGrantTest,
 ): Promise<ShapeReading> {
-  return readAtMoment(query, after, async () => ({ tables: await readShapes(query, tables, isSeenEnough) }));
+  return readAtMoment(query, after, () => readShapes(query, tables, testPartialGrant));
 }
 
-async function readShapes(
-  query: SourceQuery,
-  scope: TableScope,
-  isSeenEnough?: PartialGrantTest,
-): Promise<CataloguedTable[]> {
+async function readShapes(query: SourceQuery, scope: TableScope, testPartialGrant?: PartialGrantTest): Promise<Shapes> {
   const grants = await Grants.read(query);
   const seen: TableDescription[] = [];
+  const listed: Shapes["listed"][number][] = [];
   for (const table of await describeTables(query, scope)) {
-    if (grants.sees(table.schema, table.table) || (await isSeenEnough?.(table))) seen.push(table);
+    const isGranted = grants.sees(table.schema, table.table);
+    const partial = isGranted ? undefined : await testPartialGrant?.(table);
+    if (partial) listed.push({ schema: table.schema, table: table.table, digest: partial.digest });
+    if (isGranted || partial?.isSeenEnough) seen.push(table);
   }
   const binary = await selectByTable(query, scope, { view: "TABLES", where: "TABLE_COLLATION = 'binary'" });
   const binaryKeys = new Set(binary.map(tableKey));
-  return seen.map(({ columns, ...table }) => ({
+  const tables = seen.map(({ columns, ...table }) => ({
     ...table,
     // A grant on one more column would look like a new column.
     digest: grants.sees(table.schema, table.table) ? digestOf(table.key, columns) : undefined,
@@ -70,6 +78,7 @@ async function readShapes(
     defaultsToText: !binaryKeys.has(tableKey(table)),
     columns: columns.map(({ name, type, nullable }) => ({ name, type, nullable })),
   }));
+  return { tables, listed };
 }
 
 function expressionsOf(columns: readonly ColumnDescription[]): TableRecord["expressions"] {

@@ -81,6 +81,5 @@ function readField(reader: ByteReader): Field {
   reader.sized();
   reader.skip(1);
   const collation = reader.uint(2);
-  reader.skip(4);
-  return { name, collation, type: reader.uint(1), flags: reader.uint(2) };
+  return { name, collation, length: reader.uint(4), type: reader.uint(1), flags: reader.uint(2) };
 }

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { baselineOf, compared, dump, nextSecond, replacedTables, unlogged } from "../../supervisor/dumps.ts";
-import { linked, sharedShop } from "../../support/rig.ts";
+import { launch, linked, sharedShop } from "../../support/rig.ts";
 
 const TABLE = "(id INT PRIMARY KEY, n INT, s VARCHAR(9), g TEXT AS (CONCAT(n, 'x')))";
 const PARTITIONS = "PARTITION BY LIST (id) (PARTITION one VALUES IN (1), PARTITION two VALUES IN (2))";
@@ -42,6 +42,32 @@ describe.each(["OFF", "ON"])("with the Performance Schema %s", (performanceSchem
     await gateway.start();
     expect(await halting(gateway)).toEqual(["added", "computed", "dropped", "keyless", "modified", "moved", "renamed"]);
   });
+
+  test.runIf(!hasDigests)(
+    "it does for an account with column grants too, which another grant does not halt",
+    async () => {
+      const home = await mysql.newDatabase();
+      const names = ["added", "modified", "granted", "indexed", "logged"];
+      await tables(names.join(" "));
+      await mysql.sql("CREATE USER narrow; GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO narrow");
+      for (const name of names) await mysql.sql(`GRANT SELECT (id, n, g) ON ${name} TO narrow`);
+      const flags = { capture: `${home}.*`, "exclude-columns": `${home}.*.s` };
+      const gateway = await launch(mysql.url.replace("root", "narrow"), flags);
+      await gateway.streaming();
+      await mysql.sql("GRANT SELECT (s) ON granted TO narrow; ALTER TABLE logged ADD more INT");
+      await gateway.caughtUp(mysql);
+      await gateway.stop();
+      await unlogged(
+        mysql,
+        `ALTER TABLE added ADD more INT; ALTER TABLE modified MODIFY n BIGINT;
+      ALTER TABLE indexed ADD UNIQUE (n), ALTER s SET DEFAULT '', FORCE`,
+      );
+      await gateway.start();
+      expect(await halting(gateway)).toEqual(["added", "modified"]);
+      await gateway.resume({ acceptGap: true });
+      await compared(gateway, mysql);
+    },
+  );
 
   test("an unlogged TRUNCATE halts", async () => {
     await mysql.newDatabase();
@@ -107,9 +133,8 @@ describe.each(["OFF", "ON"])("with the Performance Schema %s", (performanceSchem
         await nextSecond(mysql);
         await unlogged(mysql, "ALTER TABLE t ADD INDEX (n)");
         await mysql.sql(`${creation}; UPDATE t SET n = n + 1`);
-        await gateway.start();
-        await gateway.caughtUp(mysql);
         const madeAt = await mysql.value("UNIX_TIMESTAMP()");
+        await gateway.start();
         await gateway.reaches(() => baselineOf(gateway).settledAt >= madeAt);
       }
       await nextSecond(mysql);
