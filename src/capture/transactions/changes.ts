@@ -118,8 +118,8 @@ export class Changes {
         this.#capture.has(notice.schema, notice.table) ||
         (notice.op === "rename" && this.#capture.has(notice.to.schema, notice.to.table));
       if (!isCaptured) continue;
-      // It may have emptied a temporary table from before the feed began.
-      const mayKeepRows = query.isThreadSpecific && notice.op === "truncate";
+      // The server lists the schema for the TRUNCATE of a temporary table, here one from before the feed began.
+      const mayKeepRows = notice.op === "truncate" && query.isThreadSpecific && query.openedSchemas.length > 0;
       writeNotice(this.#sink, mayKeepRows ? { ...notice, op: "alter", rowsChanged: true } : notice);
       this.#written++;
     }

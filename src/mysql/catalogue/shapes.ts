@@ -15,7 +15,7 @@ import type { TableScope } from "./scope.ts";
 import { capturedScope, describeTables } from "./tables.ts";
 import type { ColumnDescription, TableDescription } from "./tables.ts";
 
-export type CataloguedTable = TableShape &
+type CataloguedTable = TableShape &
   Pick<TableDescription, "keyIndex" | "autoIncrement"> &
   Pick<TableRecord, "defaultsToText" | "digest" | "expressions">;
 
