@@ -1,7 +1,7 @@
 /** How long subscribers may hold the thread before the log, new requests and timers get their turn. */
 const SLICE_MS = 2;
-/** Beside other tokens, one that is paced gets a third of the thread's time, and can save up this much of it. */
-const PACE = { ONE_IN: 3, SAVED_MS: 10 } as const;
+/** Beside other tokens, one that is paced gets a fifth of the thread's time, and can save up this much of it. */
+const PACE = { ONE_IN: 5, SAVED_MS: 10 } as const;
 /** A token counts as alone once no other has had a turn for this long. */
 const ALONE_MS = 2000;
 

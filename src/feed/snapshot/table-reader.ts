@@ -22,8 +22,8 @@ import type { Walk } from "./walk.ts";
  * there.
  */
 const [CHUNK_BYTES, MOST_CHUNK_BYTES] = [1 << 20, 4 << 20];
-/** For a token that is short of memory, or shares the thread. */
-const SMALL_CHUNK_BYTES = 64 << 10;
+/** For a token that is short of memory, or shares the thread. It fits in a buffer of 64 KiB. */
+const SMALL_CHUNK_BYTES = 48 << 10;
 /** Nothing is known of the size of rows until some have been read. */
 const FIRST_LIMIT = { SORTED: 1024, BOUNDED: 256, UNBOUNDED: 4 } as const;
 const MOST_GROWTH = 16;
