@@ -12,25 +12,31 @@ interface Grant {
   readonly table: string | undefined;
 }
 
+type SchemaTest = (granted: string, schema: string) => boolean;
+
 /** What the gateway's account may see, roles included. `information_schema` just leaves out the rest. */
 export class Grants {
+  /** As SHOW GRANTS gives them. */
+  readonly #statements: readonly string[];
   readonly #grants: readonly Grant[];
-  readonly #matchesSchema: (granted: string, schema: string) => boolean;
+  readonly #matchesSchema: SchemaTest;
 
-  /** With `partial_revokes` on, a grant names its schema letter for letter, backslashes included. */
-  private constructor(grants: readonly Grant[], hasPartialRevokes: boolean) {
-    this.#grants = grants;
-    this.#matchesSchema = hasPartialRevokes ? Object.is : matchesLike;
+  private constructor(statements: readonly string[], matchesSchema: SchemaTest, privileges: readonly string[]) {
+    this.#statements = statements;
+    this.#grants = statements.flatMap((statement) => parseGrant(statement, ["ALL", ...privileges]));
+    this.#matchesSchema = matchesSchema;
   }
 
-  /** @param privileges Any one of them will do. */
-  static async read(query: SourceQuery, privileges = SHOWING_TABLES): Promise<Grants> {
-    const rows = await query("SHOW GRANTS");
+  static async read(query: SourceQuery): Promise<Grants> {
+    const statements = (await query("SHOW GRANTS")).map((row) => String(Object.values(row)[0]));
     const [setting] = await query("SELECT @@global.partial_revokes AS isOn");
-    return new Grants(
-      rows.flatMap((row) => parseGrant(String(Object.values(row)[0]), ["ALL", ...privileges])),
-      Number(setting?.isOn) === 1,
-    );
+    // With `partial_revokes` on, a grant names its schema letter for letter, backslashes included.
+    return new Grants(statements, Number(setting?.isOn) === 1 ? Object.is : matchesLike, SHOWING_TABLES);
+  }
+
+  /** The same account's grants of other privileges. Any one of them will do. */
+  of(privileges: readonly string[]): Grants {
+    return new Grants(this.#statements, this.#matchesSchema, privileges);
   }
 
   /** Whether a grant covers every schema but those that are `revoked`. If none does, there may be schemas that nothing shows. */

@@ -34,14 +34,15 @@ export async function readIndirections(query: SourceQuery): Promise<Indirections
   const rows = await query(INDIRECTIONS);
   const nameOf = (row: Record<string, unknown>): string => String(row.name).toLowerCase();
   const stored = new Set(rows.filter(({ kind }) => kind === "function").map(nameOf));
-  const routineGrants = await Grants.read(query, ["SELECT", "SHOW_ROUTINE"]);
+  const grants = await Grants.read(query);
+  const routineGrants = grants.of(["SELECT", "SHOW_ROUTINE"]);
   const hidesFunctions = !routineGrants.isGlobal || routineGrants.revoked.length > 0;
   const callsStored = (body: string): boolean =>
     (hidesFunctions && body.includes("(")) || body.split(BETWEEN_NAMES).some((word) => stored.has(word.toLowerCase()));
   const writers = rows.filter(({ body }) => typeof body !== "string" || WRITES.test(body) || callsStored(body));
   return {
-    grants: await Grants.read(query),
-    triggerGrants: await Grants.read(query, ["TRIGGER"]),
+    grants,
+    triggerGrants: grants.of(["TRIGGER"]),
     hidesFunctions,
     views: new Set(rows.filter(({ kind }) => kind === "view").map(nameOf)),
     functions: new Set(writers.filter(({ kind }) => kind === "function").map(nameOf)),
